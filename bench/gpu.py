@@ -8,16 +8,17 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
-from statistics import mean, median
+from statistics import mean, median, stdev
 from subprocess import DEVNULL, PIPE, Popen
 
 from measure import SOURCES, Bench, Command, Row, run, verdict
 
 BATCHES = 15
+PAIRS_AT_ONCE = 4
 
 
 def overhead(bench: Bench) -> Iterator[Row]:
-    yield "work", "alone, µs", "recorded, µs", "slower by", "spread of copies alone", "target", ""
+    yield "work", "alone, µs", "recorded, µs", "slower by", "standard error", "target", ""
     if not (shutil.which("nvidia-smi") and shutil.which("nvcc")):
         yield "skipped: needs an NVIDIA GPU, `nvcc` and PyTorch", *[""] * 6
         return
@@ -29,15 +30,16 @@ def overhead(bench: Bench) -> Iterator[Row]:
     ]
     for work, command, batch, target in workloads:
         commands: list[Command] = []
-        for copy in range(bench.rounds):
+        for copy in range(PAIRS_AT_ONCE):
             commands += (
                 command,
                 [bench.cugltrace, "record", "-o", bench.folder / f"{copy}.cugl", "--", *command],
             )
-        times = take_turns(commands, batch)
+        times = [time for _ in range(bench.rounds) for time in take_turns(commands, batch)]
         alone, recorded = mean(times[::2]), mean(times[1::2])
-        slower, spread = recorded / alone - 1, max(times[::2]) / min(times[::2]) - 1
-        shares = (f"{share:.1%}" for share in (slower, spread, target))
+        added = [after - before for before, after in zip(times[::2], times[1::2], strict=True)]
+        slower, error = mean(added) / alone, stdev(added) / len(added) ** 0.5 / alone
+        shares = (f"{share:.1%}" for share in (slower, error, target))
         yield work, f"{alone / 1e3:.2f}", f"{recorded / 1e3:.2f}", *shares, verdict(slower < target)
 
 

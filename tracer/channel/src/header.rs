@@ -73,9 +73,9 @@ impl Header {
         self.tickets.0.fetch_add(1, SeqCst) + 1
     }
 
-    /// Microseconds since the recording started; never 0.
-    pub fn now(&self) -> u64 {
-        (memory::monotonic_nanoseconds().saturating_sub(self.started.load(Relaxed)) / 1000).max(1)
+    /// The time since the recording started.
+    pub(crate) fn nanoseconds(&self) -> u64 {
+        memory::monotonic_nanoseconds().saturating_sub(self.started.load(Relaxed))
     }
 
     /// Ends the recording. Programs run on untraced.

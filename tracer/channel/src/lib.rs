@@ -6,6 +6,7 @@
 
 #![allow(unsafe_code, reason = "shared memory is reached through raw pointers")]
 
+mod clock;
 pub mod frame;
 mod header;
 mod memory;
@@ -16,6 +17,7 @@ use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
+pub use clock::Clock;
 pub use header::{Blobs, FaultNote, Header};
 pub use memory::anonymous_file;
 pub use ring::{Consumer, Producer, SHORT_WRITE};

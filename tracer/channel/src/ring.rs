@@ -116,7 +116,7 @@ impl Producer {
     }
 
     /// Publishes a [`frame`] with a short body.
-    #[inline]
+    #[inline(always)]
     pub fn write_frame(&mut self, kind: u8, body: &[u8]) {
         let length = frame::put(self.short_room(), kind, body);
         self.publish_short(length);

@@ -20,6 +20,8 @@ pub struct Traced {
     pub is_local: bool,
     /// It is both of those, and returns nothing.
     pub is_quick: bool,
+    /// It launches a kernel, and takes only numbers.
+    pub is_short_launch: bool,
     site: Wanted,
 }
 
@@ -51,7 +53,8 @@ impl Traced {
         let site = if is_local { Wanted::OnFailure } else { Wanted::of(function) };
         let is_short = short::fits(function);
         let is_quick = is_short && is_local && function.returns.is_none();
-        Self { function, api: function.api(), is_short, is_local, is_quick, site }
+        let is_short_launch = is_short && matches!(function.effect, Launch);
+        Self { function, api: function.api(), is_short, is_local, is_quick, is_short_launch, site }
     }
 }
 
@@ -100,6 +103,33 @@ pub fn trace_quickly(traced: &Traced, pending: &Pending) -> u64 {
     returned
 }
 
+/// What [`trace`] does for a launch in a process that shares nothing yet. So much of the driver runs
+/// between two launches that each finds the caches cold, and its cost is the code that it touches.
+#[inline(never)]
+pub fn trace_launch(traced: &Traced, pending: &Pending) -> u64 {
+    let Some(thread) = Thread::known().filter(|thread| !thread.process.cuda.has_registered()) else {
+        return trace(traced, pending);
+    };
+    let Some(_in_call) = thread.enter(pending.frame) else { return pending.proceed() };
+    if let Some(mut link) = thread.link_if_usable() {
+        let time = link.now(thread.process.header);
+        link.enter_short(traced.function.id, time, pending.words);
+    }
+    let (returned, kernel) = (pending.proceed(), pending.words[0]);
+    if !thread.is_in(pending.frame) {
+        return returned;
+    }
+    if returned as u32 != 0 || !cuda::kernels::needs_only_name(thread, kernel) {
+        let arguments = Arguments { function: traced.function, words: pending.words, memory: MEMORY };
+        guard_rarely(thread, &|| after(traced, &Call { thread, arguments }, pending, returned, false));
+    } else if let Some(mut link) = thread.link_if_usable() {
+        let time = link.now(thread.process.header);
+        link.kept_facts(kernel);
+        link.leave_in_order(time);
+    }
+    returned
+}
+
 #[cold]
 #[inline(never)]
 fn guard_rarely(thread: &Thread, work: &dyn Fn()) {
@@ -132,7 +162,8 @@ pub fn trace(traced: &Traced, pending: &Pending) -> u64 {
 fn before(traced: &Traced, call: &Call, pending: &Pending) -> bool {
     let thread = call.thread;
     let earlier_error = if traced.api == Api::Gl { gl::take_error(thread) } else { 0 };
-    thread.link().enter(traced, &call.arguments, time(traced, thread));
+    let time = time(traced, thread);
+    thread.link().enter(traced, &call.arguments, time);
     if earlier_error != 0 {
         gl::report_earlier_error(thread, earlier_error);
     }
@@ -168,7 +199,8 @@ fn after(traced: &Traced, call: &Call, pending: &Pending, word: u64, has_site: b
     }
     let returned =
         function.returns.filter(|it| !matches!(it, Scalar::Status | Scalar::Success)).map(|_| word);
-    thread.link().leave(traced, &call.arguments, time(traced, thread), Outcome { result, returned });
+    let time = time(traced, thread);
+    thread.link().leave(traced, &call.arguments, time, Outcome { result, returned });
 }
 
 fn report_failure(thread: &Thread, pending: &Pending, has_site: bool) {
@@ -181,5 +213,5 @@ fn report_failure(thread: &Thread, pending: &Pending, has_site: bool) {
 /// Reading the clock would cost a GL call more than all the rest.
 #[inline(always)]
 fn time(traced: &Traced, thread: &Thread) -> u64 {
-    if traced.api == Api::Gl { 0 } else { thread.process.header.now() }
+    if traced.api == Api::Gl { 0 } else { thread.link().now(thread.process.header) }
 }

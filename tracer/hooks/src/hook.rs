@@ -76,6 +76,7 @@ impl Hook {
         let pending = Pending { hook: self, real, words, frame };
         match &self.role {
             Role::Traced(traced) if traced.is_quick => call::trace_quickly(traced, &pending),
+            Role::Traced(traced) if traced.is_short_launch => call::trace_launch(traced, &pending),
             Role::Traced(traced) => call::trace(traced, &pending),
             Role::Watched(watch) => watch(&pending),
         }

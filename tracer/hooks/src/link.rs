@@ -1,16 +1,18 @@
 //! A thread's way to the launcher. Every record passes through here.
 
 use cugltrace_capture::{Arguments, short};
-use cugltrace_channel::Producer;
 use cugltrace_channel::frame::{self, Stack};
+use cugltrace_channel::{Clock, Header, Producer};
 use cugltrace_format::record::{self, OnThread, UnknownRecord};
 use cugltrace_format::{Facts, Record, Value};
 
 use crate::call::Traced;
+use crate::platform;
 
 pub struct Link {
     /// The thread's number in the trace.
     pub thread: u32,
+    clock: Clock,
     ring: Producer,
     bytes: Vec<u8>,
     inputs: Vec<Value>,
@@ -26,11 +28,24 @@ pub struct Outcome {
 
 impl Link {
     pub fn new(thread: u32, ring: Producer) -> Self {
-        Self { thread, ring, bytes: Vec::new(), inputs: Vec::new(), outputs: Vec::new() }
+        Self {
+            thread,
+            clock: Clock::default(),
+            ring,
+            bytes: Vec::new(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+        }
     }
 
     pub fn into_ring(self) -> Producer {
         self.ring
+    }
+
+    /// The time for a record.
+    #[inline(always)]
+    pub fn now(&mut self, header: &Header) -> u64 {
+        self.clock.now(platform::ticks(), header)
     }
 
     pub fn send(&mut self, record: &Record) {
@@ -85,6 +100,13 @@ impl Link {
         self.ring.publish_short(length);
     }
 
+    /// Ends a call that has succeeded, and that other threads may have been waiting for.
+    #[inline(always)]
+    pub fn leave_in_order(&mut self, time: u64) {
+        self.ring.order();
+        self.leave_short(time, Outcome { result: 0, returned: None });
+    }
+
     #[inline(always)]
     pub fn leave(&mut self, traced: &Traced, arguments: &Arguments, time: u64, outcome: Outcome) {
         // A call that only sets its own context's state may as well end where it began.
@@ -119,6 +141,7 @@ impl Link {
     }
 
     /// Adds facts that have been kept to the current call.
+    #[inline(always)]
     pub fn kept_facts(&mut self, id: u64) {
         self.ring.write_frame(frame::KEPT, &frame::key(self.thread, id));
     }

@@ -73,6 +73,7 @@ impl Thread {
     }
 
     /// The calling thread, if it has made a call.
+    #[inline]
     pub fn known() -> Option<&'static Self> {
         if let State::Traced(thread) = STATE.get() { Some(thread) } else { None }
     }

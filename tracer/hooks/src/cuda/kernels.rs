@@ -132,6 +132,17 @@ pub fn after(call: &Call, result: u32) {
     }
 }
 
+/// Whether all there is to say of a launch is its kernel's name, and the launcher has that.
+#[inline(always)]
+pub fn needs_only_name(thread: &Thread, handle: u64) -> bool {
+    let state = &thread.process.cuda;
+    !state.has_ever_mapped.load(Relaxed)
+        && thread.kernels.try_borrow().is_ok_and(|kernels| {
+            kernels.unloads == state.kernels.unloads.load(Relaxed)
+                && kernels.known.get(&handle).is_some_and(|kernel| kernel.has_name)
+        })
+}
+
 fn mapped_size(call: &Call) -> Option<u64> {
     let (driver, resource) = (Driver::get()?, call.word("resource")?);
     // SAFETY: the program has just made the same query.

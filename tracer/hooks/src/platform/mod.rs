@@ -13,7 +13,7 @@ use cugltrace_capture::Memory;
 
 pub use self::address_space::{address_space_gap, address_space_limit, address_space_used};
 pub use self::loader::{Library, Module, clear_dlerror, is_ours, real_dlsym};
-pub use self::x86_64::Frame;
+pub use self::x86_64::{Frame, ticks};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64")))]
 compile_error!("programs can be captured only on x86-64 Linux with glibc");

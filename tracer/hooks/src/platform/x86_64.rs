@@ -40,6 +40,13 @@ impl Frame {
     }
 }
 
+/// The processor's time-stamp counter.
+#[inline(always)]
+pub fn ticks() -> u64 {
+    // SAFETY: it only reads a register.
+    unsafe { std::arch::x86_64::_rdtsc() }
+}
+
 /// Jumps to whatever [`lookup::route_dlsym`] names, with the caller's address as a third argument.
 /// The stack is left as it was, so the real `dlsym` sees the program as its caller.
 #[unsafe(naked)]
