@@ -19,7 +19,7 @@ pub enum Entry {
 }
 
 /// One call of a traced function.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Call {
     /// Its position among the trace's calls, from 0, in the order in which they ended.
     pub index: u64,
@@ -39,7 +39,7 @@ pub struct Call {
     pub started: u64,
     /// As `started`, for its return.
     pub ended: u64,
-    /// Boxed, because most calls have none.
+    /// Boxed, because most calls have none. An empty box is the same as none.
     details: Option<Box<Details>>,
 }
 
@@ -54,6 +54,30 @@ pub struct Details {
     pub messages: Vec<DebugMessage>,
     /// Data that it read, wrote or handed over.
     pub contents: Vec<Contents>,
+}
+
+impl PartialEq for Call {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { index, process, thread, function, args, returned, result, started, ended, details: _ } =
+            self;
+        (index, process, thread, function) == (&other.index, &other.process, &other.thread, &other.function)
+            && (args, returned, result) == (&other.args, &other.returned, &other.result)
+            && (started, ended, self.details()) == (&other.started, &other.ended, other.details())
+    }
+}
+
+impl Details {
+    /// Empties it, keeping its memory.
+    #[cfg(feature = "files")]
+    #[inline]
+    fn clear(&mut self) {
+        let Self { site, facts, messages, contents } = self;
+        *site = None;
+        if !(facts.is_empty() && messages.is_empty()) {
+            (*facts, *messages) = Default::default();
+        }
+        contents.clear();
+    }
 }
 
 impl Call {
@@ -82,12 +106,13 @@ impl Call {
         Self::new(&crate::table::functions::glFlush, 0, Vec::new())
     }
 
-    /// Makes it a new call with no arguments yet, keeping their memory.
+    /// Makes it a new call with no arguments or details yet, keeping their memory.
     #[cfg(feature = "files")]
     #[inline]
     pub(crate) fn restart(&mut self, function: &'static Function, thread: u32, started: u64) {
         (self.function, self.thread, self.started) = (function, thread, started);
-        (self.returned, self.result, self.ended, self.details) = (Value::Absent, None, 0, None);
+        (self.returned, self.result, self.ended) = (Value::Absent, None, 0);
+        self.details.iter_mut().for_each(|details| details.clear());
         self.args.clear();
         self.args.reserve(function.parameters.len());
     }
@@ -103,6 +128,7 @@ impl Call {
     }
 
     /// Its site, facts, messages and contents.
+    #[inline]
     pub fn details(&self) -> &Details {
         static NONE: LazyLock<Details> = LazyLock::new(Details::default);
         self.details.as_deref().unwrap_or_else(|| &NONE)
@@ -119,11 +145,13 @@ impl Call {
     }
 
     /// The value of the parameter called `name`.
+    #[inline]
     pub fn arg(&self, name: &str) -> Option<&Value> {
         self.args.get(self.function.position(name)?)
     }
 
     /// The parameter called `name`, if the function has one and it holds a number.
+    #[inline]
     pub fn number(&self, name: &str) -> Option<u64> {
         self.arg(name)?.number()
     }

@@ -14,13 +14,14 @@ pub mod limits;
 pub mod names;
 pub mod pixels;
 pub mod record;
+mod size;
 pub mod table;
 mod value;
 
 pub use call::{Call, Details, Entry};
 pub use facts::Facts;
 #[cfg(feature = "files")]
-pub use file::{Ending, OpenError, Reader, Survey, Version, Writer};
+pub use file::{ChunkPlace, Ending, OpenError, PieceReader, Reader, Survey, Version, Writer};
 pub use record::Record;
 pub use table::{Api, Effect, Function, Scalar, Type};
 pub use value::Value;

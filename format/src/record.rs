@@ -20,6 +20,7 @@ pub(crate) const ENTER: u8 = 3;
 pub(crate) const RETURN: u8 = 4;
 #[cfg(feature = "files")]
 pub(crate) const SITE: u8 = 10;
+pub(crate) const BLOB: u8 = 12;
 
 macro_rules! records {
     ($($(#[$doc:meta])* $kind:literal $name:ident($body:ty),)*) => {

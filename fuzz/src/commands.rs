@@ -66,7 +66,7 @@ fn lint(_: &[u8], outcome: Outcome) -> Vec<u8> {
 
 fn replay(trace: &[u8], _: Outcome) -> Vec<u8> {
     let options = replay::Options { until: Some(60), frames: true, ..replay::Options::default() };
-    replay::on_model(&mut open(trace), &options, &mut |_| Ok(())).unwrap();
+    replay::on_model(&mut open(trace), None, &options, &mut |_| Ok(())).unwrap();
     Vec::new()
 }
 

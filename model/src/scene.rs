@@ -64,6 +64,7 @@ pub(crate) trait Arguments {
 }
 
 impl Arguments for Call {
+    #[inline]
     fn word(&self, name: &str) -> u64 {
         self.number(name).unwrap_or(0)
     }

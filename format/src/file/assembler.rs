@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use super::call_bytes::{Refusal, read_enter, read_return, returning_thread};
 use super::sites::KnownSites;
 use crate::limits::{MAX_OPEN_BYTES, MAX_PARAMETERS, MAX_PIECE_BYTES, MAX_SIGNATURE_BYTES, MAX_THREADS};
-use crate::record::{Cursor, ENTER, OnThread, RETURN, SITE, Signature};
+use crate::record::{BLOB, BlobPiece, Cursor, ENTER, OnThread, RETURN, SITE, Signature};
 use crate::{Call, Details, Entry, Function, Record};
 
 #[derive(Default)]
@@ -27,6 +27,9 @@ pub(super) struct Assembler {
     has_begun: bool,
     ends_in_gap: bool,
     next_index: u64,
+    /// The memory of entries that are done with.
+    spare_call: Option<Call>,
+    spare_bytes: Vec<u8>,
     pub(super) ready: VecDeque<Entry>,
 }
 
@@ -37,6 +40,28 @@ struct OpenCall {
 }
 
 impl Assembler {
+    /// Whether the records so far leave no call in the way of [`Self::take_plain_call`].
+    #[inline]
+    pub(super) fn is_between_calls(&self) -> bool {
+        self.latest.is_none() && self.starts.is_empty()
+    }
+
+    /// Keeps an entry's memory for the next of its kind.
+    #[inline]
+    pub(super) fn recycle(&mut self, entry: Entry) {
+        match entry {
+            Entry::Call(call) if call.args.capacity() > 0 => self.spare_call = Some(call),
+            Entry::Other(Record::Blob(piece)) => self.spare_bytes = piece.bytes,
+            _ => {}
+        }
+    }
+
+    /// A call to overwrite.
+    #[inline]
+    pub(super) fn spare_call(&mut self) -> Call {
+        self.spare_call.take().unwrap_or_else(Call::blank)
+    }
+
     /// The common case in one step: a call that returns at once, with nothing inside it but a known
     /// site. Overwrites `call`, and moves `records` on only if the next records are such a call.
     #[inline]
@@ -49,7 +74,7 @@ impl Assembler {
         };
         let (RETURN, exit) = last else { return None };
         let (thread, exit) = returning_thread(exit).ok()?;
-        if self.latest.is_some() || !self.starts.is_empty() || self.overlapped.contains_key(&thread) {
+        if !self.is_between_calls() || self.overlapped.contains_key(&thread) {
             return None;
         }
         read_enter(enter, &self.functions, call).ok().filter(|()| call.thread == thread)?;
@@ -71,6 +96,8 @@ impl Assembler {
         match kind {
             ENTER => self.enter(body)?,
             RETURN => self.leave(body)?,
+            BLOB => self.piece(body)?,
+            SITE if self.attach_known_site(body).is_some() => {}
             _ => self.other(Record::from_body(kind, body)?, body)?,
         }
         self.has_begun = true;
@@ -108,11 +135,6 @@ impl Assembler {
             Record::Contents(contents) => {
                 self.attach(contents, bytes, Record::Contents, |to, one| to.contents.push(one))
             }
-            Record::Blob(piece) if piece.bytes.len() > MAX_PIECE_BYTES => {
-                return Err(Refusal("a piece of a blob is larger than the limit of 64 KiB"));
-            }
-            // Contents are recorded within their call, and do not count as overlapping it.
-            Record::Blob(_) => self.ready.push_back(Entry::Other(record)),
             other => {
                 match &other {
                     Record::Thread(thread) => {
@@ -133,6 +155,28 @@ impl Assembler {
             }
         }
         Ok(())
+    }
+
+    /// Contents are recorded within their call, and do not count as overlapping it.
+    fn piece(&mut self, body: &[u8]) -> Result<(), Refusal> {
+        let mut cursor = Cursor(body);
+        let (blob, offset, found) = (cursor.number()?, cursor.number()?, cursor.bytes()?);
+        cursor.finish()?;
+        if found.len() > MAX_PIECE_BYTES {
+            return Err(Refusal("a piece of a blob is larger than the limit of 64 KiB"));
+        }
+        let mut bytes = std::mem::take(&mut self.spare_bytes);
+        found.clone_into(&mut bytes);
+        self.ready.push_back(Entry::Other(Record::Blob(BlobPiece { blob, offset, bytes })));
+        Ok(())
+    }
+
+    fn attach_known_site(&mut self, body: &[u8]) -> Option<()> {
+        let open = self.latest.as_mut()?;
+        open.call.details_mut().site = Some(self.sites.get(body, open.call.thread)?);
+        open.bytes += body.len();
+        self.open_bytes += body.len();
+        Some(())
     }
 
     fn describe(&mut self, signature: &Signature, bytes: usize) -> Result<(), Refusal> {
@@ -159,7 +203,7 @@ impl Assembler {
     }
 
     fn enter(&mut self, body: &[u8]) -> Result<(), Refusal> {
-        let mut call = Call::blank();
+        let mut call = self.spare_call();
         read_enter(body, &self.functions, &mut call)?;
         call.process = self.process(call.thread);
         let calls_before = self.next_index;
@@ -206,7 +250,9 @@ impl Assembler {
     }
 
     fn give_out(&mut self, entry: Entry) {
-        self.ready.extend(self.starts.drain(..));
+        if !self.starts.is_empty() {
+            self.ready.extend(self.starts.drain(..));
+        }
         self.ready.push_back(entry);
     }
 

@@ -1,7 +1,7 @@
 //! The container: the file header, and chunks of bytes that are compressed and checksummed.
 
 use std::cmp::Ordering;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use super::{Ending, OpenError, Version};
 use crate::limits::MAX_CHUNK_BYTES;
@@ -96,8 +96,22 @@ impl<W: Write> ChunkWriter<W> {
     }
 }
 
+/// Where a chunk is in its file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ChunkPlace {
+    number: u64,
+    offset: u64,
+}
+
+impl ChunkPlace {
+    /// The place of a trace's first chunk.
+    pub const FIRST: Self = Self { number: 0, offset: FILE_HEADER_BYTES as u64 };
+}
+
 pub(super) struct ChunkReader<R> {
     input: R,
+    /// The bytes last taken from the input.
+    taken: Vec<u8>,
     decompressor: zstd::bulk::Decompressor<'static>,
     chunks: u64,
     /// Where the chunk last returned starts.
@@ -107,7 +121,8 @@ pub(super) struct ChunkReader<R> {
 
 impl<R: Read> ChunkReader<R> {
     pub(super) fn new(mut input: R) -> Result<(Self, Version), OpenError> {
-        let header = read_up_to(&mut input, FILE_HEADER_BYTES)?;
+        let mut header = Vec::new();
+        read_up_to(&mut input, FILE_HEADER_BYTES, &mut header)?;
         match header.as_slice() {
             [] => return Err(OpenError::Empty),
             [b'{', b'"' | b' ', ..] | [0xEF, 0xBB, 0xBF, b'{', ..] => return Err(OpenError::JsonLines),
@@ -128,33 +143,38 @@ impl<R: Read> ChunkReader<R> {
         }
         let decompressor = zstd::bulk::Decompressor::new()?;
         let position = FILE_HEADER_BYTES as u64;
-        Ok((Self { input, decompressor, chunks: 0, start: position, position }, version))
+        Ok((Self { input, taken: header, decompressor, chunks: 0, start: position, position }, version))
     }
 
     /// Replaces `records` with the next chunk's, or says why there are no more.
     pub(super) fn read_into(&mut self, records: &mut Vec<u8>) -> Result<(), Ending> {
         records.clear();
         self.start = self.position;
-        let header = self.take(CHUNK_HEADER_BYTES)?;
-        let (words, _) = header.as_chunks();
+        self.take(CHUNK_HEADER_BYTES)?;
+        let (words, _) = self.taken.as_chunks();
         let [kind, stored_length, plain_length, stored_checksum, header_checksum] =
             std::array::from_fn(|index| u32::from_le_bytes(words[index]));
-        if checksum(self.chunks, &header[..CHUNK_HEADER_BYTES - 4]) != header_checksum {
+        if checksum(self.chunks, &self.taken[..CHUNK_HEADER_BYTES - 4]) != header_checksum {
             return Err(self.damaged("a chunk's header fails its checksum"));
         }
         if stored_length.max(plain_length) as usize > MAX_CHUNK_BYTES {
             return Err(self.damaged("a chunk is larger than the limit of 8 MiB"));
         }
-        let stored = self.take(stored_length as usize)?;
-        if crc32fast::hash(&stored) != stored_checksum {
+        self.take(stored_length as usize)?;
+        if crc32fast::hash(&self.taken) != stored_checksum {
             return Err(self.damaged("a chunk fails its checksum"));
         }
         self.chunks += 1;
-        records.reserve(plain_length as usize);
         let decoded = match kind {
-            PLAIN => records.write(&stored).ok(),
-            ZSTD => self.decompressor.decompress_to_buffer(&stored, records).ok(),
-            END if stored.is_empty() => return Err(self.after_end_mark()),
+            PLAIN => {
+                std::mem::swap(records, &mut self.taken);
+                Some(records.len())
+            }
+            ZSTD => {
+                records.reserve(plain_length as usize);
+                self.decompressor.decompress_to_buffer(&self.taken, records).ok()
+            }
+            END if self.taken.is_empty() => return Err(self.after_end_mark()),
             _ => None,
         };
         if decoded == Some(plain_length as usize) {
@@ -164,6 +184,19 @@ impl<R: Read> ChunkReader<R> {
         }
     }
 
+    /// The place of the next chunk.
+    pub(super) fn place(&self) -> ChunkPlace {
+        ChunkPlace { number: self.chunks, offset: self.position }
+    }
+
+    pub(super) fn go_to(&mut self, place: ChunkPlace) -> io::Result<()>
+    where
+        R: Seek,
+    {
+        (self.chunks, self.position) = (place.number, self.input.seek(SeekFrom::Start(place.offset))?);
+        Ok(())
+    }
+
     pub(super) fn damaged(&self, reason: impl Into<String>) -> Ending {
         Ending::Damaged { offset: self.start, reason: reason.into() }
     }
@@ -171,21 +204,22 @@ impl<R: Read> ChunkReader<R> {
     fn after_end_mark(&mut self) -> Ending {
         self.start = self.position;
         match self.take(1) {
-            Ok(_) => self.damaged("there are bytes after the end mark"),
+            Ok(()) => self.damaged("there are bytes after the end mark"),
             Err(Ending::CutShort { .. }) => Ending::Whole,
             Err(unreadable) => unreadable,
         }
     }
 
-    fn take(&mut self, count: usize) -> Result<Vec<u8>, Ending> {
-        let bytes = read_up_to(&mut self.input, count).map_err(|error| self.damaged(error.to_string()))?;
-        self.position += bytes.len() as u64;
-        if bytes.len() == count { Ok(bytes) } else { Err(Ending::CutShort { offset: self.position }) }
+    fn take(&mut self, count: usize) -> Result<(), Ending> {
+        read_up_to(&mut self.input, count, &mut self.taken)
+            .map_err(|error| self.damaged(error.to_string()))?;
+        self.position += self.taken.len() as u64;
+        if self.taken.len() == count { Ok(()) } else { Err(Ending::CutShort { offset: self.position }) }
     }
 }
 
-fn read_up_to(input: &mut impl Read, count: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(count);
-    input.take(count as u64).read_to_end(&mut bytes)?;
-    Ok(bytes)
+fn read_up_to(input: &mut impl Read, count: usize, bytes: &mut Vec<u8>) -> io::Result<usize> {
+    bytes.clear();
+    bytes.reserve(count);
+    input.take(count as u64).read_to_end(bytes)
 }

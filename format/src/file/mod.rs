@@ -3,6 +3,7 @@
 mod assembler;
 mod call_bytes;
 mod chunks;
+mod pieces;
 mod reader;
 mod sites;
 mod survey;
@@ -10,6 +11,8 @@ mod writer;
 
 use std::{fmt, io};
 
+pub use chunks::ChunkPlace;
+pub use pieces::PieceReader;
 pub use reader::Reader;
 pub use survey::{Ending, Survey};
 pub use writer::Writer;

@@ -56,13 +56,14 @@ impl<R: Read> Reader<R> {
     pub fn next_entry(&mut self) -> Option<&Entry> {
         loop {
             if !self.assembler.ready.is_empty() {
-                self.lent = self.assembler.ready.pop_front()?;
+                let next = self.assembler.ready.pop_front()?;
+                self.assembler.recycle(mem::replace(&mut self.lent, next));
                 break;
             }
             if self.survey.ending.is_some() {
                 return None;
             }
-            if self.lend_plain_call() {
+            if self.assembler.is_between_calls() && self.lend_plain_call() {
                 break;
             }
             self.advance();
@@ -83,7 +84,7 @@ impl<R: Read> Reader<R> {
 
     fn lend_plain_call(&mut self) -> bool {
         let Entry::Call(call) = &mut self.lent else {
-            self.lent = Entry::Call(Call::blank());
+            self.lent = Entry::Call(self.assembler.spare_call());
             return self.lend_plain_call();
         };
         let mut records = Cursor(&self.chunk[self.used..]);

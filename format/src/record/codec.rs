@@ -3,7 +3,7 @@
 use bincode::config::{self, Configuration, Limit, LittleEndian, Varint};
 use serde::{Deserialize, Serialize};
 
-use super::{ENTER, MAX_RECORD_BYTES, RETURN};
+use super::{BLOB, ENTER, MAX_RECORD_BYTES, RETURN};
 use crate::Value;
 
 // bincode counts a number at its full width against the limit, however short its encoding.
@@ -34,7 +34,6 @@ pub fn encode_return(
 
 /// Appends a [`BlobPiece`](super::BlobPiece) record but for its `length` bytes, which must follow.
 pub fn encode_piece_head(blob: u64, offset: u64, length: usize, out: &mut Vec<u8>) {
-    const BLOB: u8 = 12;
     let mut fields = [0; 27];
     let used =
         bincode::encode_into_slice((blob, offset, length), &mut fields, CONFIG).expect("three numbers fit");

@@ -34,7 +34,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    fn bytes(&mut self) -> Result<&'a [u8], Malformed> {
+    pub(crate) fn bytes(&mut self) -> Result<&'a [u8], Malformed> {
         let length: usize = self.number()?;
         self.0.split_off(..length).ok_or(Malformed)
     }

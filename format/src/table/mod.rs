@@ -154,6 +154,7 @@ impl Function {
     }
 
     /// The position of the parameter called `name`.
+    #[inline]
     pub fn position(&self, name: &str) -> Option<usize> {
         self.parameters.iter().position(|parameter| parameter.name == name)
     }

@@ -16,10 +16,12 @@ use super::system::SharedProgress;
 use super::worker::{Job, Message, Overview, WORKER_COMMAND};
 use crate::replay::{self, Backend, Crash, Event, Options, Report, Screen};
 
-/// Makes glibc keep freed memory and use huge pages, which halves the time that large contents take.
-/// `nvidia` does without, so that its heap and address space are like a program's.
-const FEWER_PAGE_FAULTS: &str = "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=0x1000000:\
-    glibc.malloc.trim_threshold=0x40000000:glibc.malloc.mmap_threshold=0x2000000";
+/// For large contents: makes glibc keep freed memory, use huge pages, and not copy with `rep movsb`, which
+/// at some alignments is ten times slower on AMD's Zen 3. `nvidia` does without, so that its heap and
+/// address space are like a program's.
+const FASTER_MEMORY: &str = "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=0x1000000:\
+    glibc.malloc.trim_threshold=0x40000000:glibc.malloc.mmap_threshold=0x2000000:\
+    glibc.cpu.x86_rep_movsb_threshold=0x7fffffff";
 
 /// What to replay, and on what.
 pub struct Request<'a> {
@@ -55,7 +57,7 @@ pub fn replay(request: &Request, reader: &mut Reader, screen: Screen) -> Result<
     }
     let mut report = match started {
         Some(first) => on_workers(request, first, reader, screen)?,
-        None => replay::on_model(reader, &request.options, screen)?,
+        None => replay::on_model(reader, Some(request.trace), &request.options, screen)?,
     };
     report.chosen_because = request.backend.is_none().then(|| match refusals.is_empty() {
         true => "GL and CUDA both run on an NVIDIA GPU here".to_owned(),
@@ -129,7 +131,7 @@ impl Worker {
             .arg(request.trace.canonicalize()?)
             .args(&request.options.save_resources);
         if backend == Backend::Gl && std::env::var_os("GLIBC_TUNABLES").is_none() {
-            command.env("GLIBC_TUNABLES", FEWER_PAGE_FAULTS);
+            command.env("GLIBC_TUNABLES", FASTER_MEMORY);
         }
         let mut child =
             command.stdin(file).stdout(Stdio::piped()).spawn().context("cannot start a worker")?;

@@ -93,7 +93,7 @@ fn work(
     send(out, &Message::Ready(drivers.renderer().to_owned()))?;
     let stage = Stage {
         last_call: job.last_call.into_iter().chain(job.options.until).min(),
-        engine: Engine::new(drivers, job.options, progress),
+        engine: Engine::new(drivers, Some(trace), job.options, progress),
         process: job.process,
         others: BTreeMap::new(),
         progress,
@@ -158,7 +158,7 @@ impl Baton for Replay {
             match entry {
                 Entry::Call(call) if call.process != self.stage.process => {
                     self.stage.others.insert(call.process, call.index);
-                    self.stage.engine.pass(call);
+                    self.stage.engine.pass();
                 }
                 Entry::Call(call) if Some(call.thread) != thread => {
                     self.waiting = Some(entry.clone());
@@ -182,7 +182,11 @@ impl Stage {
     }
 
     /// Events are sent at once, since the next call may be the last.
+    #[inline]
     fn tell(&mut self) -> Result<()> {
+        if self.engine.events.is_empty() {
+            return Ok(());
+        }
         self.engine.events.drain(..).try_for_each(|event| send(self.out, &Message::Event(event)))
     }
 }

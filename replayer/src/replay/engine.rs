@@ -1,5 +1,7 @@
 //! One step of a replay, the same on every back end.
 
+use std::path::Path;
+
 use anyhow::Result;
 use cugltrace_format::{Call, Entry, Record};
 use cugltrace_model::{Model, Prediction, Reason, Scene};
@@ -22,8 +24,8 @@ pub(crate) struct Engine<'a, D> {
 }
 
 impl<'a, D: Driver> Engine<'a, D> {
-    pub fn new(driver: D, options: Options, progress: &'a Progress) -> Self {
-        let data = Data::new(options.frames || options.save_resources.is_some());
+    pub fn new(driver: D, trace: Option<&Path>, options: Options, progress: &'a Progress) -> Self {
+        let data = Data::new(options.frames || options.save_resources.is_some(), trace);
         Self { events: Vec::new(), model: Model::default(), driver, data, options, progress, has_gap: false }
     }
 
@@ -39,8 +41,8 @@ impl<'a, D: Driver> Engine<'a, D> {
 
     /// Lets a call of a process that is not being replayed go by.
     #[cfg(feature = "native")]
-    pub fn pass(&mut self, call: &Call) {
-        self.data.blobs.keep_for(call);
+    pub fn pass(&mut self) {
+        self.data.blobs.trim();
     }
 
     /// Describes and saves the resources, if that was asked for.
@@ -69,7 +71,7 @@ impl<'a, D: Driver> Engine<'a, D> {
         self.progress.begin(call);
         let scene = self.model.scene(call);
 
-        self.data.before(&scene, &mut self.driver);
+        self.data.before(&scene, &mut self.driver, || self.progress.beat());
         let executed = self.driver.run(&scene, &self.data.blobs);
         let (way, ending) = answer(&scene, executed, &mut self.events);
         self.progress.end(call, way);
@@ -87,7 +89,7 @@ impl<'a, D: Driver> Engine<'a, D> {
         let Some(result) = result else { return };
 
         self.data.after(&scene, result, way == Way::Executed, &mut self.driver);
-        if self.data.is_on {
+        if !self.data.checks.is_empty() {
             self.tell_of_bytes(call, result);
         }
         let shown = if self.options.frames && result == 0 {

@@ -12,7 +12,7 @@ mod resources;
 mod text;
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cugltrace_format::{Entry, Reader};
@@ -44,10 +44,16 @@ pub struct Options {
 /// Takes each frame. An error ends the replay.
 pub type Screen<'a> = &'a mut dyn FnMut(Frame) -> Result<()>;
 
-/// Replays with no driver at all, and reads the trace to its end.
-pub fn on_model<R: Read>(reader: &mut Reader<R>, options: &Options, screen: Screen) -> Result<Report> {
+/// Replays with no driver at all, and reads the trace to its end. If the trace has a `path`, old
+/// contents are read again from there rather than kept.
+pub fn on_model<R: Read>(
+    reader: &mut Reader<R>,
+    path: Option<&Path>,
+    options: &Options,
+    screen: Screen,
+) -> Result<Report> {
     let (progress, mut report) = (Progress::new(), Report::new(Backend::Model));
-    let mut engine = Engine::new(driver::NoDriver, options.clone(), &progress);
+    let mut engine = Engine::new(driver::NoDriver, path, options.clone(), &progress);
     let mut take =
         |events: &mut Vec<Event>| events.drain(..).try_for_each(|event| report.take(event, screen));
     let mut has_stopped = false;

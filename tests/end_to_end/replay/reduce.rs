@@ -24,7 +24,8 @@ fn reduce_every_finding(trace: &Path) -> Result<Vec<usize>, String> {
             was == is
         };
         anyhow::ensure!(kept.iter().any(is_same), "the finding is lost");
-        let report = replay::on_model(&mut Reader::new(&bytes[..])?, &Default::default(), &mut |_| Ok(()))?;
+        let report =
+            replay::on_model(&mut Reader::new(&bytes[..])?, None, &Default::default(), &mut |_| Ok(()))?;
         let has_failed = |entry: &Entry| matches!(entry, Entry::Call(call) if call.failure().is_some());
         // The trace has a remark for each failure that the model cannot predict.
         let is_remark = |entry: &Entry| matches!(entry, Entry::Other(Record::Remark(_)));

@@ -7,7 +7,7 @@ use cugltrace_format::pixels::PixelStore;
 use cugltrace_format::{Call, Effect, Scalar, Value, pixels};
 use cugltrace_model::Scene;
 use cugltrace_model::cuda::{Access, Place, ResourceId, Shape, Window};
-use cugltrace_model::gl::{ObjectId, Role};
+use cugltrace_model::gl::ObjectId;
 
 use super::ImageLevel;
 
@@ -185,8 +185,7 @@ fn pixel_ends(scene: &Scene) -> Option<[End; 2]> {
 pub(super) fn written_otherwise(scene: &Scene, flows: &[[End; 2]]) -> Vec<ObjectId> {
     let is_listed =
         |object| flows.iter().any(|[_, to]| matches!(to, End::Stored(Store::Gl(id, _), _) if *id == object));
-    let is_only_map = |role| role == Role::Direct && scene.call.function.effect == Effect::MapBuffer;
-    let uses = scene.gl_uses().into_iter().filter(|used| used.writes && !is_only_map(used.role));
+    let uses = scene.gl_uses().into_iter().filter(|used| used.writes);
     uses.map(|used| used.object).filter(|&object| !is_listed(object)).collect()
 }
 

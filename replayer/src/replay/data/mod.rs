@@ -4,6 +4,7 @@
 //! fills. Only known bytes are compared. The others, such as those that a draw or kernel may have
 //! written, are restored from the trace at the next hand-off.
 
+mod archive;
 mod blobs;
 mod flow;
 mod hand_off;
@@ -12,6 +13,7 @@ mod memory;
 mod shadow;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use cugltrace_format::names::gl;
@@ -50,6 +52,10 @@ pub(super) struct Checks {
 }
 
 impl Checks {
+    pub fn is_empty(&self) -> bool {
+        self.compared == 0 && self.difference.is_none() && self.notes.is_empty()
+    }
+
     /// Compares bytes that start at `offset` among those that `of` names.
     fn compare(&mut self, of: impl FnOnce() -> String, offset: usize, recorded: &[u8], replayed: &[u8]) {
         self.compared += replayed.len() as u64;
@@ -75,8 +81,8 @@ struct Step<'a, D> {
 }
 
 impl Data {
-    pub fn new(is_on: bool) -> Self {
-        Self { is_on, blobs: Blobs::default(), checks: Checks::default(), by_process: BTreeMap::new() }
+    pub fn new(is_on: bool, trace: Option<&Path>) -> Self {
+        Self { is_on, blobs: Blobs::new(trace), checks: Checks::default(), by_process: BTreeMap::new() }
     }
 
     pub fn observe(&mut self, record: &Record) {
@@ -91,9 +97,9 @@ impl Data {
     }
 
     /// Puts in place what the program had written by the time of a call.
-    pub fn before(&mut self, scene: &Scene, driver: &mut impl Driver) {
+    pub fn before(&mut self, scene: &Scene, driver: &mut impl Driver, beat: impl Fn()) {
         if self.is_on && !scene.call.details().contents.is_empty() {
-            self.blobs.keep_for(scene.call);
+            self.blobs.fetch_for(scene.call, beat);
             self.step(scene, driver).before();
         }
     }
@@ -185,7 +191,9 @@ impl<D: Driver> Step<'_, D> {
             Effect::CreateArray | Effect::ArrayLevel => {
                 call.number("array").into_iter().for_each(|it| self.memory.forget_store(Store::Array(it)));
             }
-            Effect::MapBuffer => _ = self.open_mapping(),
+            Effect::MapBuffer => return self.open_mapping().unwrap_or(()),
+            // It has published what `before` wrote.
+            Effect::UnmapBuffer => return self.memory.keep_to_budget(scene.gl),
             Effect::PixelStore => self.memory.has_odd_packing |= flow::sets_odd_packing(call),
             _ => {}
         }
@@ -228,7 +236,7 @@ impl<D: Driver> Step<'_, D> {
         Some(())
     }
 
-    /// What the trace showed of a mapping holds for one call, unless that call publishes it.
+    /// What the trace showed of a mapping holds for one call, unless that call is a flush that publishes it.
     fn close_mappings(&mut self) {
         let scene = self.scene;
         for contents in &scene.call.details().contents {
@@ -237,10 +245,8 @@ impl<D: Driver> Step<'_, D> {
                     scene.gl_context().and_then(|it| scene.gl.objects.named(it.group, Kind::Buffer, buffer))
             {
                 let mapping = scene.gl.objects[id].buffer().and_then(|buffer| buffer.mapping.as_ref());
-                let is_published = match scene.call.function.effect {
-                    Effect::FlushBuffer => mapping.is_some_and(|mapping| !mapping.is_persistent()),
-                    effect => effect == Effect::UnmapBuffer,
-                };
+                let is_published = scene.call.function.effect == Effect::FlushBuffer
+                    && mapping.is_some_and(|mapping| !mapping.is_persistent());
                 if !is_published {
                     self.memory.forget(Store::Gl(id, 0), offset..offset.saturating_add(contents.size));
                 }

@@ -63,6 +63,9 @@ impl Shadow {
             if start < range.start {
                 self.runs.insert(start, run.part(0..range.start - start));
             }
+            if start <= range.start {
+                return;
+            }
         }
     }
 
