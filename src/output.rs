@@ -35,16 +35,17 @@ pub fn unless_closed(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
-/// Writes the file at `path` whole or not at all, and never over `input`.
+/// Writes the file at `path` whole or not at all, and never over one of the `inputs`.
 pub fn write_whole<T>(
     path: &Path,
-    input: &Path,
+    inputs: &[impl AsRef<Path>],
     write: impl FnOnce(&mut dyn Write) -> Result<T>,
 ) -> Result<T> {
     let cannot_write = || format!("cannot write {}", path.display());
     // Through a symbolic link, it is the link's target that gets replaced.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    ensure!(fs::canonicalize(input).ok().as_ref() != Some(&target), "{}: it is the input", cannot_write());
+    let is_input = inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target));
+    ensure!(!is_input, "{}: it is the input", cannot_write());
     let write_to = |file: &File| {
         let mut out = BufWriter::new(file);
         let value = write(&mut out)?;

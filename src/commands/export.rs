@@ -37,7 +37,7 @@ pub fn run(Arguments { trace, output, api }: Arguments) -> Result<u8> {
     let exported =
         export::export(&mut reader, api, &file_name).with_context(|| trace.display().to_string())?;
     input::require_calls(&trace, reader.survey())?;
-    output::write_whole(&output, &trace, |out| {
+    output::write_whole(&output, &[&trace], |out| {
         out.write_all(exported.source.as_bytes())
             .with_context(|| format!("cannot write {}", output.display()))
     })?;

@@ -25,7 +25,7 @@ pub fn run(Arguments { lines, output }: Arguments) -> Result<u8> {
     } else {
         (Box::new(BufReader::new(progress::watch(File::open(&lines).with_context(name)?, &lines))), &*lines)
     };
-    output::write_whole(&output, source, |out| {
+    output::write_whole(&output, &[source], |out| {
         let calls = jsonl::import(input, out).map_err(|error| match error {
             ImportError::Write(_) => anyhow!(error).context(format!("cannot write {}", output.display())),
             _ => anyhow!(error).context(name()),

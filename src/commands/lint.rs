@@ -84,8 +84,7 @@ impl Job {
         let linted: Vec<_> = traces.iter().map(|trace| self.lint_one(trace)).collect();
         let mut shown = self.flags.format;
         if let Some(report) = &self.flags.report {
-            let is_report = |trace: &&PathBuf| fs::canonicalize(trace).ok() == fs::canonicalize(report).ok();
-            output::write_whole(report, traces.iter().find(is_report).unwrap_or(&traces[0]), |out| {
+            output::write_whole(report, traces, |out| {
                 Ok(shown.with(Colour(false)).write(&linted, &self.sources, out)?)
             })?;
             shown = Format::Human;

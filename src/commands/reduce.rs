@@ -24,7 +24,7 @@ pub fn run(Arguments { trace, output, rule }: Arguments) -> Result<u8> {
     let name = || trace.display().to_string();
     input::require_file(&trace)?;
     let mut reader = input::open(&trace)?;
-    let summary = output::write_whole(&output, &trace, |out| {
+    let summary = output::write_whole(&output, &[&trace], |out| {
         let outcome = Linter::new().run(&mut reader);
         input::require_calls(&trace, reader.survey())?;
         let finding = reduce::choose(&outcome, rule).with_context(name)?;
