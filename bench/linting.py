@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterator
+from statistics import mean
 
-from measure import Bench, Command, Row, cpu_seconds, run, verdict
+from measure import Bench, Command, Row, Run, run, verdict
 
 FINDINGS_OR_NONE = (0, 1)
 ARRAY_BUFFER, DYNAMIC_DRAW, NON_BLOCKING = 0x8892, 0x88E8, 1
@@ -15,17 +16,26 @@ ABOUT_TEN = 13
 Line = dict[str, object]
 
 
+def lint(command: Command) -> Run:
+    return run(command, keep_output=False, codes=FINDINGS_OR_NONE)
+
+
 def scale(bench: Bench) -> Iterator[Row]:
     yield "what grows tenfold", "from", "seconds", "peak memory, MB", "times the time", "times the memory", ""
 
     def row(name: str, count: int, make_trace: Callable[[int], None]) -> Row:
-        seconds, peaks = [], []
-        for size in count, 10 * count:
+        commands: list[Command] = []
+        for size, label in (count, "small"), (10 * count, "large"):
             make_trace(size)
-            command: Command = [bench.cugltrace, "lint", bench.trace]
-            runs = [run(command, keep_output=False, codes=FINDINGS_OR_NONE) for _ in range(bench.rounds)]
-            seconds.append(cpu_seconds(runs))
-            peaks.append(max(each.peak_bytes for each in runs) / 1e6)
+            commands.append([bench.cugltrace, "lint", bench.trace.replace(bench.folder / f"{label}.cugl")])
+        # Each does the same work in a round, so that a busy spell is as likely to fall on either.
+        small: list[Run] = []
+        large: list[Run] = []
+        for _ in range(bench.rounds):
+            small += (lint(commands[0]) for _ in range(10))
+            large.append(lint(commands[1]))
+        seconds = [mean(each.cpu_seconds for each in runs) for runs in (small, large)]
+        peaks = [max(each.peak_bytes for each in runs) / 1e6 for runs in (small, large)]
         slower, larger = seconds[1] / seconds[0], peaks[1] / peaks[0]
         figures = "{:.2f} to {:.2f}".format(*seconds), "{:.0f} to {:.0f}".format(*peaks)
         return (
@@ -55,6 +65,7 @@ def scale(bench: Bench) -> Iterator[Row]:
     yield row("resources, all mapped at once", 5_000, imported(resources))
     yield row("registrations of one buffer, never undone", 10_000, imported(leak))
     yield row("streams, forked and joined by events", 3_000, imported(forked_streams))
+    yield row("streams that hand one resource down a chain", 3_000, imported(chained_streams))
     yield row("blocking streams beside the default stream", 3_000, imported(blocking_streams))
     yield row("threads, each with a context and a resource", 3_000, imported(threads))
 
@@ -133,6 +144,19 @@ def forked_streams(count: int) -> Iterator[Line]:
             yield call("cuEventRecord", event=number, stream=number)
             yield call("cuStreamWaitEvent", stream=0, event=number, flags=0)
     yield from map(unmap, numbers)
+
+
+def chained_streams(count: int) -> Iterator[Line]:
+    numbers = range(10, count + 10)
+    yield from (*register(1), call("cuEventCreate", event=1, flags=0))
+    yield from (call("cuStreamCreate", stream=number, flags=NON_BLOCKING) for number in numbers)
+    for _ in range(FRAMES):
+        yield from (*map_one(1), call("cuEventRecord", event=1, stream=0))
+        for number in numbers:
+            yield call("cuStreamWaitEvent", stream=number, event=1, flags=0)
+            yield fill(1, stream=number)
+            yield call("cuEventRecord", event=1, stream=number)
+        yield from (call("cuStreamWaitEvent", stream=0, event=1, flags=0), unmap(1))
 
 
 def blocking_streams(count: int) -> Iterator[Line]:

@@ -3,6 +3,7 @@
 //! Feed a [`Linter`] the trace's entries. It shows each call to the [`RULES`] beside the model's
 //! state, and folds repeats and knock-on failures into the [`Finding`] that they come from.
 
+mod agenda;
 mod blame;
 mod config;
 mod draft;

@@ -7,17 +7,19 @@ use cugltrace_format::{Api, Call, Effect, Ending, Entry, Reader, Record};
 use cugltrace_model::cuda::ResourceId;
 use cugltrace_model::{Model, Reorderer, Scene};
 
+use crate::agenda::{Agendas, checks};
 use crate::blame::Topic;
 use crate::draft::Draft;
 use crate::ledger::{Folio, Ledger};
 use crate::rule::{Check, End};
 use crate::unseen::Unseen;
-use crate::{Config, Outcome, RULES, Rule, rules, words};
+use crate::{Config, Outcome, rules, words};
 
 /// Lints one trace.
 pub struct Linter {
     order: Reorderer,
     model: Model,
+    agendas: Agendas,
     ledger: Ledger,
     unseen: Unseen,
     /// Calls are missing, so the model's state cannot be trusted.
@@ -31,10 +33,6 @@ impl Default for Linter {
     }
 }
 
-fn checks() -> impl Iterator<Item = (&'static Rule, &'static Check)> {
-    RULES.iter().flat_map(|&rule| rule.checks.iter().map(move |check| (rule, check)))
-}
-
 impl Linter {
     /// A linter with every rule at its own severity.
     pub fn new() -> Self {
@@ -46,6 +44,7 @@ impl Linter {
         Self {
             order: Reorderer::default(),
             model: Model::default(),
+            agendas: Agendas::default(),
             ledger: Ledger::new(config),
             unseen: Unseen::default(),
             has_gap: false,
@@ -136,7 +135,7 @@ impl Linter {
                 self.unseen.note_unreported(call);
             }
         } else if call.function.api() != Api::Window {
-            check_success(&mut self.ledger, &scene);
+            check_success(&mut self.ledger, &mut self.agendas, &scene);
         }
         let ending = may_end(&scene);
         call.result.into_iter().for_each(|result| self.model.apply(call, result));
@@ -181,36 +180,27 @@ fn may_end(scene: &Scene) -> Vec<ResourceId> {
     }
 }
 
-fn check_success(ledger: &mut Ledger, scene: &Scene) {
+fn check_success(ledger: &mut Ledger, agendas: &mut Agendas, scene: &Scene) {
     let (call, resources) = (scene.call, &scene.cuda.resources);
-    let effect = call.function.effect;
     if ledger.has_blame() {
         Topic::mended_by(scene).into_iter().for_each(|topic| ledger.absolve(call.process, topic));
     }
     let is_gl = call.function.api() == Api::Gl;
     // Most calls of most programs end here.
-    if is_gl
-        && (resources.made() == 0
-            || !resources.is_any_mapped() && !rules::storage_replaced::EFFECTS.contains(&effect))
-    {
+    if is_gl && resources.made() == 0 {
         return;
     }
-    let (uses, touches) = if is_gl { (scene.gl_uses(), Vec::new()) } else { (Vec::new(), scene.touches()) };
-    if uses.is_empty()
-        && touches.is_empty()
-        && !words::is_interop(effect)
-        && !rules::storage_replaced::EFFECTS.contains(&effect)
-        && effect != Effect::DestroyArray
-    {
+    let agenda = agendas.of(call.function);
+    let uses = if is_gl && resources.is_any_mapped() { scene.gl_uses() } else { Vec::new() };
+    let touches = if is_gl { Vec::new() } else { scene.touches() };
+    if !agenda.is_named && uses.is_empty() && touches.is_empty() {
         return;
     }
-    for (rule, check) in checks() {
+    for &(rule, check) in &agenda.checks {
         let mut enter = |draft: Draft| _ = ledger.enter(rule, call.process, draft);
         match check {
-            Check::Call(effects, check) if effects.contains(&effect) => {
-                check(scene).into_iter().for_each(enter)
-            }
-            Check::Resource(effects, check) if effects.contains(&effect) => {
+            Check::Call(_, check) => check(scene).into_iter().for_each(enter),
+            Check::Resource(_, check) => {
                 scene.resources().filter_map(|id| check(scene, &resources[id])).for_each(enter);
             }
             // A call counts once, however many of its arguments lead to the same kind of fault.

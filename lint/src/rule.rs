@@ -46,7 +46,7 @@ pub enum Example {
 /// When a rule looks at the trace. Unless it says otherwise, a check sees the state before the call.
 #[derive(Debug)]
 pub(crate) enum Check {
-    /// A call with one of these effects did not fail.
+    /// A call with one of these effects did not fail. GL calls count from the first registration on.
     Call(&'static [Effect], fn(&Scene) -> Option<Draft>),
     /// Such a call acted on this resource.
     Resource(&'static [Effect], fn(&Scene, &Resource) -> Option<Draft>),

@@ -21,12 +21,18 @@ impl Census {
     #[inline]
     pub fn is_due_after(&mut self, call: &Call) -> bool {
         let numbers = call.args.iter().map(|value| value.numbers().len()).sum::<usize>();
-        self.credit = self.credit.saturating_sub(1 + numbers);
+        self.spend(1 + numbers);
         self.credit == 0
+    }
+
+    /// Brings the next count nearer by so many objects.
+    #[inline]
+    pub fn spend(&mut self, objects: usize) {
+        self.credit = self.credit.saturating_sub(objects);
     }
 
     pub fn note(&mut self, call: &Call, objects: usize) {
         self.full_at = (objects > MAX_OBJECTS).then_some(call.index);
-        self.credit = if self.full_at.is_some() { usize::MAX } else { MAX_OBJECTS / 8 };
+        self.credit = MAX_OBJECTS.checked_sub(objects).map_or(usize::MAX, |room| MAX_OBJECTS / 8 + room / 2);
     }
 }

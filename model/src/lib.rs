@@ -88,7 +88,10 @@ impl Model {
         match call.function.api() {
             Api::Window => gl.apply_window_call(call, result),
             Api::Gl => gl.apply(call, result),
-            Api::Cuda => cuda.apply(gl, call, result),
+            Api::Cuda => {
+                cuda.apply(gl, call, result);
+                self.census.spend(cuda.streams.take_growth());
+            }
         }
     }
 

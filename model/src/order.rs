@@ -6,6 +6,8 @@ use cugltrace_format::{Call, Effect, Entry};
 
 /// How many entries are held back while a release is under way. Past that it takes effect on return.
 const MOST_HELD: usize = 1024;
+/// Likewise for the memory that they take.
+const MOST_HELD_BYTES: usize = 128 << 20;
 
 /// Drops each [`Entry::Entered`], and moves each release up to its start.
 ///
@@ -15,6 +17,7 @@ const MOST_HELD: usize = 1024;
 pub struct Reorderer {
     /// An [`Entry::Entered`] here keeps the place of a release that has not returned.
     held: VecDeque<Entry>,
+    held_bytes: usize,
 }
 
 impl Reorderer {
@@ -34,21 +37,27 @@ impl Reorderer {
                 .find(|held| matches!(held, Entry::Entered(start) if start.thread == call.thread)),
             _ => None,
         };
+        self.held_bytes += entry.size();
         match place {
-            Some(place) => *place = entry,
+            Some(place) => self.held_bytes -= std::mem::replace(place, entry).size(),
             None => self.held.push_back(entry),
         }
     }
 
     /// Gives out the next entry, unless that depends on entries yet to come.
+    #[inline]
     pub fn take(&mut self, has_ended: bool) -> Option<Entry> {
         while let Entry::Entered(_) = self.held.front()? {
-            if !has_ended && self.held.len() < MOST_HELD {
+            if !has_ended && self.held.len() < MOST_HELD && self.held_bytes < MOST_HELD_BYTES {
                 return None;
             }
-            self.held.pop_front();
+            self.pop();
         }
-        self.held.pop_front()
+        self.pop()
+    }
+
+    fn pop(&mut self) -> Option<Entry> {
+        self.held.pop_front().inspect(|entry| self.held_bytes -= entry.size())
     }
 }
 
@@ -121,6 +130,19 @@ mod tests {
     fn only_a_release_moves_up_to_its_start() {
         assert_eq!(order(&cuMemFree_v2, 2), [1, 2, 2]);
         assert_eq!(order(&cuMemAlloc_v2, 2), [2, 2, 1]);
+    }
+
+    #[test]
+    fn large_entries_are_not_held_behind_a_release() {
+        const MIB: usize = 1 << 20;
+        let large = Entry::Call(Call::new(&cuMemAlloc_v2, 2, vec![vec![0; MIB].into()]));
+        let mut order = Reorderer::default();
+        order.hold(Entry::Entered(call(&cuMemFree_v2, 1)));
+        let first_given = (1..MOST_HELD).find(|_| {
+            order.hold(large.clone());
+            order.take(false).is_some()
+        });
+        assert_eq!(first_given, Some(MOST_HELD_BYTES / (8 * MIB)));
     }
 
     #[test]

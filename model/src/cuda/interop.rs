@@ -237,7 +237,12 @@ fn map(cuda: &mut Cuda, gl: &mut Gl, id: ResourceId, call: &Call) {
         cuda,
         gl,
         id,
-        State::Mapped(CudaMapping { made: call.into(), position, work: FxHashMap::default() }),
+        State::Mapped(CudaMapping {
+            made: call.into(),
+            position,
+            work: FxHashMap::default(),
+            last_work: None,
+        }),
     );
     cuda.resources[id].maps += 1;
     end_gl_mapping(cuda, gl, id, call);

@@ -85,6 +85,7 @@ pub struct CudaMapping {
     pub position: Option<Position>,
     /// The latest work on the resource in each stream.
     pub work: FxHashMap<StreamId, (Position, Moment)>,
+    pub(super) last_work: Option<Position>,
 }
 
 /// What CUDA sees of an object.

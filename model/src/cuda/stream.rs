@@ -17,6 +17,8 @@ use crate::{Moment, Prediction, Reason, Scene};
 const LEGACY: u64 = 1;
 /// `CU_STREAM_PER_THREAD`
 const PER_THREAD: u64 = 2;
+/// A clock's entry is small beside an object.
+const ENTRIES_IN_AN_OBJECT: usize = 8;
 
 /// One stream. Unlike its handle, this is never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,11 +100,16 @@ impl Streams {
     }
 
     pub(super) fn size(&self) -> usize {
-        // A clock's entry is small beside an object.
-        const ENTRIES_IN_AN_OBJECT: usize = 8;
         let entries =
             self.timeline.size() + self.events.values().map(|event| event.clock.size()).sum::<usize>();
         self.by_handle.len() + self.events.len() + self.captures.size() + entries / ENTRIES_IN_AN_OBJECT
+    }
+
+    /// How many objects' worth the clocks have grown since this was last asked.
+    pub(crate) fn take_growth(&mut self) -> usize {
+        let objects = self.timeline.growth / ENTRIES_IN_AN_OBJECT;
+        self.timeline.growth %= ENTRIES_IN_AN_OBJECT;
+        objects
     }
 
     /// Puts a call's work in its stream.

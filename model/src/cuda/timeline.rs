@@ -60,7 +60,9 @@ impl Clock {
         has(position.stream) || position.stream.is_blocking() && has(StreamId::Legacy(position.context))
     }
 
-    fn absorb(&mut self, other: &Self, marks: &Marks) {
+    /// Gives the number of entries that it gained.
+    fn absorb(&mut self, other: &Self, marks: &Marks) -> usize {
+        let before = self.own.len();
         merge(&mut self.own, &other.own, marks);
         match (&self.shared, &other.shared) {
             (Some(ours), Some(theirs)) if ours.stream != theirs.stream => {
@@ -70,6 +72,7 @@ impl Clock {
             (_, Some(theirs)) => self.shared = Some(theirs.clone()),
             (_, None) => {}
         }
+        self.own.len().saturating_sub(before)
     }
 
     /// The entries that it does not share.
@@ -90,6 +93,8 @@ pub(super) struct Timeline {
     finished: Clock,
     /// By context, the tick at which the program last waited for all of it.
     all_finished: FxHashMap<CudaContextId, u64>,
+    /// The entries that clocks have gained since this was last taken. One call can add any number.
+    pub(super) growth: usize,
 }
 
 impl Timeline {
@@ -119,11 +124,12 @@ impl Timeline {
         }
         if stream == StreamId::Legacy(context) {
             let clock = self.clocks.entry(stream).or_default();
-            self.awaited.remove(&context).iter().for_each(|awaited| clock.absorb(awaited, &self.marks));
+            self.growth +=
+                self.awaited.remove(&context).map_or(0, |awaited| clock.absorb(&awaited, &self.marks));
             clock.own.insert(stream, self.tick);
         } else if stream.is_blocking() {
             let legacy = self.clock(StreamId::Legacy(context));
-            self.clocks.entry(stream).or_default().absorb(&legacy, &self.marks);
+            self.growth += self.clocks.entry(stream).or_default().absorb(&legacy, &self.marks);
         }
     }
 
@@ -134,6 +140,7 @@ impl Timeline {
             let mut ticks = std::mem::take(&mut clock.own);
             clock.shared.iter().for_each(|earlier| merge(&mut ticks, &earlier.ticks, &self.marks));
             self.tick += 1;
+            self.growth += ticks.len();
             clock.shared = Some(Arc::new(Snapshot { stream, taken: self.tick, ticks }));
         }
         clock.clone()
@@ -142,7 +149,7 @@ impl Timeline {
     /// Makes a stream wait for an event.
     pub(super) fn wait(&mut self, context: CudaContextId, stream: StreamId, event: &Clock) {
         if self.is_watching() {
-            self.clocks.entry(stream).or_default().absorb(event, &self.marks);
+            self.growth += self.clocks.entry(stream).or_default().absorb(event, &self.marks);
             if stream.is_blocking() {
                 self.awaited.entry(context).or_default().absorb(event, &self.marks);
             }

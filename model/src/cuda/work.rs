@@ -117,10 +117,18 @@ pub(super) fn apply(cuda: &mut Cuda, call: &Call) {
     let stream = cuda.streams.enqueue(context, call);
     for touch in touches {
         if let State::Mapped(mapping) = &mut cuda.resources[touch.resource].state {
-            let position = cuda.streams.timeline.mark(context, stream);
-            if let Some((earlier, _)) = mapping.work.insert(stream, (position, call.into())) {
-                cuda.streams.timeline.unmark(earlier);
-            }
+            let timeline = &mut cuda.streams.timeline;
+            // Whatever follows this work follows the last too, so a chain of streams leaves one position.
+            let passed = mapping
+                .last_work
+                .filter(|&last| last.stream != stream && timeline.follows(context, stream, last));
+            let position = timeline.mark(context, stream);
+            mapping.last_work = Some(position);
+            let dropped = [
+                passed.and_then(|last| mapping.work.remove(&last.stream)),
+                mapping.work.insert(stream, (position, call.into())),
+            ];
+            dropped.into_iter().flatten().for_each(|(earlier, _)| timeline.unmark(earlier));
         }
     }
     match effect {
