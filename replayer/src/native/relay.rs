@@ -4,8 +4,9 @@
 //! call, so a trace pays for a change of thread only where the program had one.
 
 use std::collections::hash_map::Entry;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
@@ -71,7 +72,7 @@ fn start<B: Baton>(thread: u32, home: Home<B>) -> Result<Runner<B>> {
     const STACK: usize = 8 << 20;
     let (sender, turns) = mpsc::channel::<Box<Race<B>>>();
     let runner = thread::Builder::new().stack_size(STACK).spawn(move || {
-        for mut race in turns {
+        while let Some(mut race) = next_turn(&turns) {
             match race.baton.run(Some(thread)) {
                 Ok(Pause::Turn(next)) if let Some((turns, _)) = race.runners.get(&next) => {
                     _ = turns.clone().send(race)
@@ -81,4 +82,17 @@ fn start<B: Baton>(thread: u32, home: Home<B>) -> Result<Runner<B>> {
         }
     });
     Ok((sender, runner.with_context(|| format!("cannot start a thread for the trace's thread {thread}"))?))
+}
+
+/// Threads that ran side by side take turns every few calls, and waking one costs as much as fifty calls.
+fn next_turn<T>(turns: &Receiver<T>) -> Option<T> {
+    const STAYS_AWAKE: Duration = Duration::from_micros(50);
+    let since = Instant::now();
+    while since.elapsed() < STAYS_AWAKE {
+        match turns.try_recv() {
+            Ok(turn) => return Some(turn),
+            Err(_) => thread::yield_now(),
+        }
+    }
+    turns.recv().ok()
 }
