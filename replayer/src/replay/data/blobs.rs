@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::archive::Archive;
 use super::shadow::Bytes;
 
-const SHORTEST_GENERATION: usize = 512 << 10;
+const SHORTEST_GENERATION: usize = 16 << 10;
 const LONGEST_GENERATION: usize = 128 << 20;
 /// What keeping a blob costs besides its bytes.
 const OVERHEAD: usize = 128;
@@ -33,8 +33,6 @@ pub(crate) struct Blobs {
 struct Kept {
     recent: FxHashMap<u64, Arc<Vec<u8>>>,
     older: FxHashMap<u64, Arc<Vec<u8>>>,
-    /// Dropped blobs, whose memory the next ones take over.
-    spare: Vec<Arc<Vec<u8>>>,
     /// The size of the recent ones.
     size: usize,
     /// The length of the latest. The next is often as long.
@@ -90,9 +88,7 @@ impl Blobs {
         let kept = &mut self.kept;
         if kept.size > self.generation {
             mem::swap(&mut kept.recent, &mut kept.older);
-            kept.spare.clear();
-            let dropped = kept.recent.drain().map(|(_, bytes)| bytes);
-            kept.spare.extend(dropped.filter(|_| self.generation == SHORTEST_GENERATION));
+            kept.recent.clear();
             kept.size = 0;
         }
     }
@@ -109,10 +105,10 @@ impl Kept {
         }
         if piece.offset == 0 {
             let room = if piece.bytes.len() == MAX_PIECE_BYTES { self.latest_length } else { 0 };
-            let mut blob = self.empty_blob(room.max(piece.bytes.len()));
-            Arc::make_mut(&mut blob).extend_from_slice(&piece.bytes);
+            let mut blob = Vec::with_capacity(room.max(piece.bytes.len()));
+            blob.extend_from_slice(&piece.bytes);
             (self.size, self.latest_length) = (self.size + OVERHEAD + blob.len(), blob.len());
-            self.recent.insert(piece.blob, blob);
+            self.recent.insert(piece.blob, Arc::new(blob));
             return;
         }
         let blob = self.recent.get_mut(&piece.blob).or_else(|| self.older.get_mut(&piece.blob));
@@ -120,17 +116,6 @@ impl Kept {
             bytes.extend_from_slice(&piece.bytes);
             (self.size, self.latest_length) = (self.size + piece.bytes.len(), bytes.len());
         }
-    }
-
-    fn empty_blob(&mut self, room: usize) -> Arc<Vec<u8>> {
-        if let Some(mut blob) = self.spare.pop()
-            && let Some(bytes) =
-                Arc::get_mut(&mut blob).filter(|it| (room..2 * room).contains(&it.capacity()))
-        {
-            bytes.clear();
-            return blob;
-        }
-        Arc::new(Vec::with_capacity(room))
     }
 
     /// Makes a blob recent, and says whether it is here.
