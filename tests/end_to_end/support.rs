@@ -14,6 +14,11 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// The trace `traces/NAME.cugl`.
+pub fn recorded(name: &str) -> PathBuf {
+    repository(&format!("traces/{name}.cugl"))
+}
+
 /// What a finished command printed, and its exit code as a shell gives it.
 #[derive(Debug)]
 pub struct Run {

@@ -83,6 +83,29 @@ fn order_carries_through_a_third_stream() {
 }
 
 #[test]
+fn work_in_a_chain_of_streams_is_ordered_by_its_last_link() {
+    let chain = |links: u64, is_linked: bool| {
+        let mut script = "cuEventRecord(0xe1, 0x52)\n".to_owned();
+        for stream in 0x100..0x100 + links {
+            let wait =
+                if is_linked { format!("cuStreamWaitEvent({stream}, 0xe1, 0)") } else { String::new() };
+            let work = launch(0x7_0000_0100, &stream.to_string());
+            script +=
+                &format!("cuStreamCreate({stream}, 1)\n{wait}\n{work}\ncuEventRecord(0xe1, {stream})\n");
+        }
+        script
+    };
+    let run =
+        |after: &str, expected| assert_finds(&frame("0x51", "cuCtxSynchronize()", "0x52", after), expected);
+    let join = "cuStreamWaitEvent(0x51, 0xe1, 0)";
+    run(&(chain(3, true) + join), &[]);
+    run(&chain(3, true), RACE);
+    run(&(chain(1, false) + join), RACE);
+    // A clock for each link that named all those before it would pass the limit on objects.
+    assert_eq!(run(&(chain(10_000, true) + join), &[]).overflow, None);
+}
+
+#[test]
 fn captured_work_counts_when_its_graph_is_launched() {
     let script = |order: [&str; 2]| {
         format!(

@@ -83,8 +83,9 @@ pub struct CudaMapping {
     pub made: Moment,
     /// Its place in its stream, unless GL was known to have nothing left to do.
     pub position: Option<Position>,
-    /// The latest work on the resource in each stream.
+    /// The latest work on the resource in each stream, less some that later work here is known to follow.
     pub work: FxHashMap<StreamId, (Position, Moment)>,
+    /// The newest in `work`.
     pub(super) last_work: Option<Position>,
 }
 

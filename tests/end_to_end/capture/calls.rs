@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use cugltrace_format::names::gl;
+use cugltrace_format::names::{cuda, gl};
 use cugltrace_format::record::{Owner, Site};
 use cugltrace_format::{Call, Record, facts};
 
@@ -126,6 +126,20 @@ fn without_the_flag_a_trace_holds_no_data_not_even_a_kernels() {
     let launch = trace.last("cuLaunchKernel");
     assert_eq!(numbers(launch, facts::KERNEL_WORDS), [pointer + 8]);
     assert_eq!(launch.details().facts.text(facts::KERNEL_NAME), Some("poke"));
+}
+
+#[test]
+fn a_repeated_launch_has_its_name_times_and_failure_like_the_first() {
+    let trace = simulated(&[], "launches_before_and_after_sharing");
+    let launches = trace.all("cuLaunchKernel");
+    let results = Vec::from_iter(launches.iter().map(|launch| launch.result.unwrap()));
+    assert_eq!(results, [0, 0, 0, cuda::ERROR_STREAM_CAPTURE_IMPLICIT, 0]);
+    assert!(launches.iter().all(|launch| launch.details().facts.text(facts::KERNEL_NAME) == Some("poke")));
+    let times = Vec::from_iter(launches.iter().flat_map(|launch| [launch.started, launch.ended]));
+    assert!(times[0] > 0 && times.is_sorted(), "{times:?}");
+    assert_eq!(site(launches[3]).caller, "launch");
+    let pointer = trace.last("cuGraphicsResourceGetMappedPointer_v2").number("pointer").unwrap();
+    assert_eq!(numbers(launches[4], facts::KERNEL_WORDS), [pointer]);
 }
 
 #[test]

@@ -11,12 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
 
-use crate::support::{Run, command, cugltrace, repository};
-
-/// The trace `traces/NAME.cugl`.
-fn recorded(name: &str) -> PathBuf {
-    repository(&format!("traces/{name}.cugl"))
-}
+use crate::support::{Run, command, cugltrace, recorded};
 
 /// A trace's findings, having checked that the exit code goes with them.
 #[track_caller]

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
-use super::{BACKENDS, edited, last, recorded, replay};
+use super::{BACKENDS, edited, last, recorded, replay, written};
 use crate::support::{Run, calls, cugltrace, repository};
 
 /// Gives the last call of `function` contents of its own, with one bit flipped.
@@ -49,6 +49,44 @@ fn what_a_kernel_wrote_is_restored_and_not_compared() {
     names_the_flipped_byte(&trace, "glGetNamedBufferSubData", 0);
     let flipped = edited(folder.path(), &trace, |lines| flip_byte(lines, "cuGraphicsUnmapResources", 9));
     BACKENDS.into_iter().for_each(|backend| _ = replay(backend, &flipped, &[]).exits(0));
+}
+
+#[test]
+fn contents_from_far_back_are_read_again_from_the_trace() {
+    const PIECE: usize = 64 << 10;
+    // The first spans chunks, and the second lies between its pieces.
+    let sizes = [40 * PIECE + 5, 7, 3 * PIECE, 3 * PIECE];
+    let pieces = |blob: usize| {
+        (0..sizes[blob]).step_by(PIECE).map(move |offset| {
+            let bytes = format!("{:02x}", 1 + blob + offset / PIECE).repeat(PIECE.min(sizes[blob] - offset));
+            json!({"event": "blob", "blob": blob, "offset": offset, "bytes": bytes})
+        })
+    };
+    let transfer = |function: &str, blob: usize| {
+        let contents = json!([{"of": {"parameter": {"position": 3}}, "blob": blob, "size": sizes[blob]}]);
+        json!({"function": function, "args": {"buffer": 1, "offset": 0, "size": sizes[blob]}, "contents": contents})
+    };
+    let mut lines = vec![
+        json!({"function": "glCreateBuffers", "args": {"n": 1, "buffers": [1]}}),
+        json!({"function": "glNamedBufferData", "args": {"buffer": 1, "size": sizes[0], "data": null, "usage": "GL_STATIC_DRAW"}}),
+    ];
+    lines.extend(pieces(0).take(2).chain(pieces(1)).chain(pieces(0).skip(2)));
+    for blob in [2, 3] {
+        lines.extend(pieces(blob).chain([transfer("glNamedBufferSubData", blob)]));
+    }
+    for blob in [0, 1] {
+        lines.extend(
+            ["glNamedBufferSubData", "glGetNamedBufferSubData"].map(|function| transfer(function, blob)),
+        );
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let trace = edited(folder.path(), &written(folder.path(), ""), |start| {
+        start[0]["contents"] = true.into();
+        start.extend(lines);
+    });
+    for backend in BACKENDS {
+        assert_eq!(replay(backend, &trace, &[]).exits(0).json()["compared_bytes"], sizes[0] + sizes[1]);
+    }
 }
 
 #[test]

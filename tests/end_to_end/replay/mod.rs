@@ -15,15 +15,10 @@ use std::{fs, thread};
 
 use serde_json::Value as Json;
 
-use crate::support::{Run, command, cugltrace, dump, import, repository};
+use crate::support::{Run, command, cugltrace, dump, import, recorded, repository};
 
 /// The back ends that need no GPU.
 const BACKENDS: [&str; 2] = ["model", "gl"];
-
-/// The trace `traces/NAME.cugl`.
-fn recorded(name: &str) -> PathBuf {
-    repository(&format!("traces/{name}.cugl"))
-}
 
 /// Every trace in these folders of `traces/`.
 fn recorded_in(folders: &[&str]) -> Vec<PathBuf> {

@@ -97,6 +97,26 @@ CASE(moves_data) {
   unregister(resource);
 }
 
+CASE(launches_before_and_after_sharing) {
+  start_gl();
+  start_cuda();
+  Pointer own;
+  CU(cuMemAlloc, &own, SIZE);
+  for (int i = 0; i < 3; i++) launch(own, 0, 0);
+  CUstream stream;
+  CUgraph graph;
+  // While a blocking stream is being captured, the default stream refuses work.
+  CU(cuStreamCreate, &stream, 0);
+  CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  launch(own, 0, 0);
+  CU(cuStreamEndCapture, stream, &graph);
+  Resource resource = register_buffer(new_buffer(), 0);
+  map(resource);
+  launch(pointer_of(resource), 0, 0);
+  unmap(resource);
+  unregister(resource);
+}
+
 static void use_compute_program(const char *source) {
   glUseProgram(glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, &source));
 }

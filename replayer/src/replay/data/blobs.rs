@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use super::archive::Archive;
 use super::shadow::Bytes;
 
+/// Small enough that a blob's memory is still in the processor's cache when it is used again.
 const SHORTEST_GENERATION: usize = 16 << 10;
 const LONGEST_GENERATION: usize = 128 << 20;
 /// What keeping a blob costs besides its bytes.
