@@ -11,7 +11,7 @@ mod codec;
 mod cursor;
 mod hex;
 
-pub use codec::{Malformed, encode_enter, encode_piece_head, encode_return};
+pub use codec::{Malformed, encode_enter, encode_return};
 pub(crate) use cursor::Cursor;
 
 pub use crate::limits::{MAX_PIECE_BYTES, MAX_RECORD_BYTES};

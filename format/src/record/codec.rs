@@ -3,7 +3,7 @@
 use bincode::config::{self, Configuration, Limit, LittleEndian, Varint};
 use serde::{Deserialize, Serialize};
 
-use super::{BLOB, ENTER, MAX_RECORD_BYTES, RETURN};
+use super::{ENTER, MAX_RECORD_BYTES, RETURN};
 use crate::Value;
 
 // bincode counts a number at its full width against the limit, however short its encoding.
@@ -30,15 +30,6 @@ pub fn encode_return(
     out: &mut Vec<u8>,
 ) {
     frame(RETURN, &(thread, time, result, returned, outputs), out);
-}
-
-/// Appends a [`BlobPiece`](super::BlobPiece) record but for its `length` bytes, which must follow.
-pub fn encode_piece_head(blob: u64, offset: u64, length: usize, out: &mut Vec<u8>) {
-    let mut fields = [0; 27];
-    let used =
-        bincode::encode_into_slice((blob, offset, length), &mut fields, CONFIG).expect("three numbers fit");
-    append(&(BLOB, used + length), out);
-    out.extend_from_slice(&fields[..used]);
 }
 
 fn append(value: &impl Serialize, out: &mut Vec<u8>) {

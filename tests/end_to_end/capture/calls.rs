@@ -80,8 +80,8 @@ fn maps_and_failures_have_their_line_and_their_callers() {
     let maps = trace.all("glMapBuffer").into_iter().map(site);
     let found = Vec::from_iter(maps.map(|it| (it.caller.as_str(), it.line, it.callers[0].line)));
     let expected =
-        ["first", "second", "first", "second"].map(|it| ("map_in_a_helper", line("helper"), line(it)));
-    assert_eq!(found, expected);
+        ["first", "first", "first", "second"].map(|it| ("map_in_a_helper", line("helper"), line(it)));
+    assert_eq!(found, expected.repeat(2));
     let failure = site(trace.last("glBindBuffer"));
     assert_eq!((failure.file.as_ref(), failure.line), (source("calls.c").as_path(), line("failure")));
 }

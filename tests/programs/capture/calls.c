@@ -63,7 +63,7 @@ CASE(maps_from_two_places) {
   start_gl();
   new_buffer();
   for (int round = 0; round < 2; round++) {
-    map_in_a_helper(); // site: first
+    for (volatile int repeat = 0; repeat < 3; repeat++) map_in_a_helper(); // site: first
     map_in_a_helper(); // site: second
   }
   GL(glBindBuffer, 0, 0); // site: failure

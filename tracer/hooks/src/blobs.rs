@@ -1,7 +1,6 @@
 //! Sends contents. Bytes that have been sent before are only referred to.
 
-use cugltrace_format::Record;
-use cugltrace_format::record::{self, Contents, MAX_PIECE_BYTES, Owner};
+use cugltrace_format::record::{Contents, MAX_PIECE_BYTES, Owner};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
@@ -94,9 +93,7 @@ fn send_hashed(
         let (blob, mut offset) = (thread.process.header.blobs.next(), 0);
         read(&mut |part| {
             for piece in part.chunks(MAX_PIECE_BYTES) {
-                thread
-                    .link()
-                    .send_parts(|out| record::encode_piece_head(blob, offset, piece.len(), out), piece);
+                thread.link().piece(blob, offset, piece);
                 offset += piece.len() as u64;
             }
         })?;
@@ -105,7 +102,7 @@ fn send_hashed(
         Some(blob)
     });
     if let Some(blob) = blob {
-        thread.link().attach(Record::Contents, Contents { of, blob, size });
+        thread.link().contents(Contents { of, blob, size });
     }
 }
 

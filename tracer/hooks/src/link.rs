@@ -3,7 +3,7 @@
 use cugltrace_capture::{Arguments, short};
 use cugltrace_channel::frame::{self, Stack};
 use cugltrace_channel::{Clock, Header, Producer};
-use cugltrace_format::record::{self, OnThread, UnknownRecord};
+use cugltrace_format::record::{self, Contents, OnThread, Owner, UnknownRecord};
 use cugltrace_format::{Facts, Record, Value};
 
 use crate::call::Traced;
@@ -60,10 +60,24 @@ impl Link {
         self.ring.write(&self.bytes);
     }
 
-    /// Sends one record, of which `tail` is the bulk.
-    pub fn send_parts(&mut self, head: impl FnOnce(&mut Vec<u8>), tail: &[u8]) {
-        self.send_with(head);
-        self.ring.write(tail);
+    /// Sends part of a blob.
+    #[inline]
+    pub fn piece(&mut self, blob: u64, offset: u64, bytes: &[u8]) {
+        self.ring.order();
+        let length = short::piece_head(self.ring.short_room(), blob, offset, bytes.len() as u64);
+        self.ring.publish_short(length);
+        self.ring.write(bytes);
+    }
+
+    /// Adds contents to the current call.
+    #[inline]
+    pub fn contents(&mut self, contents: Contents) {
+        let Contents { of: Owner::Mapping { buffer, offset }, blob, size } = contents else {
+            return self.attach(Record::Contents, contents);
+        };
+        self.ring.order();
+        let length = short::mapping(self.ring.short_room(), self.thread, buffer, offset, blob, size);
+        self.ring.publish_short(length);
     }
 
     /// Adds to the current call.
