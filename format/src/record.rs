@@ -16,11 +16,16 @@ pub(crate) use cursor::Cursor;
 
 pub use crate::limits::{MAX_PIECE_BYTES, MAX_RECORD_BYTES};
 
-pub(crate) const ENTER: u8 = 3;
-pub(crate) const RETURN: u8 = 4;
+/// The kind of [`Record::Enter`].
+pub const ENTER: u8 = 3;
+/// The kind of [`Record::Return`].
+pub const RETURN: u8 = 4;
 #[cfg(feature = "files")]
 pub(crate) const SITE: u8 = 10;
-pub(crate) const BLOB: u8 = 12;
+/// The kind of [`Record::Contents`].
+pub const CONTENTS: u8 = 11;
+/// The kind of [`Record::Blob`].
+pub const BLOB: u8 = 12;
 
 macro_rules! records {
     ($($(#[$doc:meta])* $kind:literal $name:ident($body:ty),)*) => {

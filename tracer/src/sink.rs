@@ -5,19 +5,16 @@ use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cugltrace_channel::{Header, frame};
-use cugltrace_format::record::{Exit, Fault, Recording, Remark, Thread, ThreadExit};
+use cugltrace_format::record::{BLOB, ENTER, Exit, Fault, RETURN, Recording, Remark, Thread, ThreadExit};
 use cugltrace_format::{Api, Function, Record, Writer, names};
 
 use crate::kept::Kept;
 use crate::roster::Roster;
 use crate::sites::Sites;
 
-const ENTER: u8 = 3;
-const RETURN: u8 = 4;
 const PROCESS: u8 = 5;
 const THREAD: u8 = 6;
 const THREAD_EXIT: u8 = 7;
-const BLOB: u8 = 12;
 const REMARK: u8 = 14;
 /// Records are copied in spans of about this size, so that chunks end close to where the writer wants.
 const SPAN: usize = 256;

@@ -27,7 +27,7 @@ mod register_twice;
 mod registered_at_exit;
 mod registered_never_mapped;
 mod resource_leak;
-pub(crate) mod storage_replaced;
+mod storage_replaced;
 mod undocumented_use;
 mod unregister_while_mapped;
 mod unsupported_image;

@@ -40,7 +40,7 @@ replaced.",
     checks: &[Check::Call(EFFECTS, check_replaced), Check::Refusal(check_refused)],
 };
 
-pub(crate) const EFFECTS: &[Effect] = &[
+pub(super) const EFFECTS: &[Effect] = &[
     Effect::BufferData,
     Effect::BufferStorage,
     Effect::TextureImage,

@@ -1,15 +1,12 @@
 //! Encodes the commonest records: those of calls that take only numbers, and of the contents of a
 //! mapping. The bytes are those of `cugltrace_format::record`, at a fraction of the cost.
 
+use cugltrace_format::record::{BLOB, CONTENTS, ENTER, RETURN};
 use cugltrace_format::{Function, Type};
 
 /// Room for any record that this module writes.
 pub type Buffer = [u8; 256];
 
-const ENTER: u8 = 3;
-const RETURN: u8 = 4;
-const CONTENTS: u8 = 11;
-const BLOB: u8 = 12;
 const OF_MAPPING: u8 = 1;
 const ABSENT: u8 = 0;
 const NUMBER: u8 = 2;
