@@ -95,6 +95,12 @@ impl Tape {
     pub fn read(&self) -> Trace {
         Trace::read(&self.path)
     }
+
+    /// How many calls have reached the file, which may not even have its header yet.
+    pub fn calls_so_far(&self) -> usize {
+        let entries = Reader::open(&self.path).into_iter().flatten();
+        entries.filter(|entry| matches!(entry, Entry::Call(_))).count()
+    }
 }
 
 pub struct Trace {

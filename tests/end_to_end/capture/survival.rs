@@ -78,7 +78,7 @@ fn the_program_runs_on_when_the_launcher_is_killed() {
     let mut running = Running::start(tape.recorder(&[], &scenario("survival", "waits_for_input")));
     running.expect("ready");
     let started = Instant::now();
-    while !cugltrace(&[&"dump", &tape.path]).stdout.contains("99)") {
+    while tape.calls_so_far() < 100 {
         assert!(started.elapsed() < Duration::from_secs(30), "the calls never reached the file");
         std::thread::sleep(Duration::from_millis(100));
     }
