@@ -1,10 +1,13 @@
 //! Puts the records of all rings into one order.
 //!
 //! Records are written out in the order of their tickets. The rings cannot all be read at one
-//! instant, so a record may be seen before one that led to it in another ring. Hence each round reads
-//! them twice: whatever led to a record of the first reading is there by the second. The round ends
-//! at the first record that only the second reading brought. No thread is ever waited for, so one that
-//! is killed in the middle of a record holds nothing up.
+//! instant, so a record may be seen before one that led to it in another ring. Hence each round first
+//! notes how far every ring is written. Those records are *settled*: whatever led to one can be read by
+//! now. The round ends at the first record that is not. No thread is ever waited for, so one that is
+//! killed in the middle of a record holds nothing up.
+//!
+//! A ring is read a portion at a time, as its records come up. Emptying all at once would have busy
+//! threads run together and then all wait together.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -27,7 +30,7 @@ struct Lane {
     bytes: Vec<u8>,
     /// How many of `bytes` have been written out.
     done: usize,
-    /// How many of `bytes` came by the round's first reading.
+    /// How many bytes after those, here or still in the ring, are settled.
     settled: usize,
     ticket: u64,
 }
@@ -46,17 +49,21 @@ impl<'a> Merger<'a> {
 
     /// Writes out at least all that was published before now.
     pub fn drain(&mut self, sink: &mut Sink) {
-        self.read(sink);
-        self.settle();
+        self.find_rings(sink);
+        self.lanes.iter_mut().for_each(|lane| lane.settled = lane.unwritten());
         sink.pace(self.lanes.iter().any(|lane| lane.settled > lane.ring.capacity() / 2));
-        self.read(sink);
+        self.find_rings(sink);
         self.write(sink);
+        // A thread that waits for room has already called, and will not soon call again.
+        if self.lanes.iter().any(|lane| lane.ring.is_filling()) {
+            self.channel.header().wake_launcher();
+        }
     }
 
     /// Writes out everything, once no more is expected.
     pub fn drain_all(&mut self, sink: &mut Sink) {
-        self.read(sink);
-        self.settle();
+        self.find_rings(sink);
+        self.lanes.iter_mut().for_each(|lane| lane.settled = usize::MAX);
         self.write(sink);
     }
 
@@ -70,8 +77,8 @@ impl<'a> Merger<'a> {
         self.drain(sink);
         for (index, pid) in ended {
             let lane = &mut self.lanes[index];
-            if frame::first(&lane.bytes).is_none() {
-                lane.bytes = Vec::new();
+            if !lane.has_frame() {
+                (lane.bytes, lane.done) = (Vec::new(), 0);
                 self.channel.release(index);
                 if self.lanes.iter().enumerate().all(|(other, _)| self.channel.owner(other) != Some(pid)) {
                     sink.process_ended(self.channel.header(), pid);
@@ -80,27 +87,24 @@ impl<'a> Merger<'a> {
         }
     }
 
-    fn read(&mut self, sink: &mut Sink) {
+    fn find_rings(&mut self, sink: &mut Sink) {
         for index in self.lanes.len()..self.channel.rings_used() {
             match self.channel.consumer(index) {
                 Ok(ring) => self.lanes.push(Lane { ring, bytes: Vec::new(), done: 0, settled: 0, ticket: 0 }),
                 Err(error) => return sink.stop(format!("recording stopped, short of memory: {error}")),
             }
         }
-        self.lanes.iter_mut().for_each(|lane| lane.ring.read_into(&mut lane.bytes));
         let lost = self.channel.header().lost_threads.load(Relaxed);
         if std::mem::replace(&mut self.lost_threads, lost) == 0 && lost > 0 {
             sink.gap("the calls of some threads could not be recorded".to_owned());
         }
     }
 
-    fn settle(&mut self) {
-        self.lanes.iter_mut().for_each(|lane| lane.settled = lane.bytes.len());
-    }
-
     fn write(&mut self, sink: &mut Sink) {
-        let waiting = self.lanes.iter().enumerate().filter(|(_, lane)| !lane.bytes.is_empty());
-        let mut queue: BinaryHeap<_> = waiting.map(|(index, lane)| Reverse((lane.ticket, index))).collect();
+        let lanes = self.lanes.iter_mut().enumerate();
+        let mut queue: BinaryHeap<_> = lanes
+            .filter_map(|(index, lane)| lane.has_frame().then_some(Reverse((lane.ticket, index))))
+            .collect();
         while let Some(mut first) = queue.peek_mut() {
             let Reverse((ticket, index)) = &mut *first;
             let lane = &mut self.lanes[*index];
@@ -110,26 +114,50 @@ impl<'a> Merger<'a> {
                 Pause::Unsettled => break,
             }
         }
-        for lane in &mut self.lanes {
-            lane.bytes.drain(..std::mem::take(&mut lane.done));
-        }
     }
 }
 
 impl Lane {
-    /// Writes out the records that share the lane's ticket.
-    fn write_run(&mut self, sink: &mut Sink) -> Pause {
-        if self.done < self.settled {
-            self.done += sink.take(&self.bytes[self.done..self.settled]);
-        }
-        match frame::first(&self.bytes[self.done..]) {
-            Some((frame::TICKET, ticket, length)) => {
-                self.ticket = ticket.try_into().map_or(self.ticket, u64::from_le_bytes);
-                self.done += length;
-                Pause::NewTicket
+    fn unwritten(&self) -> usize {
+        self.bytes.len() - self.done + self.ring.unread()
+    }
+
+    /// Reads on until a whole frame is here, if the ring has one.
+    fn has_frame(&mut self) -> bool {
+        while frame::first(&self.bytes[self.done..]).is_none() {
+            self.bytes.drain(..std::mem::take(&mut self.done));
+            if !self.ring.read_into(&mut self.bytes) {
+                return false;
             }
-            Some(_) => Pause::Unsettled,
-            None => Pause::Empty,
         }
+        true
+    }
+
+    /// Writes out the settled records that share the lane's ticket.
+    fn write_run(&mut self, sink: &mut Sink) -> Pause {
+        loop {
+            let here = &self.bytes[self.done..];
+            let taken = sink.take(&here[..here.len().min(self.settled)]);
+            match frame::first(&here[taken..]) {
+                Some((frame::TICKET, ticket, length)) => {
+                    self.ticket = ticket.try_into().map_or(self.ticket, u64::from_le_bytes);
+                    self.pass(taken + length);
+                    return Pause::NewTicket;
+                }
+                Some(_) => {
+                    self.pass(taken);
+                    return Pause::Unsettled;
+                }
+                None => self.pass(taken),
+            }
+            if !self.has_frame() {
+                return Pause::Empty;
+            }
+        }
+    }
+
+    fn pass(&mut self, length: usize) {
+        self.done += length;
+        self.settled = self.settled.saturating_sub(length);
     }
 }

@@ -37,6 +37,11 @@ impl Ring {
         self.0.length() - PAGE
     }
 
+    /// How much either end works through before it attends to the other.
+    fn portion(&self) -> usize {
+        self.capacity() / 4
+    }
+
     #[inline]
     fn at(&self, position: u32) -> *mut u8 {
         self.0.start().wrapping_add(PAGE + (position as usize & (self.capacity() - 1)))
@@ -150,14 +155,13 @@ impl Producer {
         while !header.is_closed() {
             let read = control.read.0.load(SeqCst);
             let used = self.written.wrapping_sub(read) as usize;
-            if used >= capacity / 4 {
+            if used >= self.ring.portion() {
                 header.wake_launcher();
             }
             if used < capacity {
                 self.next = self.ring.at(self.written);
-                // At most a quarter, so that the launcher is woken in good time.
                 self.room =
-                    (capacity - used).min(capacity / 4).min(self.ring.bytes_before_wrap(self.written));
+                    (capacity - used).min(self.ring.portion()).min(self.ring.bytes_before_wrap(self.written));
                 return true;
             }
             control.writer_waits.store(1, SeqCst);
@@ -186,13 +190,21 @@ impl Consumer {
         self.ring.capacity()
     }
 
-    /// Moves all that has been published to the end of `out`.
-    pub fn read_into(&mut self, out: &mut Vec<u8>) {
-        let control = self.ring.control();
-        let available = control.written.0.load(SeqCst).wrapping_sub(self.read) as usize;
-        let mut left = available.min(self.ring.capacity());
+    /// How many bytes have been published and not yet read.
+    pub fn unread(&self) -> usize {
+        (self.ring.control().written.0.load(SeqCst).wrapping_sub(self.read) as usize).min(self.capacity())
+    }
+
+    /// Whether enough is unread that the writer wants the launcher awake.
+    pub fn is_filling(&self) -> bool {
+        self.unread() >= self.ring.portion()
+    }
+
+    /// Moves some of what is unread to the end of `out`, and says whether there was any.
+    pub fn read_into(&mut self, out: &mut Vec<u8>) -> bool {
+        let (control, mut left) = (self.ring.control(), self.unread().min(self.ring.portion()));
         if left == 0 {
-            return;
+            return false;
         }
         out.reserve_exact(left);
         while left > 0 {
@@ -206,6 +218,7 @@ impl Consumer {
         if control.writer_waits.swap(0, SeqCst) != 0 {
             memory::wake(&control.read.0);
         }
+        true
     }
 }
 
@@ -229,7 +242,7 @@ mod tests {
             scope.spawn(|| sent.chunks(1_500_000).for_each(|part| producer.write(part)));
             while received.len() < sent.len() {
                 launcher.header().sleep(Duration::from_millis(5));
-                consumer.read_into(&mut received);
+                while consumer.read_into(&mut received) {}
             }
         });
         assert!(received == sent);
