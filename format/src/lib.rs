@@ -21,7 +21,7 @@ mod value;
 pub use call::{Call, Details, Entry};
 pub use facts::Facts;
 #[cfg(feature = "files")]
-pub use file::{ChunkPlace, Ending, OpenError, PieceReader, Reader, Survey, Version, Writer};
+pub use file::{ChunkPlace, Ending, OpenError, Piece, PieceReader, Reader, Survey, Version, Writer};
 pub use record::Record;
 pub use table::{Api, Effect, Function, Scalar, Type};
 pub use value::Value;

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::call_bytes::{Refusal, read_enter, read_return, returning_thread};
+use super::pieces::Piece;
 use super::sites::KnownSites;
-use crate::limits::{MAX_OPEN_BYTES, MAX_PARAMETERS, MAX_PIECE_BYTES, MAX_SIGNATURE_BYTES, MAX_THREADS};
+use crate::limits::{MAX_OPEN_BYTES, MAX_PARAMETERS, MAX_SIGNATURE_BYTES, MAX_THREADS};
 use crate::record::{BLOB, BlobPiece, Cursor, ENTER, OnThread, RETURN, SITE, Signature};
 use crate::{Call, Details, Entry, Function, Record};
 
@@ -159,12 +160,7 @@ impl Assembler {
 
     /// Contents are recorded within their call, and do not count as overlapping it.
     fn piece(&mut self, body: &[u8]) -> Result<(), Refusal> {
-        let mut cursor = Cursor(body);
-        let (blob, offset, found) = (cursor.number()?, cursor.number()?, cursor.bytes()?);
-        cursor.finish()?;
-        if found.len() > MAX_PIECE_BYTES {
-            return Err(Refusal("a piece of a blob is larger than the limit of 64 KiB"));
-        }
+        let Piece { blob, offset, bytes: found } = Piece::decode(body)?;
         let mut bytes = std::mem::take(&mut self.spare_bytes);
         found.clone_into(&mut bytes);
         self.ready.push_back(Entry::Other(Record::Blob(BlobPiece { blob, offset, bytes })));

@@ -12,7 +12,7 @@ mod writer;
 use std::{fmt, io};
 
 pub use chunks::ChunkPlace;
-pub use pieces::PieceReader;
+pub use pieces::{Piece, PieceReader};
 pub use reader::Reader;
 pub use survey::{Ending, Survey};
 pub use writer::Writer;

@@ -5,9 +5,40 @@ use std::io::BufReader;
 use std::path::Path;
 
 use super::OpenError;
+use super::call_bytes::Refusal;
 use super::chunks::{ChunkPlace, ChunkReader};
-use crate::Record;
+use crate::limits::MAX_PIECE_BYTES;
 use crate::record::{BLOB, BlobPiece, Cursor};
+
+/// A [`BlobPiece`] that borrows its bytes.
+#[derive(Clone, Copy)]
+pub struct Piece<'a> {
+    /// The blob's number in this trace.
+    pub blob: u64,
+    /// Where the piece starts in the blob.
+    pub offset: u64,
+    /// The piece.
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Piece<'a> {
+    /// Reads the body of a `Blob` record.
+    pub(super) fn decode(body: &'a [u8]) -> Result<Self, Refusal> {
+        let mut cursor = Cursor(body);
+        let piece = Self { blob: cursor.number()?, offset: cursor.number()?, bytes: cursor.bytes()? };
+        cursor.finish()?;
+        if piece.bytes.len() > MAX_PIECE_BYTES {
+            return Err(Refusal("a piece of a blob is larger than the limit of 64 KiB"));
+        }
+        Ok(piece)
+    }
+}
+
+impl<'a> From<&'a BlobPiece> for Piece<'a> {
+    fn from(piece: &'a BlobPiece) -> Self {
+        Self { blob: piece.blob, offset: piece.offset, bytes: &piece.bytes }
+    }
+}
 
 /// Reads the pieces of blobs from a trace's chunks, in any order.
 pub struct PieceReader {
@@ -23,15 +54,11 @@ impl PieceReader {
     }
 
     /// The pieces in one chunk, and the place of the next, unless the chunk is damaged or ends the trace.
-    pub fn read(&mut self, place: ChunkPlace) -> Option<(impl Iterator<Item = BlobPiece>, ChunkPlace)> {
+    pub fn read(&mut self, place: ChunkPlace) -> Option<(impl Iterator<Item = Piece<'_>>, ChunkPlace)> {
         self.chunks.go_to(place).ok()?;
         self.chunks.read_into(&mut self.records).ok()?;
         let mut cursor = Cursor(&self.records);
         let bodies = std::iter::from_fn(move || cursor.record().ok()).filter(|&(kind, _)| kind == BLOB);
-        let pieces = bodies.map_while(|(kind, body)| match Record::from_body(kind, body) {
-            Ok(Record::Blob(piece)) => Some(piece),
-            _ => None,
-        });
-        Some((pieces, self.chunks.place()))
+        Some((bodies.map_while(|(_, body)| Piece::decode(body).ok()), self.chunks.place()))
     }
 }

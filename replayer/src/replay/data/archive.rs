@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use cugltrace_format::record::BlobPiece;
-use cugltrace_format::{ChunkPlace, PieceReader};
+use cugltrace_format::{ChunkPlace, Piece, PieceReader};
 
 /// Bounds the index's memory. As a rule a chunk takes one or two, so this covers hundreds of gigabytes.
 const MOST_ENTRIES: usize = 2 << 20;
@@ -37,14 +36,14 @@ impl Archive {
         while let Some(place) = self.next.filter(|_| self.index.pieces < pieces) {
             beat();
             self.next = self.reader.read(place).and_then(|(found, next)| {
-                found.for_each(|piece| self.index.add(&piece, place));
+                found.for_each(|piece| self.index.add(piece, place));
                 (self.index.starts.len() + self.index.sequels.len() < MOST_ENTRIES).then_some(next)
             });
         }
     }
 
     /// Gives a blob's pieces, and the whole blobs that share its chunks, since those are often wanted next.
-    pub fn recall(&mut self, blob: u64, mut take: impl FnMut(BlobPiece)) {
+    pub fn recall(&mut self, blob: u64, mut take: impl FnMut(Piece)) {
         let Some(start) = self.index.start(blob) else { return };
         for place in [start].into_iter().chain(self.index.sequels(blob).filter(|&place| place > start)) {
             let Some((pieces, _)) = self.reader.read(place) else { return };
@@ -55,7 +54,7 @@ impl Archive {
 }
 
 impl Index {
-    fn add(&mut self, piece: &BlobPiece, place: ChunkPlace) {
+    fn add(&mut self, piece: Piece, place: ChunkPlace) {
         self.pieces += 1;
         if piece.offset > 0 {
             self.sequels.insert((piece.blob, place));

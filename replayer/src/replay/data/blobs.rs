@@ -7,8 +7,8 @@ use std::mem;
 use std::path::Path;
 use std::sync::Arc;
 
-use cugltrace_format::Call;
-use cugltrace_format::record::{BlobPiece, Contents, MAX_PIECE_BYTES, Owner};
+use cugltrace_format::record::{Contents, MAX_PIECE_BYTES, Owner};
+use cugltrace_format::{Call, Piece};
 use rustc_hash::FxHashMap;
 
 use super::archive::Archive;
@@ -60,7 +60,7 @@ impl Blobs {
         self.get(contents.find(|contents| matches!(contents.of, Owner::Parameter { .. }))?)
     }
 
-    pub(super) fn add(&mut self, piece: &BlobPiece) {
+    pub(super) fn add(&mut self, piece: Piece) {
         self.pieces += 1;
         self.kept.add(piece);
     }
@@ -76,7 +76,7 @@ impl Blobs {
                 archive.recall(blob, |piece| {
                     beat();
                     if piece.blob == blob || self.kept.get(piece.blob).is_none() {
-                        self.kept.add(&piece);
+                        self.kept.add(piece);
                     }
                 });
             }
@@ -100,21 +100,21 @@ impl Kept {
         self.recent.get(&blob).or_else(|| self.older.get(&blob))
     }
 
-    fn add(&mut self, piece: &BlobPiece) {
+    fn add(&mut self, piece: Piece) {
         if self.size > MOST_AT_ONCE {
             *self = Self::default();
         }
         if piece.offset == 0 {
             let room = if piece.bytes.len() == MAX_PIECE_BYTES { self.latest_length } else { 0 };
             let mut blob = Vec::with_capacity(room.max(piece.bytes.len()));
-            blob.extend_from_slice(&piece.bytes);
+            blob.extend_from_slice(piece.bytes);
             (self.size, self.latest_length) = (self.size + OVERHEAD + blob.len(), blob.len());
             self.recent.insert(piece.blob, Arc::new(blob));
             return;
         }
         let blob = self.recent.get_mut(&piece.blob).or_else(|| self.older.get_mut(&piece.blob));
         if let Some(bytes) = blob.and_then(Arc::get_mut).filter(|bytes| bytes.len() as u64 == piece.offset) {
-            bytes.extend_from_slice(&piece.bytes);
+            bytes.extend_from_slice(piece.bytes);
             (self.size, self.latest_length) = (self.size + piece.bytes.len(), bytes.len());
         }
     }

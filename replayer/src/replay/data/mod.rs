@@ -90,7 +90,7 @@ impl Data {
             Record::Recording(recording) => self.is_on |= recording.contents,
             Record::Blob(piece) => {
                 self.is_on = true;
-                self.blobs.add(piece);
+                self.blobs.add(piece.into());
             }
             _ => {}
         }
