@@ -29,6 +29,12 @@ fn sixty_four_threads_keep_their_order() {
 }
 
 #[test]
+fn threads_that_fill_their_rings_keep_their_order() {
+    let trace = in_order(scenario("processes", "busy_threads"), 60_000);
+    assert_eq!(trace.all("glActiveTexture").len(), 600_000);
+}
+
+#[test]
 fn more_threads_than_rings_come_and_go() {
     let trace = in_order(scenario("processes", "short_lived_threads"), 10_000);
     assert_eq!(trace.records.iter().filter(|record| matches!(record, Record::ThreadExit(_))).count(), 10_000);

@@ -28,6 +28,29 @@ CASE(many_threads) {
     pthread_join(threads[i], 0);
 }
 
+enum { BUSY_THREADS = 12, BUSY_LAPS = 5000 };
+
+static void *mark_amid_noise(void *lock) {
+  for (int lap = 0; lap < BUSY_LAPS; lap++) {
+    pthread_mutex_lock(lock);
+    mark(next_mark++);
+    pthread_mutex_unlock(lock);
+    for (int i = 0; i < 10; i++)
+      glActiveTexture(rand());
+  }
+  return 0;
+}
+
+// Each writes more than its ring holds.
+CASE(busy_threads) {
+  pthread_t threads[BUSY_THREADS];
+  pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  for (int i = 0; i < BUSY_THREADS; i++)
+    pthread_create(&threads[i], 0, mark_amid_noise, &lock);
+  for (int i = 0; i < BUSY_THREADS; i++)
+    pthread_join(threads[i], 0);
+}
+
 static void *mark_once(void *unused) {
   mark(next_mark++);
   return unused;
