@@ -20,7 +20,7 @@ const REMARK: u8 = 14;
 const SPAN: usize = 256;
 const LONGEST_RUN: u64 = 1 << 20;
 /// The pressure from which to hurry. A burst of a few megabytes stays under it.
-const HURRY: u32 = 64;
+const HURRY: u32 = 32;
 /// Room kept under the size limit for a signature, the last records and the end mark.
 const RESERVE: u64 = 2048;
 
@@ -260,18 +260,25 @@ impl Sink {
     /// Stops the recording if `length` more bytes might take the file past its limit.
     #[inline]
     fn has_room(&mut self, length: usize) -> bool {
-        let fits = |sink: &Self| {
-            let size = sink.writer.as_ref().map_or(0, |writer| writer.file_size() + writer.pending_size());
-            size + length as u64 + RESERVE <= sink.max_size
-        };
-        if !self.has_stopped() && !fits(self) {
-            // Compressing what is pending may make room.
-            self.flush();
-            if !fits(self) {
-                self.stop(format!("recording stopped at the size limit of {}", names::bytes(self.max_size)));
-            }
+        if !self.has_stopped() && !self.fits(length) {
+            self.make_room_or_stop(length);
         }
         !self.has_stopped()
+    }
+
+    #[inline]
+    fn fits(&self, length: usize) -> bool {
+        let size = self.writer.as_ref().map_or(0, |writer| writer.file_size() + writer.pending_size());
+        size + length as u64 + RESERVE <= self.max_size
+    }
+
+    #[cold]
+    fn make_room_or_stop(&mut self, length: usize) {
+        // Compressing what is pending may make room.
+        self.flush();
+        if !self.fits(length) {
+            self.stop(format!("recording stopped at the size limit of {}", names::bytes(self.max_size)));
+        }
     }
 
     fn record_if_room(&mut self, record: &Record) {

@@ -22,6 +22,8 @@ pub struct Traced {
     pub is_quick: bool,
     /// It launches a kernel, and takes only numbers.
     pub is_short_launch: bool,
+    /// It has a parameter whose bytes are recorded as contents.
+    pub has_data: bool,
     site: Wanted,
 }
 
@@ -54,7 +56,8 @@ impl Traced {
         let is_short = short::fits(function);
         let is_quick = is_short && is_local && function.returns.is_none();
         let is_short_launch = is_short && matches!(function.effect, Launch);
-        Self { function, api: function.api(), is_short, is_local, is_quick, is_short_launch, site }
+        let has_data = gl::contents::has_data(function);
+        Self { function, api: function.api(), is_short, is_local, is_quick, is_short_launch, has_data, site }
     }
 }
 
@@ -175,7 +178,7 @@ fn before(traced: &Traced, call: &Call, pending: &Pending) -> bool {
         sites::send(thread, pending.frame);
     }
     match traced.api {
-        Api::Gl => gl::before(call),
+        Api::Gl => gl::before(traced, call),
         Api::Window => {}
         Api::Cuda => cuda::before(call),
     }
@@ -187,7 +190,7 @@ fn after(traced: &Traced, call: &Call, pending: &Pending, word: u64, has_site: b
     let (thread, function) = (call.thread, traced.function);
     let result = match traced.api {
         Api::Gl if traced.is_local => gl::error_of_call(thread),
-        Api::Gl => gl::after(call),
+        Api::Gl => gl::after(traced, call),
         Api::Window => gl::after_window_call(call, pending.real, word),
         Api::Cuda => cuda::after(call, word as u32),
     };

@@ -8,7 +8,7 @@ use std::ops::Range;
 use cugltrace_format::names::gl;
 use cugltrace_format::pixels::{PixelStore, texel_bytes};
 use cugltrace_format::record::Owner;
-use cugltrace_format::{Effect, Type};
+use cugltrace_format::{Effect, Function, Type};
 
 use super::context::{Gl, NEVER, answer, ask};
 use crate::blobs;
@@ -36,7 +36,24 @@ enum Buffer {
     Named(u32),
 }
 
-pub fn before(call: &Call) {
+/// Whether [`send_uploads`] or [`send_downloads`] can have anything to send for `function`.
+pub const fn has_data(function: &Function) -> bool {
+    let mut parameters = function.parameters;
+    while let [first, rest @ ..] = parameters {
+        if matches!(
+            first.ty,
+            Type::Bytes(_) | Type::Texel | Type::Pixels | Type::OutBytes(_) | Type::OutPixels
+        ) {
+            return true;
+        }
+        parameters = rest;
+    }
+    false
+}
+
+/// Sends the bytes that a call takes from one of the program's mappings.
+#[inline]
+pub fn send_consumed_mapping(call: &Call) {
     let span = |offset, length| {
         let start = call.word(offset)?;
         Some(start..start.checked_add(call.word(length)?)?)
@@ -62,6 +79,9 @@ pub fn before(call: &Call) {
     if let Some((mapping, span)) = consumed {
         send_mapped(call.thread, &mapping, span);
     }
+}
+
+pub fn send_uploads(call: &Call) {
     for (position, parameter) in call.arguments.function.parameters.iter().enumerate() {
         let length = match parameter.ty {
             Type::Bytes(size) => call.word(size),
@@ -73,7 +93,7 @@ pub fn before(call: &Call) {
     }
 }
 
-pub fn after(call: &Call) {
+pub fn send_downloads(call: &Call) {
     for (position, parameter) in call.arguments.function.parameters.iter().enumerate() {
         let length = match parameter.ty {
             Type::OutBytes(size) => call.word(size),

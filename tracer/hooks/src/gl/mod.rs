@@ -13,7 +13,7 @@ use cugltrace_format::names::gl;
 use cugltrace_format::{Effect, Facts, Scalar, facts};
 
 pub use self::context::{Context, ask};
-use crate::call::Call;
+use crate::call::{Call, Traced};
 use crate::cuda;
 use crate::hook::Pending;
 use crate::process::lock;
@@ -60,20 +60,23 @@ pub fn get_error(call: &Pending) -> u64 {
 }
 
 #[inline]
-pub fn before(call: &Call) {
+pub fn before(traced: &Traced, call: &Call) {
     let process = call.thread.process;
     if matches!(call.effect(), Effect::Draw | Effect::Begin | Effect::Dispatch) && process.cuda.has_mapping()
     {
         bindings::send(call);
     }
     if process.records_contents {
-        contents::before(call);
+        contents::send_consumed_mapping(call);
+        if traced.has_data {
+            contents::send_uploads(call);
+        }
     }
 }
 
 /// Gives the call's result.
 #[inline]
-pub fn after(call: &Call) -> u32 {
+pub fn after(traced: &Traced, call: &Call) -> u32 {
     let thread = call.thread;
     if let effect @ (Effect::Begin | Effect::End) = call.effect()
         && let Some(context) = &*thread.context.borrow()
@@ -82,7 +85,7 @@ pub fn after(call: &Call) -> u32 {
     }
     let error = error_of_call(thread);
     match error {
-        0 if thread.process.records_contents => contents::after(call),
+        0 if thread.process.records_contents && traced.has_data => contents::send_downloads(call),
         gl::OUT_OF_MEMORY => thread.link().facts(cuda::exhaustion_facts()),
         _ => {}
     }
