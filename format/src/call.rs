@@ -1,6 +1,6 @@
 //! A call as its consumers see it: entering, returning and everything between, joined.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use crate::record::{Contents, DebugMessage, Site};
 use crate::table::Parameter;
@@ -130,8 +130,9 @@ impl Call {
     /// Its site, facts, messages and contents.
     #[inline]
     pub fn details(&self) -> &Details {
-        static NONE: LazyLock<Details> = LazyLock::new(Details::default);
-        self.details.as_deref().unwrap_or_else(|| &NONE)
+        static NONE: Details =
+            Details { site: None, facts: Facts::NONE, messages: Vec::new(), contents: Vec::new() };
+        self.details.as_deref().unwrap_or(&NONE)
     }
 
     /// Its details, to add to.

@@ -60,6 +60,8 @@ pub const SYSTEM_RELEASE: &str = "system_release";
 pub struct Facts(BTreeMap<String, Value>);
 
 impl Facts {
+    pub(crate) const NONE: Self = Self(BTreeMap::new());
+
     /// Adds or replaces a fact.
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.0.insert(key.to_owned(), value.into());

@@ -16,7 +16,6 @@ mod prediction;
 mod scene;
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use cugltrace_format::record::Recording;
 use cugltrace_format::{Api, Call, Entry, Record};
@@ -32,6 +31,8 @@ pub use scene::Scene;
 #[derive(Clone, Default)]
 pub struct Model {
     recording: Recording,
+    /// Stands for any process that has made no call.
+    empty: Process,
     processes: BTreeMap<u32, Process>,
     process_of: FxHashMap<u32, u32>,
     census: census::Census,
@@ -56,8 +57,7 @@ impl Model {
 
     /// The process with this number. One that has made no call is empty.
     pub fn process(&self, number: u32) -> &Process {
-        static EMPTY: LazyLock<Process> = LazyLock::new(Process::default);
-        self.processes.get(&number).unwrap_or_else(|| &EMPTY)
+        self.processes.get(&number).unwrap_or(&self.empty)
     }
 
     /// Every process, with its number.

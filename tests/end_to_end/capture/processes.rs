@@ -45,10 +45,29 @@ fn fork_and_exec_each_start_a_process() {
     assert_eq!(processes(&in_order(scenario("processes", "forks_and_execs"), 4)), [0, 1, 2, 0]);
 }
 
+#[track_caller]
+fn assert_every_child_is_recorded(case: &str) {
+    for flags in [&[][..], &["--simulate-cuda"]] {
+        let (run, trace) = record(flags, &scenario("forks", case));
+        assert!(run.code == 0 && trace.is_whole(), "{flags:?}: {run:?}");
+        trace.assert_marks_up_to(100);
+        assert_eq!(BTreeSet::from_iter(processes(&trace)).len(), 100);
+    }
+}
+
 #[test]
-fn a_fork_beside_a_busy_thread_is_safe() {
-    let trace = in_order(scenario("processes", "forks_beside_a_busy_thread"), 100);
-    assert_eq!(BTreeSet::from_iter(processes(&trace)).len(), 100);
+fn a_fork_beside_calls_is_safe() {
+    assert_every_child_is_recorded("beside_calls");
+}
+
+#[test]
+fn a_fork_beside_lookups_is_safe() {
+    assert_every_child_is_recorded("beside_lookups");
+}
+
+#[test]
+fn a_fork_beside_the_first_call_is_safe() {
+    assert_every_child_is_recorded("beside_the_first_call");
 }
 
 #[test]

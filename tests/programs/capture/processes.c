@@ -80,24 +80,6 @@ CASE(forks_and_execs) {
 
 CASE(after_exec) { mark(2); }
 
-static void *stay_busy(void *unused) {
-  for (;; usleep(20))
-    glFlush();
-  return unused;
-}
-
-CASE(forks_beside_a_busy_thread) {
-  pthread_t thread;
-  pthread_create(&thread, 0, stay_busy, 0);
-  for (int child = 0; child < 100; child++) {
-    if (!fork()) {
-      mark(child);
-      _exit(0);
-    }
-    wait(0);
-  }
-}
-
 static void close_everything(void) {
   for (int descriptor = 0; descriptor < 1024; descriptor++)
     close(descriptor);

@@ -6,6 +6,9 @@
 //!
 //! The library is a guest. It loads nothing, starts no thread, keeps no descriptor, and does nothing at
 //! all until the first traced call.
+//!
+//! The program may fork while another thread is anywhere in here. So no static holds a lock or makes
+//! a thread wait: locks live in the [`process::Process`], which a child does not inherit.
 
 #![allow(unsafe_code, reason = "this library is the edge between a C program and its drivers")]
 

@@ -7,6 +7,7 @@ use std::{env, fs, ptr};
 
 use cugltrace_channel::{Channel, Header, Producer, VARIABLE};
 use cugltrace_format::{Record, record};
+use once_cell::race::OnceBox;
 use rustc_hash::FxHashMap;
 
 use crate::blobs::KnownBlobs;
@@ -23,6 +24,7 @@ pub struct Process {
     pub records_contents: bool,
     pub simulator: Option<Simulator>,
     pub gl_contexts: Mutex<FxHashMap<u64, Arc<gl::Context>>>,
+    pub debug_callbacks: Mutex<gl::debug::Callbacks>,
     pub cuda: cuda::State,
     pub blobs: Mutex<KnownBlobs>,
     channel: &'static Channel,
@@ -51,6 +53,7 @@ impl Process {
             records_contents: channel.header().contents.load(Relaxed) != 0,
             simulator: Simulator::find(),
             gl_contexts: Mutex::default(),
+            debug_callbacks: Mutex::default(),
             cuda: cuda::State::default(),
             blobs: Mutex::new(KnownBlobs::of_process()),
             channel,
@@ -109,19 +112,21 @@ impl Process {
 }
 
 fn channel() -> Option<&'static Channel> {
-    static CHANNEL: OnceLock<Option<Channel>> = OnceLock::new();
-    let is_first = CHANNEL.get().is_none();
-    let channel = CHANNEL.get_or_init(|| {
-        let channel = Channel::join(&address()?)?;
+    static CHANNEL: OnceBox<Option<&Channel>> = OnceBox::new();
+    *CHANNEL.get_or_init(|| Box::new(join()))
+}
+
+/// Threads that make their first calls together each do this, and one's channel is kept.
+fn join() -> Option<&'static Channel> {
+    static IS_QUIET: AtomicBool = AtomicBool::new(false);
+    let channel: &Channel = Box::leak(Box::new(Channel::join(&address()?)?));
+    if !IS_QUIET.swap(true, Relaxed) {
         // This library has its own copy of the standard library, so the program's hook is untouched.
         std::panic::set_hook(Box::new(|_| {}));
-        platform::after_fork(start_afresh);
-        Some(channel)
-    });
-    if is_first && let Some(channel) = channel {
-        faults::watch(channel.header());
     }
-    channel.as_ref()
+    platform::after_fork(start_afresh);
+    faults::watch(channel.header());
+    Some(channel)
 }
 
 /// A program may clear its environment after it has started.

@@ -5,10 +5,10 @@
 //! in a call. Every read is checked, so an unexpected layout gives no lines rather than a crash.
 
 use std::ffi::{CStr, c_char, c_int};
-use std::sync::LazyLock;
 
 use cugltrace_format::Scalar;
 use cugltrace_format::record::Caller;
+use once_cell::race::OnceBox;
 
 use crate::platform::{self, Library, MEMORY};
 
@@ -63,13 +63,18 @@ struct Interpreter {
     line_of: unsafe extern "C" fn(code: u64, offset: c_int) -> c_int,
 }
 
-static INTERPRETER: LazyLock<Option<Interpreter>> = LazyLock::new(|| {
-    let interpreter = Interpreter::find();
-    platform::clear_dlerror();
-    interpreter
-});
-
 impl Interpreter {
+    #[inline]
+    fn get() -> Option<&'static Self> {
+        static INTERPRETER: OnceBox<Option<Interpreter>> = OnceBox::new();
+        let find = || {
+            let interpreter = Self::find();
+            platform::clear_dlerror();
+            Box::new(interpreter)
+        };
+        INTERPRETER.get_or_init(find).as_ref()
+    }
+
     fn find() -> Option<Self> {
         let global = Library::GLOBAL;
         // SAFETY: these are the signatures of CPython's functions, none of which needs its lock.
@@ -122,7 +127,7 @@ pub struct Stack([(u64, u64); DEPTH]);
 impl Stack {
     #[inline]
     pub fn current() -> Option<Self> {
-        let interpreter = INTERPRETER.as_ref()?;
+        let interpreter = Interpreter::get()?;
         let layout = interpreter.layout;
         let state = Some((interpreter.thread_state)()).filter(|&state| state != 0)?;
         let innermost = layout.to_frame.iter().try_fold(state, |at, offset| pointer(at + offset));
@@ -133,7 +138,7 @@ impl Stack {
 
     /// Each frame's file, line and function.
     pub fn lines(&self) -> Vec<Caller> {
-        let Some(interpreter) = INTERPRETER.as_ref() else { return Vec::new() };
+        let Some(interpreter) = Interpreter::get() else { return Vec::new() };
         let describe = |&(code, offset): &(u64, u64)| {
             let file = interpreter.string(code + interpreter.layout.file).filter(|file| file != "<shim>")?;
             // SAFETY: `position` checked that this is a code object, and its frame keeps it alive.

@@ -4,12 +4,13 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::ffi::c_void;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
 
 use cugltrace_channel::Producer;
 use cugltrace_format::Record;
 use cugltrace_format::record::{self, Remark, ThreadExit};
+use once_cell::race::OnceBox;
 
 use crate::blobs::KnownBlobs;
 use crate::cuda::kernels::Kernels;
@@ -31,7 +32,7 @@ thread_local! {
     static STATE: Cell<State> = const { Cell::new(State::New) };
 }
 
-static EXIT_HOOK: OnceLock<Option<ExitHook>> = OnceLock::new();
+static EXIT_HOOK: OnceBox<Option<ExitHook>> = OnceBox::new();
 
 pub struct Thread {
     pub process: &'static Process,
@@ -146,7 +147,7 @@ impl Thread {
             let (ring, number) = process.take_ring()?;
             Some(Box::leak(Box::new(Self::new(process, number, ring))))
         })??;
-        if let Some(hook) = EXIT_HOOK.get_or_init(|| ExitHook::new(on_exit)) {
+        if let Some(hook) = EXIT_HOOK.get_or_init(|| Box::new(ExitHook::new(on_exit))) {
             hook.arm(ptr::from_ref(thread).cast());
         }
         STATE.set(State::Traced(thread));

@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use cugltrace_capture::{Arguments, Memory};
 use cugltrace_format::names::cuda::{ERROR_OUT_OF_MEMORY, ERROR_UNKNOWN};
@@ -13,6 +13,7 @@ use cugltrace_model::cuda::Cuda;
 use cugltrace_model::{Model, Prediction, Reason};
 
 use crate::device::Device;
+use crate::per_process::PerProcess;
 use crate::{Status, memory, tell};
 
 /// The program's memory. Like a real driver, this one crashes on a bad pointer.
@@ -28,8 +29,8 @@ pub struct Driver {
 
 /// Runs `work` on the driver, unless it panics.
 pub fn with<T>(work: impl FnOnce(&mut Driver) -> T) -> Option<T> {
-    static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| Mutex::new(Driver::new()));
-    let locked = || work(&mut DRIVER.lock().unwrap_or_else(PoisonError::into_inner));
+    static DRIVER: PerProcess<Mutex<Driver>> = PerProcess::new(|| Mutex::new(Driver::new()));
+    let locked = || work(&mut DRIVER.get().lock().unwrap_or_else(PoisonError::into_inner));
     panic::catch_unwind(AssertUnwindSafe(locked)).ok()
 }
 

@@ -14,9 +14,14 @@ mod driver;
 mod exports;
 mod gl;
 mod memory;
+mod per_process;
 mod shared;
 mod untraced;
 mod work;
+
+use std::sync::Mutex;
+
+use crate::per_process::PerProcess;
 
 /// A value, or the `CUresult` of a failure.
 type Status<T = ()> = Result<T, u32>;
@@ -29,8 +34,8 @@ fn require(holds: bool, code: u32) -> Status {
 /// Tells the user something on standard error, once.
 fn tell(message: String) {
     use std::io::Write;
-    static TOLD: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
-    if let Ok(mut told) = TOLD.lock()
+    static TOLD: PerProcess<Mutex<Vec<String>>> = PerProcess::new(Mutex::default);
+    if let Ok(mut told) = TOLD.get().lock()
         && !told.contains(&message)
     {
         _ = std::io::stderr().write_all(format!("cugltrace: {message}\n").as_bytes());

@@ -3,7 +3,8 @@
 #![allow(non_snake_case, reason = "the names are CUDA's")]
 
 use std::ffi::CStr;
-use std::sync::OnceLock;
+
+use once_cell::race::OnceBox;
 
 use crate::platform::{self, Library};
 
@@ -68,12 +69,12 @@ pub struct Device {
 impl Driver {
     /// The driver, once the program has loaded it. From then on it stays loaded.
     pub fn get() -> Option<&'static Self> {
-        static DRIVER: OnceLock<Option<Driver>> = OnceLock::new();
+        static DRIVER: OnceBox<Option<Driver>> = OnceBox::new();
         let load = || {
             let library = Library::loaded(c"libcuda.so.1").map(std::mem::ManuallyDrop::new);
             let driver = library.map(|library| Self::load(&library));
             platform::clear_dlerror();
-            driver
+            Box::new(driver)
         };
         DRIVER.get_or_init(load).as_ref()
     }

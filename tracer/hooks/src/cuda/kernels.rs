@@ -1,11 +1,12 @@
 //! A launched kernel's name, and the words among its parameters that could point into a resource.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{LazyLock, Mutex};
 
 use cugltrace_format::{Effect, Facts, Scalar, facts};
+use once_cell::race::OnceBool;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::driver::{Driver, answer};
@@ -23,9 +24,12 @@ const WORD: u64 = 8;
 
 /// The only way to count a kernel's parameters is to ask for one too many, and compute-sanitizer
 /// would report that as an error of the program's.
-static IS_SANITIZED: LazyLock<bool> = LazyLock::new(|| {
-    std::env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with("NV_SANITIZER_"))
-});
+fn is_sanitized() -> bool {
+    static IS_SANITIZED: OnceBool = OnceBool::new();
+    IS_SANITIZED.get_or_init(|| {
+        std::env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with("NV_SANITIZER_"))
+    })
+}
 
 /// What a process knows of its kernels' handles.
 #[derive(Default)]
@@ -217,7 +221,7 @@ impl Kernel {
         };
         // The launch had a list of parameters, so no answer at all means that the driver cannot say.
         let ask = || Some((0..).map_while(parameter).collect::<Vec<_>>()).filter(|sizes| !sizes.is_empty());
-        self.layout.get_or_insert_with(|| if *IS_SANITIZED { None } else { ask() }).as_deref()
+        self.layout.get_or_insert_with(|| if is_sanitized() { None } else { ask() }).as_deref()
     }
 }
 

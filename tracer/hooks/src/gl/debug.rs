@@ -1,11 +1,10 @@
 //! Records the messages that GL gives to the program's debug callback.
 
 use std::ffi::c_char;
-use std::sync::Mutex;
 
 use cugltrace_format::Record;
 use cugltrace_format::record::DebugMessage;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use crate::hook::Pending;
 use crate::platform::MEMORY;
@@ -21,12 +20,16 @@ type Function = extern "C-unwind" fn(u32, u32, u32, u32, i32, *const c_char, u64
 type Callback = [u64; 2];
 
 /// A driver may call back from a thread of its own at any time, so these are never freed.
-static CALLBACKS: Mutex<FxHashMap<Callback, &Callback>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+pub type Callbacks = FxHashMap<Callback, &'static Callback>;
 
 /// `glDebugMessageCallback`. Without a callback of the program's, messages must go on to GL's own log.
 pub fn set_callback(thread: &Thread, call: &Pending) -> u64 {
     let callback = [call.words[0], call.words[1]];
-    let keep = || *lock(&CALLBACKS).entry(callback).or_insert_with(|| Box::leak(Box::new(callback)));
+    let keep = || {
+        *lock(&thread.process.debug_callbacks)
+            .entry(callback)
+            .or_insert_with(|| Box::leak(Box::new(callback)))
+    };
     match thread.guard(|| (callback[0] != 0).then(keep)).flatten() {
         // SAFETY: `on_message` is a debug callback that takes this as its parameter.
         Some(kept) => unsafe { call.proceed_with(&[on_message as *const () as u64, kept.as_ptr() as u64]) },

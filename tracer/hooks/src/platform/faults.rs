@@ -4,13 +4,13 @@
 //! and `signal` are hooked so that it stays there, and so that the program sees only its own.
 
 use std::ffi::{c_int, c_void};
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicI32, AtomicUsize};
 use std::{mem, ptr};
 
 use cugltrace_channel::{FaultNote, Header};
 use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_RESTART, SA_SIGINFO, SIG_DFL, SIG_IGN, siginfo_t};
+use once_cell::race::OnceRef;
 
 use super::{Library, thread_id, x86_64};
 
@@ -20,21 +20,22 @@ const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIG
 /// The flags that the tracer's handler needs its own way. It does for the program what they would.
 const OWN_FLAGS: c_int = SA_SIGINFO | SA_RESETHAND;
 
-static HEADER: OnceLock<&Header> = OnceLock::new();
+static HEADER: OnceRef<Header> = OnceRef::new();
 /// For each of [`FAULTS`], the handler and the flags that the program believes to be in force.
 static HANDLERS: [(AtomicUsize, AtomicI32); 4] =
     [const { (AtomicUsize::new(SIG_DFL), AtomicI32::new(0)) }; 4];
 
+/// Puts the tracer's handler in front, unless it is already.
 pub fn watch(header: &'static Header) {
-    if HEADER.set(header).is_err() {
-        return;
-    }
+    HEADER.get_or_init(|| header);
     for signal in FAULTS {
         // SAFETY: zeros are a valid action, and the one put back is the one that was in force.
         unsafe {
             let mut current: Action = mem::zeroed();
-            sigaction(signal, ptr::null(), &mut current);
-            sigaction(signal, &current, ptr::null_mut());
+            real_sigaction(signal, ptr::null(), &mut current);
+            if current.sa_sigaction != on_fault as *const () as usize {
+                sigaction(signal, &current, ptr::null_mut());
+            }
         }
     }
 }

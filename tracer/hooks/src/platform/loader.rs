@@ -1,9 +1,9 @@
 //! The dynamic loader, as it is without this library's `dlsym`.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_void};
+use std::mem;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{fs, mem, slice};
 
 use super::x86_64::DLSYM_VERSION;
 
@@ -27,12 +27,6 @@ pub fn real_dlsym() -> Dlsym {
 pub fn clear_dlerror() {
     // SAFETY: it takes nothing.
     unsafe { libc::dlerror() };
-}
-
-/// Whether an address lies in this library.
-pub fn is_ours(address: usize) -> bool {
-    let bias = |address| Module::containing(address).map(|module| module.bias);
-    bias(address) == bias(is_ours as *const () as usize)
 }
 
 /// Somewhere to look for symbols.
@@ -78,61 +72,5 @@ impl Drop for Library {
             // SAFETY: the handle came from `dlopen`.
             unsafe { libc::dlclose(self.handle) };
         }
-    }
-}
-
-/// A loaded executable or library. It is used at once, while code in it is on the stack or in demand.
-#[derive(Clone, Copy)]
-pub struct Module {
-    /// Empty for the executable.
-    name: &'static CStr,
-    /// What the loader added to its addresses.
-    pub bias: usize,
-}
-
-impl Module {
-    pub fn containing(address: usize) -> Option<Self> {
-        type Search = (usize, Option<Module>);
-        unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
-            // SAFETY: the loader describes a loaded module, and hands on the `Search` that it was given.
-            unsafe {
-                let (info, (address, found)) = (&*info, &mut *search.cast::<Search>());
-                let offset = (*address as u64).wrapping_sub(info.dlpi_addr);
-                let mut segments = slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).iter();
-                if segments
-                    .any(|it| it.p_type == libc::PT_LOAD && offset.wrapping_sub(it.p_vaddr) < it.p_memsz)
-                {
-                    *found =
-                        Some(Module { name: CStr::from_ptr(info.dlpi_name), bias: info.dlpi_addr as usize });
-                }
-                found.is_some().into()
-            }
-        }
-        let mut search: Search = (address, None);
-        // SAFETY: `visit` takes the pointer as a `Search`.
-        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-        search.1
-    }
-
-    pub fn is_executable(&self) -> bool {
-        self.name.is_empty()
-    }
-
-    pub fn file_name(&self) -> &[u8] {
-        self.name.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
-    }
-
-    /// A path that the launcher can open from its own folder.
-    pub fn path(&self) -> String {
-        match self.name.to_string_lossy() {
-            name if name.is_empty() => super::executable(),
-            name if name.starts_with('/') => name.into_owned(),
-            name => fs::canonicalize(&*name).map_or_else(|_| name.to_string(), |it| it.display().to_string()),
-        }
-    }
-
-    /// The module and its dependencies, unless it is the executable.
-    pub fn library(&self) -> Option<Library> {
-        if self.is_executable() { None } else { Library::loaded(self.name) }
     }
 }

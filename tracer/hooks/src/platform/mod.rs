@@ -3,6 +3,7 @@
 mod address_space;
 pub mod faults;
 mod loader;
+mod module;
 mod x86_64;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -12,7 +13,8 @@ use std::{mem, ptr};
 use cugltrace_capture::Memory;
 
 pub use self::address_space::{address_space_gap, address_space_limit, address_space_used};
-pub use self::loader::{Library, Module, clear_dlerror, is_ours, real_dlsym};
+pub use self::loader::{Library, clear_dlerror, real_dlsym};
+pub use self::module::{Module, is_ours};
 pub use self::x86_64::{Frame, ticks};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64")))]

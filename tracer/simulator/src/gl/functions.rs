@@ -5,11 +5,11 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{LazyLock, OnceLock};
 
 use cugltrace_format::names::gl;
 
 use crate::driver::MEMORY;
+use crate::per_process::PerProcess;
 
 pub const VENDOR: u32 = 0x1F00;
 pub const VERSION: u32 = 0x1F02;
@@ -73,7 +73,7 @@ functions! {
 pub fn hidden<F: FnOnce()>(work: F) {
     type Hide = extern "C" fn(work: extern "C" fn(usize), data: usize);
     // SAFETY: that is the type of the hooks' export, and null is `None`.
-    static HIDE: LazyLock<Option<Hide>> = LazyLock::new(|| unsafe {
+    static HIDE: PerProcess<Option<Hide>> = PerProcess::new(|| unsafe {
         mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, c"cugltrace_hide_gl".as_ptr()))
     });
     extern "C" fn run<F: FnOnce()>(data: usize) {
@@ -82,7 +82,7 @@ pub fn hidden<F: FnOnce()>(work: F) {
         _ = panic::catch_unwind(AssertUnwindSafe(|| work.map(|work| work())));
     }
     let mut work = Some(work);
-    HIDE.iter().for_each(|hide| hide(run::<F>, &raw mut work as usize));
+    HIDE.get().iter().for_each(|hide| hide(run::<F>, &raw mut work as usize));
 }
 
 /// Sets a piece of GL's state back when it is dropped.
@@ -127,12 +127,16 @@ impl Drop for Temporary {
 impl Functions {
     /// Those of the EGL or GLX library that the program has loaded.
     pub fn get() -> Option<&'static Self> {
+        static FUNCTIONS: PerProcess<Option<Functions>> = PerProcess::new(Functions::find);
+        FUNCTIONS.get().as_ref()
+    }
+
+    fn find() -> Option<Self> {
         const SOURCES: [(&CStr, &CStr); 3] = [
             (c"libEGL.so.1", c"eglGetProcAddress"),
             (c"libGLX.so.0", c"glXGetProcAddressARB"),
             (c"libGL.so.1", c"glXGetProcAddressARB"),
         ];
-        static FUNCTIONS: OnceLock<Option<Functions>> = OnceLock::new();
         // SAFETY: the names are C strings, RTLD_NOLOAD runs no code, and each function takes a name.
         let from = |(library, find): (&CStr, &CStr)| unsafe {
             let library = libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
@@ -141,7 +145,7 @@ impl Functions {
                 find,
             )?)
         };
-        FUNCTIONS.get_or_init(|| SOURCES.into_iter().find_map(from)).as_ref()
+        SOURCES.into_iter().find_map(from)
     }
 
     pub fn string(&self, name: u32) -> Option<String> {

@@ -8,6 +8,7 @@ use crate::code::{LARGEST_BLOCK, LARGEST_GRID, MOST_THREADS};
 use crate::device::{NAME, VERSION};
 use crate::driver::MEMORY;
 use crate::memory::CAPACITY;
+use crate::per_process::PerProcess;
 use crate::{exports, tell};
 
 const UUID: [u8; 16] = *b"cugltrace device";
@@ -56,9 +57,9 @@ fn attribute(attribute: i32) -> Option<i32> {
 
 /// Text that lasts as long as the process.
 fn lasting(text: String) -> &'static CStr {
-    static KEPT: Mutex<Vec<&CStr>> = Mutex::new(Vec::new());
+    static KEPT: PerProcess<Mutex<Vec<&CStr>>> = PerProcess::new(Mutex::default);
     let (text, mut kept) =
-        (CString::new(text).unwrap_or_default(), KEPT.lock().unwrap_or_else(|it| it.into_inner()));
+        (CString::new(text).unwrap_or_default(), KEPT.get().lock().unwrap_or_else(|it| it.into_inner()));
     kept.iter()
         .copied()
         .find(|known| **known == *text)

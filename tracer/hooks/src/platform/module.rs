@@ -1,0 +1,110 @@
+//! Finds the executable or library that an address lies in.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{fs, mem, ptr, slice};
+
+use super::loader::{Library, clear_dlerror};
+
+type FindObject = unsafe extern "C" fn(address: usize, found: &mut FoundObject) -> c_int;
+
+/// glibc's `struct dl_find_object`.
+#[repr(C)]
+struct FoundObject {
+    _before: [usize; 3],
+    link_map: *const LinkMap,
+    _after: [usize; 8],
+}
+
+/// The start of `struct link_map`.
+#[repr(C)]
+struct LinkMap {
+    bias: usize,
+    name: *const c_char,
+}
+
+/// `_dl_find_object`, which takes no lock, unless this glibc is too old to have it.
+fn find_object() -> Option<FindObject> {
+    const NOT_SOUGHT: usize = 1;
+    static ADDRESS: AtomicUsize = AtomicUsize::new(NOT_SOUGHT);
+    if ADDRESS.load(Relaxed) == NOT_SOUGHT {
+        ADDRESS.store(Library::NEXT.symbol(c"_dl_find_object").unwrap_or(0), Relaxed);
+        clear_dlerror();
+    }
+    // SAFETY: that is its signature, and null is `None`.
+    unsafe { mem::transmute(ADDRESS.load(Relaxed)) }
+}
+
+/// Whether an address lies in this library.
+pub fn is_ours(address: usize) -> bool {
+    let bias = |address| Module::containing(address).map(|module| module.bias);
+    bias(address) == bias(is_ours as *const () as usize)
+}
+
+/// A loaded executable or library. It is used at once, while code in it is on the stack or in demand.
+#[derive(Clone, Copy)]
+pub struct Module {
+    /// Empty for the executable.
+    name: &'static CStr,
+    /// What the loader added to its addresses.
+    pub bias: usize,
+}
+
+impl Module {
+    pub fn containing(address: usize) -> Option<Self> {
+        let Some(find) = find_object() else { return Self::search(address) };
+        let mut found = FoundObject { _before: [0; 3], link_map: ptr::null(), _after: [0; 8] };
+        // SAFETY: on success the loader has given the link map of a loaded module.
+        unsafe {
+            let map = (find(address, &mut found) == 0).then(|| &*found.link_map)?;
+            Some(Self { name: CStr::from_ptr(map.name), bias: map.bias })
+        }
+    }
+
+    /// This takes a lock that glibc does not free in the child of a `fork`, so it is the last resort.
+    fn search(address: usize) -> Option<Self> {
+        type Search = (usize, Option<Module>);
+        unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
+            // SAFETY: the loader describes a loaded module, and hands on the `Search` that it was given.
+            unsafe {
+                let (info, (address, found)) = (&*info, &mut *search.cast::<Search>());
+                let offset = (*address as u64).wrapping_sub(info.dlpi_addr);
+                let mut segments = slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).iter();
+                if segments
+                    .any(|it| it.p_type == libc::PT_LOAD && offset.wrapping_sub(it.p_vaddr) < it.p_memsz)
+                {
+                    *found =
+                        Some(Module { name: CStr::from_ptr(info.dlpi_name), bias: info.dlpi_addr as usize });
+                }
+                found.is_some().into()
+            }
+        }
+        let mut search: Search = (address, None);
+        // SAFETY: `visit` takes the pointer as a `Search`.
+        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+        search.1
+    }
+
+    pub fn is_executable(&self) -> bool {
+        self.name.is_empty()
+    }
+
+    pub fn file_name(&self) -> &[u8] {
+        self.name.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+    }
+
+    /// A path that the launcher can open from its own folder.
+    pub fn path(&self) -> String {
+        match self.name.to_string_lossy() {
+            name if name.is_empty() => super::executable(),
+            name if name.starts_with('/') => name.into_owned(),
+            name => fs::canonicalize(&*name).map_or_else(|_| name.to_string(), |it| it.display().to_string()),
+        }
+    }
+
+    /// The module and its dependencies, unless it is the executable.
+    pub fn library(&self) -> Option<Library> {
+        if self.is_executable() { None } else { Library::loaded(self.name) }
+    }
+}
