@@ -1,12 +1,28 @@
 //! Statics that the child of a `fork` does not inherit, since a thread that it lacks may have been using them.
 
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
-use std::{process, ptr};
+use std::ptr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
+
+/// How many forks led to this process. Asking for its id instead would double the cost of a GL call.
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+// SAFETY: the section holds functions for the loader to run, and this one uses nothing but libc.
+#[unsafe(link_section = ".init_array")]
+#[used]
+static ON_LOAD: extern "C" fn() = count_forks;
+
+extern "C" fn count_forks() {
+    extern "C" fn in_child() {
+        FORKS.fetch_add(1, Relaxed);
+    }
+    // SAFETY: the handler only changes an atomic.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+}
 
 /// A value that each process makes when it first wants it.
 pub struct PerProcess<T> {
-    /// The id of the process that made it, and the value.
+    /// [`FORKS`] in the process that made it, and the value.
     made: AtomicPtr<(u32, T)>,
     make: fn() -> T,
 }
@@ -17,15 +33,15 @@ impl<T: Sync> PerProcess<T> {
     }
 
     pub fn get(&self) -> &T {
-        let pid = process::id();
+        let forks = FORKS.load(Relaxed);
         loop {
             let made = self.made.load(Acquire);
             // SAFETY: it is null, or a box that is never freed.
-            if let Some((_, value)) = unsafe { made.as_ref() }.filter(|(maker, _)| *maker == pid) {
+            if let Some((_, value)) = unsafe { made.as_ref() }.filter(|(maker, _)| *maker == forks) {
                 return value;
             }
             // The loser of a race leaks its own.
-            let own = Box::into_raw(Box::new((pid, (self.make)())));
+            let own = Box::into_raw(Box::new((forks, (self.make)())));
             let _ = self.made.compare_exchange(made, own, AcqRel, Acquire);
         }
     }
