@@ -4,7 +4,7 @@
 //! and `signal` are hooked so that it stays there, and so that the program sees only its own.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicUsize};
 use std::{mem, ptr};
 
@@ -12,7 +12,8 @@ use cugltrace_channel::{FaultNote, Header};
 use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_RESTART, SA_SIGINFO, SIG_DFL, SIG_IGN, siginfo_t};
 use once_cell::race::OnceRef;
 
-use super::{Library, thread_id, x86_64};
+use super::loader::NextSymbol;
+use super::{thread_id, x86_64};
 
 type Action = libc::sigaction;
 
@@ -44,19 +45,11 @@ fn program_handler(signal: c_int) -> Option<&'static (AtomicUsize, AtomicI32)> {
     HEADER.get().and(FAULTS.iter().position(|&fault| fault == signal)).map(|index| &HANDLERS[index])
 }
 
-/// The function behind one of this module's exports, looked up once and without a lock.
-fn real(cache: &AtomicUsize, name: &std::ffi::CStr) -> usize {
-    if cache.load(Relaxed) == 0 {
-        cache.store(Library::NEXT.symbol(name).unwrap_or(0), Relaxed);
-    }
-    cache.load(Relaxed)
-}
-
 unsafe fn real_sigaction(signal: c_int, new: *const Action, old: *mut Action) -> c_int {
     type Function = unsafe extern "C" fn(c_int, *const Action, *mut Action) -> c_int;
-    static REAL: AtomicUsize = AtomicUsize::new(0);
+    static REAL: NextSymbol = NextSymbol::new(c"sigaction");
     // SAFETY: that is the signature of `sigaction`, which every C library has.
-    unsafe { mem::transmute::<usize, Function>(real(&REAL, c"sigaction"))(signal, new, old) }
+    unsafe { mem::transmute::<usize, Function>(REAL.get())(signal, new, old) }
 }
 
 #[unsafe(no_mangle)]
@@ -88,11 +81,11 @@ macro_rules! signal_functions {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(signal: c_int, handler: usize) -> usize {
             type Function = unsafe extern "C" fn(c_int, usize) -> usize;
-            static REAL: AtomicUsize = AtomicUsize::new(0);
+            static REAL: NextSymbol = NextSymbol::new($c_name);
             // SAFETY: that is the function's signature, zeros are a valid action, and the handler is the program's.
             unsafe {
                 if program_handler(signal).is_none() || handler == libc::SIG_ERR {
-                    return mem::transmute::<usize, Function>(real(&REAL, $c_name))(signal, handler);
+                    return mem::transmute::<usize, Function>(REAL.get())(signal, handler);
                 }
                 let mut old: Action = mem::zeroed();
                 sigaction(signal, &Action { sa_sigaction: handler, sa_flags: $flags, ..old }, &mut old);

@@ -29,6 +29,32 @@ pub fn clear_dlerror() {
     unsafe { libc::dlerror() };
 }
 
+/// A symbol behind this library, looked up once and without a lock.
+pub struct NextSymbol {
+    name: &'static CStr,
+    address: AtomicUsize,
+}
+
+impl NextSymbol {
+    const NOT_SOUGHT: usize = 1;
+
+    pub const fn new(name: &'static CStr) -> Self {
+        Self { name, address: AtomicUsize::new(Self::NOT_SOUGHT) }
+    }
+
+    /// Its address, or 0 if no library has it.
+    pub fn get(&self) -> usize {
+        if self.address.load(Relaxed) == Self::NOT_SOUGHT {
+            let found = Library::NEXT.symbol(self.name);
+            if found.is_none() {
+                clear_dlerror();
+            }
+            self.address.store(found.unwrap_or(0), Relaxed);
+        }
+        self.address.load(Relaxed)
+    }
+}
+
 /// Somewhere to look for symbols.
 pub struct Library {
     handle: *mut c_void,

@@ -1,11 +1,9 @@
 //! Finds the executable or library that an address lies in.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::{fs, mem, ptr, slice};
 
-use super::loader::{Library, clear_dlerror};
+use super::loader::{Library, NextSymbol};
 
 type FindObject = unsafe extern "C" fn(address: usize, found: &mut FoundObject) -> c_int;
 
@@ -26,14 +24,9 @@ struct LinkMap {
 
 /// `_dl_find_object`, which takes no lock, unless this glibc is too old to have it.
 fn find_object() -> Option<FindObject> {
-    const NOT_SOUGHT: usize = 1;
-    static ADDRESS: AtomicUsize = AtomicUsize::new(NOT_SOUGHT);
-    if ADDRESS.load(Relaxed) == NOT_SOUGHT {
-        ADDRESS.store(Library::NEXT.symbol(c"_dl_find_object").unwrap_or(0), Relaxed);
-        clear_dlerror();
-    }
+    static FIND_OBJECT: NextSymbol = NextSymbol::new(c"_dl_find_object");
     // SAFETY: that is its signature, and null is `None`.
-    unsafe { mem::transmute(ADDRESS.load(Relaxed)) }
+    unsafe { mem::transmute(FIND_OBJECT.get()) }
 }
 
 /// Whether an address lies in this library.
