@@ -137,18 +137,15 @@ impl Lane {
     fn write_run(&mut self, sink: &mut Sink) -> Pause {
         loop {
             let here = &self.bytes[self.done..];
-            let taken = sink.take(&here[..here.len().min(self.settled)]);
-            match frame::first(&here[taken..]) {
+            self.pass(sink.take(&here[..here.len().min(self.settled)]));
+            match frame::first(&self.bytes[self.done..]) {
                 Some((frame::TICKET, ticket, length)) => {
                     self.ticket = ticket.try_into().map_or(self.ticket, u64::from_le_bytes);
-                    self.pass(taken + length);
+                    self.pass(length);
                     return Pause::NewTicket;
                 }
-                Some(_) => {
-                    self.pass(taken);
-                    return Pause::Unsettled;
-                }
-                None => self.pass(taken),
+                Some(_) => return Pause::Unsettled,
+                None => {}
             }
             if !self.has_frame() {
                 return Pause::Empty;

@@ -10,7 +10,12 @@ use super::support::{PYTHON, Running, Tape, Trace, record, scenario, source, wit
 /// Records a program whose marks count up to `marks`.
 #[track_caller]
 fn in_order(program: Command, marks: u64) -> Trace {
-    let (run, trace) = record(&[], &program);
+    in_order_with(&[], program, marks)
+}
+
+#[track_caller]
+fn in_order_with(flags: &[&str], program: Command, marks: u64) -> Trace {
+    let (run, trace) = record(flags, &program);
     run.exits(0);
     assert!(trace.is_whole());
     trace.assert_marks_up_to(marks);
@@ -48,9 +53,7 @@ fn fork_and_exec_each_start_a_process() {
 #[track_caller]
 fn assert_every_child_is_recorded(case: &str) {
     for flags in [&[][..], &["--simulate-cuda"]] {
-        let (run, trace) = record(flags, &scenario("forks", case));
-        assert!(run.code == 0 && trace.is_whole(), "{flags:?}: {run:?}");
-        trace.assert_marks_up_to(100);
+        let trace = in_order_with(flags, scenario("forks", case), 100);
         assert_eq!(BTreeSet::from_iter(processes(&trace)).len(), 100);
     }
 }
