@@ -23,5 +23,5 @@ pub use facts::Facts;
 #[cfg(feature = "files")]
 pub use file::{ChunkPlace, Ending, OpenError, Piece, PieceReader, Reader, Survey, Version, Writer};
 pub use record::Record;
-pub use table::{Api, Effect, Function, Scalar, Type};
+pub use table::{Api, Effect, Family, Function, Scalar, Type};
 pub use value::Value;

@@ -1,7 +1,6 @@
 //! The call table: every traced function, declared once.
 //!
-//! A line of [`gl_functions!`](crate::gl_functions), [`window_functions!`](crate::window_functions)
-//! or [`cuda_functions!`](crate::cuda_functions) reads
+//! Each [`Family`] has a macro, such as [`gl_functions!`](crate::gl_functions), whose lines read
 //!
 //! ```text
 //! id name [@cuda_version] (parameter: Type, ...) [-> Scalar] => Effect;
@@ -13,10 +12,11 @@
 
 mod cuda;
 mod effect;
+mod egl;
 mod gl;
+mod glx;
 pub mod layouts;
 mod types;
-mod window;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -38,6 +38,34 @@ pub enum Api {
     Cuda,
 }
 
+/// The library whose table a function is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// EGL.
+    Egl,
+    /// GLX.
+    Glx,
+    /// OpenGL or OpenGL ES.
+    Gl,
+    /// The CUDA driver.
+    Cuda,
+}
+
+impl Family {
+    /// The family that has this name's prefix. It is for names that may not be in the table.
+    pub const fn by_prefix(name: &[u8]) -> Option<Self> {
+        match name {
+            [b'e', b'g', b'l', ..] => Some(Self::Egl),
+            [b'g', b'l', b'X', ..] => Some(Self::Glx),
+            [b'g', b'l', ..] => Some(Self::Gl),
+            [b'c', b'u', ..] => Some(Self::Cuda),
+            _ => None,
+        }
+    }
+}
+
+const TABLES: [&[&Function]; 4] = [egl_table::ALL, glx_table::ALL, gl_table::ALL, cuda_table::ALL];
+
 /// One line of the table.
 #[derive(Debug)]
 pub struct Function {
@@ -45,6 +73,8 @@ pub struct Function {
     pub id: u16,
     /// The name that its library exports.
     pub name: &'static str,
+    /// The table that it is in.
+    pub family: Family,
     /// For CUDA, the first version for which `cuGetProcAddress` picks this variant; otherwise 0.
     pub since: u32,
     /// Its parameters.
@@ -73,7 +103,7 @@ impl PartialEq for Function {
 impl Function {
     /// Every function of the table.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        [window_table::ALL, gl_table::ALL, cuda_table::ALL].into_iter().flatten().copied()
+        TABLES.into_iter().flatten().copied()
     }
 
     /// The function exported as `name`.
@@ -85,7 +115,7 @@ impl Function {
 
     /// The function with this id.
     pub fn by_id(id: u16) -> Option<&'static Self> {
-        [window_table::ALL, gl_table::ALL, cuda_table::ALL].into_iter().find_map(|table| {
+        TABLES.into_iter().find_map(|table| {
             // Ids mostly run on, so the first guess is nearly always right.
             let guess = table.get(usize::from(id.checked_sub(table[0].id)?));
             guess.into_iter().chain(table).find(|function| function.id == id).copied()
@@ -107,6 +137,7 @@ impl Function {
             Box::leak(Box::new(Self {
                 id: signature.id,
                 name: &signature.name,
+                family: Family::by_prefix(signature.name.as_bytes()).unwrap_or(Family::Gl),
                 since: 0,
                 parameters: Vec::leak(parameters.collect()),
                 returns: Scalar::by_name(&signature.returns),
@@ -130,10 +161,10 @@ impl Function {
 
     /// The interface that it belongs to.
     pub const fn api(&self) -> Api {
-        match self.name.as_bytes() {
-            [b'c', b'u', ..] => Api::Cuda,
-            [b'e', b'g', b'l', ..] | [b'g', b'l', b'X', ..] => Api::Window,
-            _ => Api::Gl,
+        match self.family {
+            Family::Egl | Family::Glx => Api::Window,
+            Family::Gl => Api::Gl,
+            Family::Cuda => Api::Cuda,
         }
     }
 
@@ -221,6 +252,7 @@ macro_rules! declare_functions {
             pub static $name: Function = Function {
                 id: $id,
                 name: stringify!($name),
+                family: FAMILY,
                 since: 0 $(+ $since)?,
                 parameters: &[$(Parameter {
                     name: without_raw_prefix(stringify!($parameter)),
@@ -233,21 +265,30 @@ macro_rules! declare_functions {
     };
 }
 
-mod window_table {
-    crate::window_functions!(declare_functions);
+mod egl_table {
+    const FAMILY: Family = Family::Egl;
+    crate::egl_functions!(declare_functions);
+}
+
+mod glx_table {
+    const FAMILY: Family = Family::Glx;
+    crate::glx_functions!(declare_functions);
 }
 
 mod gl_table {
+    const FAMILY: Family = Family::Gl;
     crate::gl_functions!(declare_functions);
 }
 
 mod cuda_table {
+    const FAMILY: Family = Family::Cuda;
     crate::cuda_functions!(declare_functions);
 }
 
 /// Each function of the table as a static of its own name.
 pub mod functions {
     pub use super::cuda_table::*;
+    pub use super::egl_table::*;
     pub use super::gl_table::*;
-    pub use super::window_table::*;
+    pub use super::glx_table::*;
 }

@@ -10,7 +10,7 @@ use cugltrace_format::{Api, Function};
 
 macro_rules! calls {
     ($($id:literal $name:ident $(@$since:literal)?
-        ($($parameter:ident: $ty:ident $(($($detail:tt)*))?),*) $(-> $returns:ident)? => $effect:ident;)*) => {
+        ($($parameter:ident: $ty:ident $(($($detail:tt)*))?),*) $(-> $returns:ident)? => $effect:expr;)*) => {
         #[allow(unused_parens)]
         pub unsafe fn call(id: u16, address: *const c_void, words: &[u64]) -> u64 {
             let mut words = words.iter();

@@ -53,7 +53,7 @@ macro_rules! hook {
 
 macro_rules! traced {
     ($($id:literal $name:ident $(@$since:literal)?
-        ($($parameter:ident: $ty:ident $(($($detail:tt)*))?),*) $(-> $returns:ident)? => $effect:ident;)*) => {
+        ($($parameter:ident: $ty:ident $(($($detail:tt)*))?),*) $(-> $returns:ident)? => $effect:expr;)*) => {
         use super::*;
 
         pub static ALL: &[&Hook] = &[$(&$name::HOOK),*];
@@ -68,8 +68,12 @@ macro_rules! watched {
     };
 }
 
-mod window {
-    cugltrace_format::window_functions!(traced);
+mod egl {
+    cugltrace_format::egl_functions!(traced);
+}
+
+mod glx {
+    cugltrace_format::glx_functions!(traced);
 }
 
 mod gl {
@@ -109,7 +113,8 @@ const fn c_name(name: &'static str) -> &'static CStr {
 /// The hook for the symbol `name`. It takes no lock and allocates nothing, as `dlsym`'s callers need.
 pub fn by_name(name: &CStr) -> Option<&'static Hook> {
     let traced = match name.to_bytes() {
-        [b'e', b'g', b'l', ..] | [b'g', b'l', b'X', ..] => window::ALL,
+        [b'e', b'g', b'l', ..] => egl::ALL,
+        [b'g', b'l', b'X', ..] => glx::ALL,
         [b'g', b'l', ..] => gl::ALL,
         [b'c', b'u', ..] => cuda::ALL,
         _ => return None,

@@ -30,7 +30,7 @@ pub(crate) use export;
 
 macro_rules! traced {
     ($($id:literal $name:ident $(@$since:literal)?
-        ($($parameter:ident: $ty:ident $(($($detail:tt)*))?),*) -> Status => $effect:ident;)*) => {
+        ($($parameter:ident: $ty:ident $(($($detail:tt)*))?),*) -> Status => $effect:expr;)*) => {
         const TRACED: &[Export] = &[$(export!($name $($since)?)),*];
         $(
             #[unsafe(no_mangle)]

@@ -1,0 +1,19 @@
+//! The EGL functions that are traced.
+
+/// Hands every traced EGL function to the macro `$consumer`. See [`crate::table`] for the line syntax.
+#[macro_export]
+macro_rules! egl_functions {
+    ($consumer:path) => {
+        $consumer! {
+            100 eglBindAPI(api: Bits) -> Success => BindApi;
+            101 eglCreateContext(display: Opaque, config: Opaque, share: GlContext, attributes: EglAttributes) -> GlContext => CreateGlContext;
+            102 eglDestroyContext(display: Opaque, context: GlContext) -> Success => DestroyGlContext;
+            103 eglMakeCurrent(display: Opaque, draw: Opaque, read: Opaque, context: GlContext) -> Success => MakeCurrent;
+            104 eglReleaseThread() -> Success => MakeCurrent;
+            105 eglTerminate(display: Opaque) -> Success => Terminate;
+            106 eglSwapBuffers(display: Opaque, surface: Opaque) -> Success => Swap;
+            107 eglSwapBuffersWithDamageKHR(display: Opaque, surface: Opaque, rectangles: Opaque, count: Int) -> Success => Swap;
+            108 eglSwapBuffersWithDamageEXT(display: Opaque, surface: Opaque, rectangles: Opaque, count: Int) -> Success => Swap;
+        }
+    };
+}
