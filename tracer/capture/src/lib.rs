@@ -4,83 +4,28 @@
 
 #![allow(unsafe_code, reason = "arguments point into the caller's memory")]
 
+mod memory;
 pub mod short;
-
-use std::slice;
+pub mod simulator;
 
 use cugltrace_format::table::Length;
 use cugltrace_format::{Function, Scalar, Type, Value};
 
-/// Longer lists are not captured: their record would pass the format's limit.
-const MAX_ELEMENTS: u64 = 1 << 17;
-const MAX_TEXT_BYTES: usize = 64 << 10;
+pub use crate::memory::Memory;
+
 const MAX_ATTRIBUTES: u64 = 1024;
 /// `GL_TEXTURE_BORDER_COLOR`, `GL_TEXTURE_SWIZZLE_RGBA` and `GL_TEXTURE_CROP_RECT_OES`.
 const PARAMETERS_OF_FOUR: [u64; 3] = [0x1004, 0x8E46, 0x8B9D];
 
-/// The memory that arguments point into.
-#[derive(Clone, Copy)]
-pub struct Memory {
-    is_readable: fn(usize, usize) -> bool,
-}
-
-impl Memory {
-    /// # Safety
-    /// Where `is_readable(address, length)` holds, those bytes must be readable during the call.
-    pub const unsafe fn new(is_readable: fn(usize, usize) -> bool) -> Self {
-        Self { is_readable }
-    }
-
-    /// The bytes at `address`, if they can be read. They last only as long as the call.
-    pub fn bytes(&self, address: u64, length: u64) -> Option<&[u8]> {
-        if length == 0 {
-            return Some(&[]);
-        }
-        isize::try_from(address.checked_add(length)?).ok()?;
-        let (address, length) = (address as usize, length as usize);
-        let is_readable = address != 0 && (self.is_readable)(address, length);
-        // SAFETY: `new`'s caller vouches for `is_readable`.
-        is_readable.then(|| unsafe { slice::from_raw_parts(address as *const u8, length) })
-    }
-
-    /// The number at `address`.
-    pub fn number(&self, address: u64, scalar: Scalar) -> Option<u64> {
-        self.bytes(address, scalar.size() as u64).map(|bytes| widen(bytes, scalar))
-    }
-
-    /// The text at `address`, up to its zero byte.
-    pub fn text(&self, address: u64) -> Option<String> {
-        let byte = |offset| self.number(address.wrapping_add(offset), Scalar::Byte);
-        let length = (0..MAX_TEXT_BYTES as u64).find(|&offset| byte(offset).is_none_or(|byte| byte == 0));
-        byte(0)?;
-        self.counted_text(address, length.unwrap_or(MAX_TEXT_BYTES as u64))
-    }
-
-    /// The text of `length` bytes at `address`.
-    pub fn counted_text(&self, address: u64, length: u64) -> Option<String> {
-        let bytes = self.bytes(address, length.min(MAX_TEXT_BYTES as u64))?;
-        Some(String::from_utf8_lossy(bytes).into_owned())
-    }
-
-    fn list(&self, address: u64, scalar: Scalar, count: u64) -> Option<Vec<u64>> {
-        let bytes = self.bytes(address, (count <= MAX_ELEMENTS).then(|| count * scalar.size() as u64)?)?;
-        Some(bytes.chunks_exact(scalar.size()).map(|bytes| widen(bytes, scalar)).collect())
-    }
-}
-
-fn widen(bytes: &[u8], scalar: Scalar) -> u64 {
-    scalar.widen(bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)))
-}
-
 /// A call's raw arguments.
 #[derive(Clone, Copy)]
-pub struct Arguments<'a> {
+pub struct Arguments<'call> {
     /// The function called.
     pub function: &'static Function,
     /// One word a parameter.
-    pub words: &'a [u64],
+    pub words: &'call [u64],
     /// What they point into.
-    pub memory: Memory,
+    pub memory: Memory<'call>,
 }
 
 impl Arguments<'_> {
@@ -134,7 +79,7 @@ impl Arguments<'_> {
 
     /// What is behind a bad pointer is absent: the driver, not the tracer, gets to answer it.
     fn read(&self, position: usize) -> Value {
-        let (word, memory) = (self.words[position], &self.memory);
+        let (word, memory) = (self.words[position], self.memory);
         let value = match self.function.parameters[position].ty {
             Type::Scalar(_) | Type::Pixels | Type::OutPixels => Some(Value::Number(word)),
             _ if word == 0 => Some(Value::Null),
@@ -184,7 +129,7 @@ mod tests {
 
     fn arguments<'a>(function: &'static Function, words: &'a [u64]) -> Arguments<'a> {
         // SAFETY: every pointer in these tests is valid, but for the one that this refuses.
-        let memory = unsafe { Memory::new(|address, _| address as u64 != BAD_POINTER) };
+        let memory = unsafe { Memory::checked(words, |address, _| address as u64 != BAD_POINTER) };
         Arguments { function, words, memory }
     }
 

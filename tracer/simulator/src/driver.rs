@@ -18,7 +18,7 @@ use crate::{Status, memory, tell};
 
 /// The program's memory. Like a real driver, this one crashes on a bad pointer.
 // SAFETY: the pointers are the program's, and its contract with the driver is that they are valid.
-pub const MEMORY: Memory = unsafe { Memory::new(|_, _| true) };
+pub const MEMORY: Memory = unsafe { Memory::trusted(&()) };
 
 /// All the state of the simulated driver.
 pub struct Driver {

@@ -24,7 +24,7 @@ const PAGE: usize = 4096;
 
 /// The program's memory. A bad pointer in it reads as nothing.
 // SAFETY: `is_readable` tries every page.
-pub const MEMORY: Memory = unsafe { Memory::new(is_readable) };
+pub const MEMORY: Memory = unsafe { Memory::checked(&(), is_readable) };
 
 fn is_readable(address: usize, length: usize) -> bool {
     let later_pages = ((address + 1).next_multiple_of(PAGE)..address + length).step_by(PAGE);

@@ -1,0 +1,18 @@
+//! Everything that knows the operating system or the processor. It depends on no other crate of the project.
+//!
+//! Each system is a folder with the same public modules, and each processor a file in `arch/` with the
+//! same items. They are chosen here and nowhere else, so a port adds a sibling and a line below.
+//!
+//! Most of this runs inside traced programs, which may fork at any time. So no static holds a lock.
+
+#![allow(unsafe_code, reason = "this crate makes the system calls")]
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64")))]
+compile_error!("the only supported system is x86-64 Linux with glibc");
+
+#[cfg_attr(target_arch = "x86_64", path = "arch/x86_64.rs")]
+pub mod arch;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+mod system;
+
+pub use system::*;

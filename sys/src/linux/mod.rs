@@ -1,0 +1,17 @@
+//! Linux with glibc.
+
+pub mod address_space;
+pub mod errno;
+pub mod faults;
+pub mod files;
+pub mod fork;
+pub mod interpose;
+pub mod launch;
+pub mod loader;
+pub mod module;
+pub mod process;
+pub mod shared_memory;
+pub mod signals;
+pub mod stack;
+pub mod thread;
+pub mod wait;

@@ -1,0 +1,111 @@
+//! Finds the executable or library that an address lies in.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::{fs, mem, ptr, slice};
+
+use crate::loader::{Library, NextSymbol};
+
+type FindObject = unsafe extern "C" fn(address: usize, found: &mut FoundObject) -> c_int;
+
+/// glibc's `struct dl_find_object`.
+#[repr(C)]
+struct FoundObject {
+    _before: [usize; 3],
+    link_map: *const LinkMap,
+    _after: [usize; 8],
+}
+
+/// The start of `struct link_map`.
+#[repr(C)]
+struct LinkMap {
+    bias: usize,
+    name: *const c_char,
+}
+
+/// `_dl_find_object`, which takes no lock, unless this glibc is too old to have it.
+fn find_object() -> Option<FindObject> {
+    static FIND_OBJECT: NextSymbol = NextSymbol::new(c"_dl_find_object");
+    // SAFETY: that is its signature, and null is `None`.
+    unsafe { mem::transmute(FIND_OBJECT.get()) }
+}
+
+/// Whether an address lies in this library.
+pub fn is_ours(address: usize) -> bool {
+    let bias = |address| Module::containing(address).map(|module| module.bias);
+    bias(address) == bias(is_ours as *const () as usize)
+}
+
+/// The path of the module that an address lies in, and the address within that file.
+pub fn locate(address: usize) -> Option<(String, u64)> {
+    let module = Module::containing(address)?;
+    Some((module.path(), (address - module.bias) as u64))
+}
+
+/// A loaded executable or library. It is used at once, while code in it is on the stack or in demand.
+#[derive(Clone, Copy)]
+pub(crate) struct Module {
+    /// Empty for the executable.
+    name: &'static CStr,
+    /// What the loader added to its addresses.
+    bias: usize,
+}
+
+impl Module {
+    pub(crate) fn containing(address: usize) -> Option<Self> {
+        let Some(find) = find_object() else { return Self::search(address) };
+        let mut found = FoundObject { _before: [0; 3], link_map: ptr::null(), _after: [0; 8] };
+        // SAFETY: on success the loader has given the link map of a loaded module.
+        unsafe {
+            let map = (find(address, &mut found) == 0).then(|| &*found.link_map)?;
+            Some(Self { name: CStr::from_ptr(map.name), bias: map.bias })
+        }
+    }
+
+    /// This takes a lock that glibc does not free in the child of a `fork`, so it is the last resort.
+    fn search(address: usize) -> Option<Self> {
+        type Search = (usize, Option<Module>);
+        unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
+            // SAFETY: the loader describes a loaded module, and hands on the `Search` that it was given.
+            unsafe {
+                let (info, (address, found)) = (&*info, &mut *search.cast::<Search>());
+                let offset = (*address as u64).wrapping_sub(info.dlpi_addr);
+                let mut segments = slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).iter();
+                if segments.any(|segment| {
+                    segment.p_type == libc::PT_LOAD && offset.wrapping_sub(segment.p_vaddr) < segment.p_memsz
+                }) {
+                    *found =
+                        Some(Module { name: CStr::from_ptr(info.dlpi_name), bias: info.dlpi_addr as usize });
+                }
+                found.is_some().into()
+            }
+        }
+        let mut search: Search = (address, None);
+        // SAFETY: `visit` takes the pointer as a `Search`.
+        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+        search.1
+    }
+
+    pub(crate) fn is_executable(&self) -> bool {
+        self.name.is_empty()
+    }
+
+    pub(crate) fn file_name(&self) -> &[u8] {
+        self.name.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+    }
+
+    /// A path that another process can open, whatever its working folder.
+    fn path(&self) -> String {
+        match self.name.to_string_lossy() {
+            name if name.is_empty() => crate::process::executable(),
+            name if name.starts_with('/') => name.into_owned(),
+            name => {
+                fs::canonicalize(&*name).map_or_else(|_| name.to_string(), |path| path.display().to_string())
+            }
+        }
+    }
+
+    /// The module and its dependencies, unless it is the executable.
+    pub(crate) fn library(&self) -> Option<Library> {
+        if self.is_executable() { None } else { Library::loaded(self.name) }
+    }
+}
