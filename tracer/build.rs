@@ -9,11 +9,12 @@ use std::process::Command;
 
 const PACKAGES: [&str; 2] = ["cugltrace-hooks", "cugltrace-simulator"];
 /// What they are made from, relative to this crate.
-const SOURCES: [&str; 8] = [
+const SOURCES: &[&str] = &[
     "hooks",
     "simulator",
     "capture",
     "channel",
+    "../driver",
     "../format/src",
     "../model/src",
     "../Cargo.toml",

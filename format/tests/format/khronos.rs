@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use cugltrace_format::names::gl;
 use cugltrace_format::{Api, Function, Scalar, Type};
 use roxmltree::{Document, Node};
 
@@ -151,8 +152,15 @@ fn enumerants_have_the_values_that_khronos_gives() {
     let mut checked = 0;
     for node in document.descendants().filter(|node| node.has_tag_name("enum")) {
         let (Some(name), Some(value)) = (node.attribute("name"), node.attribute("value")) else { continue };
-        let groups = [Scalar::Enum, Scalar::Primitive, Scalar::BufferBits, Scalar::ClearBits];
-        for ours in groups.iter().filter_map(|scalar| scalar.group()?.parse(name)) {
+        let groups = [
+            &gl::ENUMS,
+            &gl::PRIMITIVES,
+            &gl::BUFFER_BITS,
+            &gl::CLEAR_BITS,
+            &gl::QUERIES,
+            &gl::UNIFORM_TYPES,
+        ];
+        for ours in groups.iter().filter_map(|group| group.parse(name)) {
             let theirs = value.strip_prefix("0x").map_or(value.parse(), |hex| u32::from_str_radix(hex, 16));
             assert_eq!(Ok(ours), theirs, "{name}");
             checked += 1;

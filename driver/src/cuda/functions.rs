@@ -1,0 +1,105 @@
+//! The CUDA functions and structures, with the types of `cuda.h`. A function that the driver lacks
+//! fails with `CUDA_ERROR_NOT_FOUND`.
+
+#![allow(non_snake_case, reason = "the names are CUDA's")]
+
+use std::ffi::{c_char, c_void};
+
+use cugltrace_format::names::cuda::ERROR_NOT_FOUND;
+use cugltrace_format::table::abi::{Array, Context, DevicePointer, Kernel, Resource, Stream};
+
+/// A value, or the `CUresult` of a failure.
+pub type Status<T = ()> = Result<T, u32>;
+
+fn status(result: u32) -> Status {
+    if result == 0 { Ok(()) } else { Err(result) }
+}
+
+macro_rules! cuda_functions {
+    ($($name:ident $parameters:tt;)*) => {
+        functions! { absent: Err(ERROR_NOT_FOUND), convert: status; $($name $parameters -> u32 as Status;)* }
+    };
+}
+
+cuda_functions! {
+    cuInit(flags: u32);
+    cuDriverGetVersion(version: *mut i32);
+    cuDeviceGetCount(count: *mut i32);
+    cuDeviceGetName(name: *mut c_char, room: i32, device: i32);
+    cuDeviceGetUuid(uuid: *mut [u8; 16], device: i32);
+    cuDeviceTotalMem_v2(bytes: *mut usize, device: i32);
+    cuDevicePrimaryCtxRetain(context: *mut Context, device: i32);
+    cuDevicePrimaryCtxRelease_v2(device: i32);
+    cuGLGetDevices_v2(count: *mut u32, devices: *mut i32, room: u32, list: u32);
+    cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
+
+    cuFuncGetName(name: *mut *const c_char, function: Kernel);
+    cuKernelGetName(name: *mut *const c_char, kernel: Kernel);
+    cuFuncGetParamInfo(function: Kernel, index: usize, offset: *mut usize, size: *mut usize);
+    cuKernelGetParamInfo(kernel: Kernel, index: usize, offset: *mut usize, size: *mut usize);
+
+    cuStreamIsCapturing(stream: Stream, status: *mut u32);
+    cuStreamSynchronize(stream: Stream);
+    cuPointerGetAttributes(count: u32, names: *const u32, values: *const *mut c_void, pointer: DevicePointer);
+    cuGraphicsResourceGetMappedPointer_v2(pointer: *mut DevicePointer, size: *mut usize, resource: Resource);
+    cuGraphicsSubResourceGetMappedArray(array: *mut Array, resource: Resource, layer: u32, level: u32);
+    cuArray3DGetDescriptor_v2(descriptor: *mut ArrayDescriptor, array: Array);
+    cuMemcpyDtoHAsync_v2(host: *mut u8, device: DevicePointer, size: usize, stream: Stream);
+    cuMemcpy3DAsync_v2(copy: *const Copy3d, stream: Stream);
+}
+
+/// `CUDA_ARRAY3D_DESCRIPTOR`
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ArrayDescriptor {
+    /// Width, height and depth in elements. A dimension that the array lacks is 0.
+    pub extent: [usize; 3],
+    /// A `CUarray_format`.
+    pub format: u32,
+    /// Channels an element.
+    pub channels: u32,
+    /// The `CUDA_ARRAY3D_*` flags.
+    pub flags: u32,
+}
+
+/// `CUDA_MEMCPY3D`
+#[repr(C)]
+pub struct Copy3d {
+    pub(super) from: CopySide,
+    pub(super) to: CopySide,
+    /// Bytes, rows and slices.
+    pub(super) extent: [usize; 3],
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct CopySide {
+    pub origin: [usize; 3],
+    pub level: usize,
+    pub memory_type: u32,
+    pub host: *mut u8,
+    pub device: DevicePointer,
+    pub array: Array,
+    pub reserved: usize,
+    pub pitch: usize,
+    pub height: usize,
+}
+
+#[cfg(test)]
+mod tests {
+    use std::mem::offset_of;
+
+    use cugltrace_format::table::layouts::{ARRAY_3D, COPY_3D, Layout};
+
+    use super::*;
+
+    #[test]
+    fn structures_match_the_tables_layouts() {
+        let offset = |layout: &Layout, name| layout.fields[layout.position(name).unwrap()].offset;
+        assert_eq!((size_of::<ArrayDescriptor>(), size_of::<Copy3d>()), (ARRAY_3D.size, COPY_3D.size));
+        assert_eq!(offset_of!(ArrayDescriptor, channels), offset(&ARRAY_3D, "NumChannels"));
+        assert_eq!(offset_of!(Copy3d, from.array), offset(&COPY_3D, "srcArray"));
+        assert_eq!(offset_of!(Copy3d, to.host), offset(&COPY_3D, "dstHost"));
+        assert_eq!(offset_of!(Copy3d, to.pitch), offset(&COPY_3D, "dstPitch"));
+    }
+}
