@@ -3,29 +3,15 @@
 //! `cargo install` delivers only binaries, and Cargo cannot yet make one crate depend on another's
 //! shared library, so this runs Cargo again.
 
-use std::env;
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
-const PACKAGES: [&str; 2] = ["cugltrace-hooks", "cugltrace-simulator"];
-/// What they are made from, relative to this crate.
-const SOURCES: &[&str] = &[
-    "hooks",
-    "simulator",
-    "capture",
-    "channel",
-    "../driver",
-    "../format/src",
-    "../model/src",
-    "../Cargo.toml",
-    "../Cargo.lock",
-];
+const PACKAGES: &[&str] = &["cugltrace-hooks", "cugltrace-simulator"];
 const PROFILE: &str = "guest";
 
 fn main() {
-    for source in SOURCES {
-        println!("cargo::rerun-if-changed={source}");
-    }
     let variable = |name| env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"));
     let (out, target) = (PathBuf::from(variable("OUT_DIR")), variable("TARGET"));
     // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. One folder in TARGET serves every profile and clippy.
@@ -44,5 +30,26 @@ fn main() {
         .status()
         .expect("Cargo runs");
     assert!(status.success(), "the libraries for traced programs did not build");
-    println!("cargo::rustc-env=GUEST_LIBRARIES={}", folder.join(target).join(PROFILE).display());
+
+    let mut inputs = BTreeSet::from([PathBuf::from("../Cargo.lock")]);
+    for name in PACKAGES.iter().map(|package| package.replace('-', "_")) {
+        let library = folder.join(&target).join(PROFILE).join(format!("lib{name}.so"));
+        println!("cargo::rustc-env={name}={}", library.display());
+        for source in sources_of(&library) {
+            inputs.extend(
+                source.ancestors().map(|folder| folder.join("Cargo.toml")).filter(|path| path.is_file()),
+            );
+            inputs.insert(source);
+        }
+    }
+    for input in inputs {
+        println!("cargo::rerun-if-changed={}", input.display());
+    }
+}
+
+/// The workspace's files that a library was built from. Cargo lists them beside it, as a rule for `make`.
+fn sources_of(library: &Path) -> Vec<PathBuf> {
+    let rule = fs::read_to_string(library.with_extension("d")).expect("Cargo lists a library's sources");
+    let words = rule.replace("\\ ", "\0");
+    words.split_whitespace().skip(1).map(|word| word.replace('\0', " ").into()).collect()
 }

@@ -3,10 +3,10 @@
 use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use cugltrace_sys::files::identity;
 
 pub struct Destination {
     path: PathBuf,
@@ -46,7 +46,6 @@ impl Destination {
     }
 
     fn at(path: &Path, program: &OsStr) -> Result<Self> {
-        let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
         let existing = identity(path);
         ensure!(existing.is_none() || existing != identity(program.as_ref()), "it is the program");
         let file = File::options().write(true).create(true).truncate(false).open(path)?;

@@ -1,5 +1,9 @@
 //! Runs a program with the hooks loaded, and writes what they send as a trace.
 //!
+//! `libraries` unpacks the embedded libraries, and `program` starts the program with them. `merge` puts the
+//! records of all rings into one order for `sink`, which writes them to the `destination`. On the way,
+//! `sites` turns return addresses into source lines.
+//!
 //! `docs/capture.md` describes what is recorded, and how.
 
 mod destination;
@@ -10,7 +14,6 @@ mod program;
 mod roster;
 mod sink;
 mod sites;
-mod system;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -22,9 +25,10 @@ use anyhow::{Context, Result};
 use cugltrace_channel::Channel;
 use cugltrace_format::record::{Exit, Recording};
 use cugltrace_format::{Facts, facts};
+use cugltrace_sys::process;
+use cugltrace_sys::signals::Signals;
 
 use crate::destination::Destination;
-use crate::libraries::Libraries;
 use crate::merge::Merger;
 use crate::sink::Sink;
 pub use crate::sink::Tally;
@@ -75,10 +79,10 @@ pub fn record(options: &Options) -> Result<Recorded> {
     let channel = Channel::create().context("cannot share memory with the program")?;
     let channel: &Channel = Box::leak(Box::new(channel));
     channel.header().contents.store(options.contents.into(), Relaxed);
-    let libraries = Libraries::unpack(options.simulate_cuda)?;
+    let libraries = libraries::unpack(options.simulate_cuda)?;
     let destination = Destination::open(options.output.as_deref(), program)?;
 
-    let signals = system::Signals::catch(channel.header());
+    let signals = Signals::catch(channel.header().launcher());
     let mut child = match program::start(&options.command, &libraries, channel) {
         Ok(child) => child,
         Err(error) => {
@@ -93,13 +97,13 @@ pub fn record(options: &Options) -> Result<Recorded> {
 }
 
 /// Moves records into the trace until the program ends.
-fn follow(child: &mut Child, channel: &Channel, sink: &mut Sink, signals: &system::Signals) -> Exit {
+fn follow(child: &mut Child, channel: &Channel, sink: &mut Sink, signals: &Signals) -> Exit {
     let header = channel.header();
     let mut merger = Merger::new(channel);
     let mut tidied = Instant::now();
     let exit = loop {
-        header.sleep(IDLE);
-        signals.pass_on(child.id());
+        header.launcher().wait(IDLE);
+        signals.pass_on(child);
         if let Some(exit) = program::exit_of(child) {
             break exit;
         }
@@ -132,8 +136,8 @@ fn follow(child: &mut Child, channel: &Channel, sink: &mut Sink, signals: &syste
 
 fn description(options: &Options) -> Recording {
     let mut facts = Facts::default();
-    if let Ok(release) = std::fs::read_to_string("/proc/sys/kernel/osrelease") {
-        facts.set(facts::SYSTEM_RELEASE, release.trim());
+    if let Some(release) = process::system_release() {
+        facts.set(facts::SYSTEM_RELEASE, release);
     }
     Recording {
         tool: format!("cugltrace {}", env!("CARGO_PKG_VERSION")),

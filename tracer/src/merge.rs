@@ -14,18 +14,19 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cugltrace_channel::{Channel, Consumer, frame, process_exists};
+use cugltrace_channel::{Channel, Consumer, frame};
+use cugltrace_sys::process;
 
 use crate::sink::Sink;
 
 pub struct Merger<'a> {
     channel: &'a Channel,
-    lanes: Vec<Lane>,
+    readers: Vec<RingReader>,
     lost_threads: u32,
 }
 
 /// What has been read from one ring and not yet written out.
-struct Lane {
+struct RingReader {
     ring: Consumer,
     bytes: Vec<u8>,
     /// How many of `bytes` have been written out.
@@ -35,7 +36,7 @@ struct Lane {
     ticket: u64,
 }
 
-/// Why a lane stopped giving records.
+/// Why a reader stopped giving records.
 enum Pause {
     NewTicket,
     Empty,
@@ -44,43 +45,47 @@ enum Pause {
 
 impl<'a> Merger<'a> {
     pub fn new(channel: &'a Channel) -> Self {
-        Self { channel, lanes: Vec::new(), lost_threads: 0 }
+        Self { channel, readers: Vec::new(), lost_threads: 0 }
     }
 
     /// Writes out at least all that was published before now.
     pub fn drain(&mut self, sink: &mut Sink) {
         self.find_rings(sink);
-        self.lanes.iter_mut().for_each(|lane| lane.settled = lane.unwritten());
-        sink.pace(self.lanes.iter().any(|lane| lane.settled > lane.ring.capacity() / 2));
+        for reader in &mut self.readers {
+            reader.settled = reader.unwritten();
+        }
+        sink.pace(self.readers.iter().any(|reader| reader.settled > reader.ring.capacity() / 2));
         self.find_rings(sink);
         self.write(sink);
-        // A thread that waits for room has already called, and will not soon call again.
-        if self.lanes.iter().any(|lane| lane.ring.is_filling()) {
-            self.channel.header().wake_launcher();
+        // A writer wakes the launcher once, and then waits for room. So do not sleep while a ring is still filling.
+        if self.readers.iter().any(|reader| reader.ring.is_filling()) {
+            self.channel.header().launcher().set();
         }
     }
 
     /// Writes out everything, once no more is expected.
     pub fn drain_all(&mut self, sink: &mut Sink) {
         self.find_rings(sink);
-        self.lanes.iter_mut().for_each(|lane| lane.settled = usize::MAX);
+        for reader in &mut self.readers {
+            reader.settled = usize::MAX;
+        }
         self.write(sink);
     }
 
     /// Ends the threads of processes that have ended, other than `program`, and frees their rings.
     pub fn free_ended(&mut self, sink: &mut Sink, program: u32) {
-        let owners = (0..self.lanes.len()).filter_map(|index| Some((index, self.channel.owner(index)?)));
-        let ended: Vec<_> = owners.filter(|&(_, pid)| pid != program && !process_exists(pid)).collect();
+        let owners = (0..self.readers.len()).filter_map(|index| Some((index, self.channel.owner(index)?)));
+        let ended: Vec<_> = owners.filter(|&(_, pid)| pid != program && !process::exists(pid)).collect();
         if ended.is_empty() {
             return;
         }
         self.drain(sink);
         for (index, pid) in ended {
-            let lane = &mut self.lanes[index];
-            if !lane.has_frame() {
-                (lane.bytes, lane.done) = (Vec::new(), 0);
+            let reader = &mut self.readers[index];
+            if !reader.has_frame() {
+                (reader.bytes, reader.done) = (Vec::new(), 0);
                 self.channel.release(index);
-                if self.lanes.iter().enumerate().all(|(other, _)| self.channel.owner(other) != Some(pid)) {
+                if self.readers.iter().enumerate().all(|(other, _)| self.channel.owner(other) != Some(pid)) {
                     sink.process_ended(self.channel.header(), pid);
                 }
             }
@@ -88,9 +93,11 @@ impl<'a> Merger<'a> {
     }
 
     fn find_rings(&mut self, sink: &mut Sink) {
-        for index in self.lanes.len()..self.channel.rings_used() {
+        for index in self.readers.len()..self.channel.rings_used() {
             match self.channel.consumer(index) {
-                Ok(ring) => self.lanes.push(Lane { ring, bytes: Vec::new(), done: 0, settled: 0, ticket: 0 }),
+                Ok(ring) => {
+                    self.readers.push(RingReader { ring, bytes: Vec::new(), done: 0, settled: 0, ticket: 0 })
+                }
                 Err(error) => return sink.stop(format!("recording stopped, short of memory: {error}")),
             }
         }
@@ -101,15 +108,15 @@ impl<'a> Merger<'a> {
     }
 
     fn write(&mut self, sink: &mut Sink) {
-        let lanes = self.lanes.iter_mut().enumerate();
-        let mut queue: BinaryHeap<_> = lanes
-            .filter_map(|(index, lane)| lane.has_frame().then_some(Reverse((lane.ticket, index))))
+        let readers = self.readers.iter_mut().enumerate();
+        let mut queue: BinaryHeap<_> = readers
+            .filter_map(|(index, reader)| reader.has_frame().then_some(Reverse((reader.ticket, index))))
             .collect();
         while let Some(mut first) = queue.peek_mut() {
             let Reverse((ticket, index)) = &mut *first;
-            let lane = &mut self.lanes[*index];
-            match lane.write_run(sink) {
-                Pause::NewTicket => *ticket = lane.ticket,
+            let reader = &mut self.readers[*index];
+            match reader.write_run(sink) {
+                Pause::NewTicket => *ticket = reader.ticket,
                 Pause::Empty => drop(PeekMut::pop(first)),
                 Pause::Unsettled => break,
             }
@@ -117,7 +124,7 @@ impl<'a> Merger<'a> {
     }
 }
 
-impl Lane {
+impl RingReader {
     fn unwritten(&self) -> usize {
         self.bytes.len() - self.done + self.ring.unread()
     }
@@ -133,7 +140,7 @@ impl Lane {
         true
     }
 
-    /// Writes out the settled records that share the lane's ticket.
+    /// Writes out the settled records that share the reader's ticket.
     fn write_run(&mut self, sink: &mut Sink) -> Pause {
         loop {
             let here = &self.bytes[self.done..];

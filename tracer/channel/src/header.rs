@@ -2,22 +2,22 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::time::Duration;
 
-use crate::memory;
+use cugltrace_sys::wait::{self, Event};
+use cugltrace_sys::{faults, thread};
 
 /// The most threads that can be traced at once.
 pub(crate) const MAX_RINGS: usize = 8192;
 
 /// Keeps a busy word from sharing a cache line.
 #[repr(C, align(128))]
-pub(crate) struct Alone<T>(pub(crate) T);
+pub(crate) struct CachePadded<T>(pub(crate) T);
 
 /// What all processes of a recording share. It starts as zeros.
 #[repr(C)]
 pub struct Header {
-    tickets: Alone<AtomicU64>,
-    launcher_is_awake: Alone<AtomicU32>,
+    tickets: CachePadded<AtomicU64>,
+    launcher: CachePadded<Event>,
     pub(crate) started: AtomicU64,
     pub(crate) ring_bytes: AtomicU32,
     pub(crate) ring_count: AtomicU32,
@@ -31,22 +31,10 @@ pub struct Header {
     pub threads: AtomicU32,
     /// Threads whose calls could not be recorded.
     pub lost_threads: AtomicU32,
-    /// Blobs numbered so far.
-    pub blobs: Blobs,
+    blobs: CachePadded<AtomicU64>,
     /// Faults that no handler has recovered from.
     pub faults: [FaultNote; 32],
     pub(crate) owners: [AtomicU32; MAX_RINGS],
-}
-
-/// Hands out the numbers of blobs.
-#[repr(C)]
-pub struct Blobs(Alone<AtomicU64>);
-
-impl Blobs {
-    /// A number that no other blob has.
-    pub fn next(&self) -> u64 {
-        self.0.0.fetch_add(1, Relaxed)
-    }
 }
 
 /// A fault, noted by a signal handler, which cannot safely write to a ring.
@@ -75,7 +63,7 @@ impl Header {
 
     /// The time since the recording started.
     pub(crate) fn nanoseconds(&self) -> u64 {
-        memory::monotonic_nanoseconds().saturating_sub(self.started.load(Relaxed))
+        wait::monotonic_nanoseconds().saturating_sub(self.started.load(Relaxed))
     }
 
     /// Ends the recording. Programs run on untraced.
@@ -89,16 +77,36 @@ impl Header {
         self.closed.load(Relaxed) != 0
     }
 
-    /// Ends the launcher's [`Header::sleep`], or else its next one. Safe in a signal handler.
-    pub fn wake_launcher(&self) {
-        if self.launcher_is_awake.0.swap(1, SeqCst) == 0 {
-            memory::wake(&self.launcher_is_awake.0);
+    /// What the launcher sleeps on. A ring that fills up sets it.
+    pub fn launcher(&self) -> &Event {
+        &self.launcher.0
+    }
+
+    /// A number that no other blob has.
+    #[inline]
+    pub fn next_blob(&self) -> u64 {
+        self.blobs.0.fetch_add(1, Relaxed)
+    }
+
+    fn fault_of(&self, tid: u32) -> Option<&FaultNote> {
+        self.faults.iter().find(|note| note.tid.load(SeqCst) == tid)
+    }
+}
+
+impl faults::Observer for Header {
+    fn faulted(&self, signal: u32, address: u64) {
+        let tid = thread::id();
+        let claim = |note: &&FaultNote| note.tid.compare_exchange(0, tid, SeqCst, SeqCst).is_ok();
+        if let Some(note) = self.fault_of(tid).or_else(|| self.faults.iter().find(claim)) {
+            note.pid.store(std::process::id(), SeqCst);
+            note.signal.store(signal, SeqCst);
+            note.address.store(address, SeqCst);
         }
     }
 
-    /// Lets the launcher sleep until a ring fills up, or for `longest`.
-    pub fn sleep(&self, longest: Duration) {
-        memory::wait_while(&self.launcher_is_awake.0, 0, longest);
-        self.launcher_is_awake.0.store(0, SeqCst);
+    fn recovered(&self) {
+        if let Some(note) = self.fault_of(thread::id()) {
+            note.tid.store(0, SeqCst);
+        }
     }
 }

@@ -5,20 +5,23 @@ use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::time::Duration;
 use std::{ptr, slice};
 
-use crate::header::Alone;
-use crate::memory::{self, Mapping, PAGE};
+use cugltrace_sys::address_space::page_size;
+use cugltrace_sys::shared_memory::Mapping;
+use cugltrace_sys::{errno, wait};
+
+use crate::header::CachePadded;
 use crate::{Channel, frame};
 
 /// The most bytes that [`Producer::publish_short`] takes.
 pub const SHORT_WRITE: usize = 256;
 /// How often a thread that waits for room checks that the launcher lives.
-const PATIENCE: Duration = Duration::from_millis(100);
+const LIVENESS_CHECK: Duration = Duration::from_millis(100);
 
 /// A ring's first page. The counts wrap.
 #[repr(C)]
 struct Control {
-    written: Alone<AtomicU32>,
-    read: Alone<AtomicU32>,
+    written: CachePadded<AtomicU32>,
+    read: CachePadded<AtomicU32>,
     writer_waits: AtomicU32,
 }
 
@@ -28,13 +31,13 @@ impl Ring {
     #[inline]
     fn control(&self) -> &Control {
         // SAFETY: the first page is aligned and large enough, and a `Control` is all atomics.
-        unsafe { &*self.0.start().cast() }
+        unsafe { &*self.0.as_ptr().cast() }
     }
 
     /// A power of two.
     #[inline]
     fn capacity(&self) -> usize {
-        self.0.length() - PAGE
+        self.0.len() - page_size()
     }
 
     /// How much either end works through before it attends to the other.
@@ -44,7 +47,7 @@ impl Ring {
 
     #[inline]
     fn at(&self, position: u32) -> *mut u8 {
-        self.0.start().wrapping_add(PAGE + (position as usize & (self.capacity() - 1)))
+        self.0.as_mut_ptr().wrapping_add(page_size() + (position as usize & (self.capacity() - 1)))
     }
 
     fn bytes_before_wrap(&self, position: u32) -> usize {
@@ -150,13 +153,14 @@ impl Producer {
 
     #[cold]
     fn make_room(&mut self) -> bool {
-        let _errno = memory::KeptErrno::new();
+        // This waits in the middle of the program's call.
+        let _errno = errno::keep();
         let (header, control, capacity) = (self.channel.header(), self.ring.control(), self.ring.capacity());
         while !header.is_closed() {
             let read = control.read.0.load(SeqCst);
             let used = self.written.wrapping_sub(read) as usize;
             if used >= self.ring.portion() {
-                header.wake_launcher();
+                header.launcher().set();
             }
             if used < capacity {
                 self.next = self.ring.at(self.written);
@@ -165,8 +169,8 @@ impl Producer {
                 return true;
             }
             control.writer_waits.store(1, SeqCst);
-            memory::wait_while(&control.read.0, read, PATIENCE);
-            if control.read.0.load(SeqCst) == read && !self.channel.launcher_lives() {
+            wait::wait_while(&control.read.0, read, LIVENESS_CHECK);
+            if control.read.0.load(SeqCst) == read && !self.channel.memory.is_kept() {
                 header.close();
             }
         }
@@ -216,7 +220,7 @@ impl Consumer {
         }
         control.read.0.store(self.read, SeqCst);
         if control.writer_waits.swap(0, SeqCst) != 0 {
-            memory::wake(&control.read.0);
+            wait::wake(&control.read.0);
         }
         true
     }
@@ -239,9 +243,13 @@ mod tests {
         let mut consumer = launcher.consumer(0).unwrap();
         let mut received = Vec::new();
         std::thread::scope(|scope| {
-            scope.spawn(|| sent.chunks(1_500_000).for_each(|part| producer.write(part)));
+            scope.spawn(|| {
+                for part in sent.chunks(1_500_000) {
+                    producer.write(part);
+                }
+            });
             while received.len() < sent.len() {
-                launcher.header().sleep(Duration::from_millis(5));
+                launcher.header().launcher().wait(Duration::from_millis(5));
                 while consumer.read_into(&mut received) {}
             }
         });

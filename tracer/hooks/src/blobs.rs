@@ -90,7 +90,7 @@ fn send_hashed(
 ) {
     let known = with_known(thread, size, |known| known.find(hash));
     let blob = known.or_else(|| {
-        let (blob, mut offset) = (thread.process.header.blobs.next(), 0);
+        let (blob, mut offset) = (thread.process.header.next_blob(), 0);
         read(&mut |part| {
             for piece in part.chunks(MAX_PIECE_BYTES) {
                 thread.link().piece(blob, offset, piece);

@@ -102,8 +102,11 @@ fn choose(native: impl IntoIterator<Item = Site>, python: &[Caller]) -> Site {
         None => {
             let outer = own.windows(2).take_while(|pair| pair[0].caller != "main").map(|pair| &pair[1]);
             let outer = outer.take_while(|frame| frame.line != 0 && !is_loader(frame));
-            let caller =
-                |it: &Site| Caller { file: it.file.clone(), line: it.line, caller: it.caller.clone() };
+            let caller = |frame: &Site| Caller {
+                file: frame.file.clone(),
+                line: frame.line,
+                caller: frame.caller.clone(),
+            };
             Site { callers: outer.take(CALLERS).map(caller).collect(), ..site }
         }
     }
@@ -204,7 +207,7 @@ mod tests {
     fn callers_end_at_main() {
         let frames = ["map", "main", "_start"].map(|function| frame("/app", function, "app.c"));
         let callers = choose(frames, &[]).callers;
-        assert_eq!(Vec::from_iter(callers.iter().map(|it| &it.caller)), ["main"]);
+        assert_eq!(Vec::from_iter(callers.iter().map(|frame| &frame.caller)), ["main"]);
     }
 
     #[test]

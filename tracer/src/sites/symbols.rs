@@ -31,7 +31,9 @@ impl Symbols {
         let bare =
             Site { caller: module.function(address), module: path.to_owned(), offset, ..Site::default() };
         let mut sites = Vec::new();
-        if let Some(Ok(mut frames)) = module.debug_information.as_ref().map(|it| it.find_frames(address)) {
+        if let Some(Ok(mut frames)) =
+            module.debug_information.as_ref().map(|loader| loader.find_frames(address))
+        {
             while let Ok(Some(frame)) = frames.next() {
                 let caller = frame.function.as_ref().and_then(|function| function.demangle().ok());
                 let place = frame.location.and_then(|location| location.file.zip(location.line));
@@ -55,8 +57,12 @@ impl Module {
         let symbols = file.symbols().chain(file.dynamic_symbols());
         let mut functions: Vec<_> = symbols
             .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
-            .filter_map(|it| {
-                Some((it.address(), it.address().checked_add(it.size())?, it.name().ok()?.into()))
+            .filter_map(|symbol| {
+                Some((
+                    symbol.address(),
+                    symbol.address().checked_add(symbol.size())?,
+                    symbol.name().ok()?.into(),
+                ))
             })
             .collect();
         functions.sort_unstable();
