@@ -14,9 +14,11 @@ pub mod limits;
 pub mod names;
 pub mod pixels;
 pub mod record;
+pub mod short;
 mod size;
 pub mod table;
 mod value;
+pub mod wire;
 
 pub use call::{Call, Details, Entry};
 pub use facts::Facts;

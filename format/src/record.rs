@@ -5,30 +5,20 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::limits::{MAX_PIECE_BYTES, MAX_RECORD_BYTES};
+use crate::wire::{self, Cursor, Malformed};
 use crate::{Facts, Value};
 
-mod codec;
-mod cursor;
 mod hex;
 
-pub use codec::{Malformed, encode_enter, encode_return};
-pub(crate) use cursor::Cursor;
-
-pub use crate::limits::{MAX_PIECE_BYTES, MAX_RECORD_BYTES};
-
-/// The kind of [`Record::Enter`].
-pub const ENTER: u8 = 3;
-/// The kind of [`Record::Return`].
-pub const RETURN: u8 = 4;
-#[cfg(feature = "files")]
-pub(crate) const SITE: u8 = 10;
-/// The kind of [`Record::Contents`].
-pub const CONTENTS: u8 = 11;
-/// The kind of [`Record::Blob`].
-pub const BLOB: u8 = 12;
-
 macro_rules! records {
-    ($($(#[$doc:meta])* $kind:literal $name:ident($body:ty),)*) => {
+    ($($(#[$doc:meta])* $constant:ident = $kind:literal, $name:ident($body:ty);)*) => {
+        /// The byte that each record starts with.
+        pub mod kind {
+            $(#[doc = concat!("[`Record::", stringify!($name), "`](super::Record::", stringify!($name), ").")]
+            pub const $constant: u8 = $kind;)*
+        }
+
         /// One item of a trace file.
         #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
         #[serde(tag = "event", rename_all = "snake_case")]
@@ -42,8 +32,8 @@ macro_rules! records {
             /// Appends the record, with its kind and length, to `out`.
             pub fn encode(&self, out: &mut Vec<u8>) {
                 match self {
-                    $(Self::$name(body) => codec::frame($kind, body, out),)*
-                    Self::Unknown(unknown) => codec::frame_bytes(unknown.kind, &unknown.bytes, out),
+                    $(Self::$name(body) => wire::frame($kind, body, out),)*
+                    Self::Unknown(unknown) => wire::frame_bytes(unknown.kind, &unknown.bytes, out),
                 }
             }
 
@@ -57,7 +47,7 @@ macro_rules! records {
 
             pub(crate) fn from_body(kind: u8, body: &[u8]) -> Result<Self, Malformed> {
                 Ok(match kind {
-                    $($kind => Self::$name(codec::parse(body)?),)*
+                    $($kind => Self::$name(wire::parse(body)?),)*
                     _ => Self::Unknown(UnknownRecord { kind, bytes: body.to_vec() }),
                 })
             }
@@ -72,37 +62,54 @@ macro_rules! records {
 
 records! {
     /// How the trace was made. It comes first.
-    1 Recording(Recording),
+    RECORDING = 1, Recording(Recording);
     /// Describes a function before its first call.
-    2 Signature(Signature),
+    SIGNATURE = 2, Signature(Signature);
     /// A thread entered a function.
-    3 Enter(Enter),
+    ENTER = 3, Enter(Enter);
     /// A thread returned from the function that it last entered.
-    4 Return(Return),
+    RETURN = 4, Return(Return);
     /// A process is about to make its first call.
-    5 Process(Process),
+    PROCESS = 5, Process(Process);
     /// A thread is about to make its first call.
-    6 Thread(Thread),
+    THREAD = 6, Thread(Thread);
     /// A thread ended.
-    7 ThreadExit(ThreadExit),
+    THREAD_EXIT = 7, ThreadExit(ThreadExit);
     /// Facts learned during the thread's current call.
-    8 Facts(OnThread<Facts>),
+    FACTS = 8, Facts(OnThread<Facts>);
     /// GL gave the program a debug message, as a rule during the thread's current call.
-    9 Message(OnThread<DebugMessage>),
+    MESSAGE = 9, Message(OnThread<DebugMessage>);
     /// Where the program made the thread's current call.
-    10 Site(OnThread<Site>),
+    SITE = 10, Site(OnThread<Site>);
     /// Data that the thread's current call read, wrote or handed over.
-    11 Contents(OnThread<Contents>),
+    CONTENTS = 11, Contents(OnThread<Contents>);
     /// Part of the bytes that [`Contents`] refer to.
-    12 Blob(BlobPiece),
+    BLOB = 12, Blob(BlobPiece);
     /// Calls are missing from here on.
-    13 Gap(Remark),
+    GAP = 13, Gap(Remark);
     /// Something about the recording that its reader should be told.
-    14 Remark(Remark),
+    REMARK = 14, Remark(Remark);
     /// A thread received a fault signal.
-    15 Fault(Fault),
+    FAULT = 15, Fault(Fault);
     /// The recorded program ended.
-    16 Exit(Exit),
+    EXIT = 16, Exit(Exit);
+}
+
+/// Appends an [`Enter`] record without building one.
+pub fn encode_enter(id: u16, thread: u32, time: u64, args: &[Value], out: &mut Vec<u8>) {
+    wire::frame(kind::ENTER, &(id, thread, time, args), out);
+}
+
+/// Appends a [`Return`] record without building one.
+pub fn encode_return(
+    thread: u32,
+    time: u64,
+    result: u32,
+    returned: &Value,
+    outputs: &[(u8, Value)],
+    out: &mut Vec<u8>,
+) {
+    wire::frame(kind::RETURN, &(thread, time, result, returned, outputs), out);
 }
 
 /// How a trace was made.

@@ -5,17 +5,15 @@ use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cugltrace_channel::{Header, frame};
-use cugltrace_format::record::{BLOB, ENTER, Exit, Fault, RETURN, Recording, Remark, Thread, ThreadExit};
+use cugltrace_format::record::kind::{BLOB, ENTER, PROCESS, REMARK, RETURN, THREAD, THREAD_EXIT};
+use cugltrace_format::record::{Exit, Fault, Recording, Remark, Thread, ThreadExit};
+use cugltrace_format::wire::Cursor;
 use cugltrace_format::{Api, Function, Record, Writer, names};
 
 use crate::kept::Kept;
 use crate::roster::Roster;
 use crate::sites::Sites;
 
-const PROCESS: u8 = 5;
-const THREAD: u8 = 6;
-const THREAD_EXIT: u8 = 7;
-const REMARK: u8 = 14;
 /// Records are copied in spans of about this size, so that chunks end close to where the writer wants.
 const SPAN: usize = 256;
 const LONGEST_RUN: u64 = 1 << 20;
@@ -308,12 +306,8 @@ fn count(calls: &mut u64) -> bool {
     true
 }
 
-/// The first field of an `Enter` record.
+/// The first field of an `Enter` record, or 0, which no function has.
 #[inline]
 fn function_id(body: &[u8]) -> u16 {
-    match *body {
-        [251, low, high, ..] => u16::from_le_bytes([low, high]),
-        [id, ..] => id.into(),
-        [] => 0,
-    }
+    Cursor(body).number().unwrap_or(0)
 }

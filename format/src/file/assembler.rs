@@ -6,7 +6,9 @@ use super::call_bytes::{Refusal, read_enter, read_return, returning_thread};
 use super::pieces::Piece;
 use super::sites::KnownSites;
 use crate::limits::{MAX_OPEN_BYTES, MAX_PARAMETERS, MAX_SIGNATURE_BYTES, MAX_THREADS};
-use crate::record::{BLOB, BlobPiece, Cursor, ENTER, OnThread, RETURN, SITE, Signature};
+use crate::record::kind::{BLOB, ENTER, RETURN, SITE};
+use crate::record::{BlobPiece, OnThread, Signature};
+use crate::wire::Cursor;
 use crate::{Call, Details, Entry, Function, Record};
 
 #[derive(Default)]

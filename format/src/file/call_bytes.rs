@@ -3,7 +3,7 @@
 //! Nearly every record is one of these two, so they bypass serde and allocate nothing for numbers.
 //! Every value is checked against its parameter's type, so consumers can rely on the table.
 
-use crate::record::{Cursor, Malformed};
+use crate::wire::{Cursor, Malformed};
 use crate::{Call, Function, Value};
 
 /// Why a record cannot be part of a trace.

@@ -8,7 +8,9 @@ use super::OpenError;
 use super::call_bytes::Refusal;
 use super::chunks::{ChunkPlace, ChunkReader};
 use crate::limits::MAX_PIECE_BYTES;
-use crate::record::{BLOB, BlobPiece, Cursor};
+use crate::record::BlobPiece;
+use crate::record::kind::BLOB;
+use crate::wire::Cursor;
 
 /// A [`BlobPiece`] that borrows its bytes.
 #[derive(Clone, Copy)]

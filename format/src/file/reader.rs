@@ -8,7 +8,7 @@ use std::path::Path;
 use super::assembler::Assembler;
 use super::chunks::ChunkReader;
 use super::{Ending, OpenError, Survey};
-use crate::record::Cursor;
+use crate::wire::Cursor;
 use crate::{Call, Entry, Record};
 
 /// Iterates over the entries of a trace that can be trusted, holding one chunk at a time.

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use super::assembler::Assembler;
 use super::chunks::ChunkWriter;
-use crate::record::{self, Cursor, MAX_RECORD_BYTES, OnThread};
+use crate::record::{self, MAX_RECORD_BYTES, OnThread};
+use crate::wire::Cursor;
 use crate::{Call, Entry, Function, Record};
 
 /// A cut loses the whole chunk that it falls in. So chunks start small, and grow with the trace

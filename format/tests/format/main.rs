@@ -8,3 +8,4 @@ mod khronos;
 mod limits;
 mod round_trip;
 mod support;
+mod wire;

@@ -5,7 +5,6 @@
 #![allow(unsafe_code, reason = "arguments point into the caller's memory")]
 
 mod memory;
-pub mod short;
 pub mod simulator;
 
 use cugltrace_format::table::Length;

@@ -1,8 +1,8 @@
 //! What a ring holds besides the trace's records. These are framed as records are, with kinds from
 //! the top of the range, and never reach the file.
 
-use cugltrace_format::Record;
-use cugltrace_format::record::{Caller, UnknownRecord};
+use cugltrace_format::record::Caller;
+use cugltrace_format::wire::{self, Buffer, Cursor, Packer};
 use serde::{Deserialize, Serialize};
 
 /// A ticket, in 8 bytes: the place of what follows among the records of all rings.
@@ -49,33 +49,27 @@ pub struct Stack {
 impl Stack {
     /// Appends its frame.
     pub fn encode(&self, out: &mut Vec<u8>) {
-        let bytes = bincode::serde::encode_to_vec(self, bincode::config::standard()).unwrap_or_default();
-        Record::Unknown(UnknownRecord { kind: STACK, bytes }).encode(out);
+        wire::frame(STACK, self, out);
     }
 
     /// Reads a frame's body.
     pub fn decode(body: &[u8]) -> Option<Self> {
-        let config = bincode::config::standard().with_limit::<{ 1 << 20 }>();
-        Some(bincode::serde::decode_from_slice(body, config).ok()?.0)
+        wire::parse(body).ok()
     }
 }
 
 /// Writes a frame with a short body, and gives its length.
 #[inline]
-pub fn put(out: &mut [u8], kind: u8, body: &[u8]) -> usize {
-    out[..2].copy_from_slice(&[kind, body.len() as u8]);
-    out[2..][..body.len()].copy_from_slice(body);
-    2 + body.len()
+pub fn put(out: &mut Buffer, kind: u8, body: &[u8]) -> usize {
+    let mut frame = Packer::new(out);
+    frame.bytes(body);
+    frame.finish(kind)
 }
 
 /// The kind, body and whole length of the frame or record that `bytes` start with, if all of it is there.
 #[inline]
 pub fn first(bytes: &[u8]) -> Option<(u8, &[u8], usize)> {
-    let (start, length) = match *bytes {
-        [_, length @ ..=250, ..] => (2, usize::from(length)),
-        [_, 251, a, b, ..] => (4, usize::from(u16::from_le_bytes([a, b]))),
-        [_, 252..=255, a, b, c, d, ..] => (6, u32::from_le_bytes([a, b, c, d]) as usize),
-        _ => return None,
-    };
-    Some((bytes[0], bytes.get(start..start + length)?, start + length))
+    let mut cursor = Cursor(bytes);
+    let (kind, body) = (cursor.byte().ok()?, cursor.bytes().ok()?);
+    Some((kind, body, bytes.len() - cursor.0.len()))
 }

@@ -1,7 +1,7 @@
 //! One traced call: what is sent before the real function runs, and what after.
 
-use cugltrace_capture::{Arguments, short};
-use cugltrace_format::{Api, Effect, Function, Scalar};
+use cugltrace_capture::Arguments;
+use cugltrace_format::{Api, Effect, Function, Scalar, short};
 
 use crate::hook::Pending;
 use crate::link::Outcome;

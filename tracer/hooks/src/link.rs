@@ -1,10 +1,10 @@
 //! A thread's way to the launcher. Every record passes through here.
 
-use cugltrace_capture::{Arguments, short};
+use cugltrace_capture::Arguments;
 use cugltrace_channel::frame::{self, Stack};
 use cugltrace_channel::{Clock, Header, Producer};
 use cugltrace_format::record::{self, Contents, OnThread, Owner, UnknownRecord};
-use cugltrace_format::{Facts, Record, Value};
+use cugltrace_format::{Facts, Record, Value, short};
 
 use crate::call::Traced;
 use crate::platform;

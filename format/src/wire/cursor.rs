@@ -1,40 +1,43 @@
 //! Reads the parts of the encoding that every call uses, faster than serde does.
 
-use super::Malformed;
+use super::{ABSENT, LARGEST_UNMARKED, LIST, MARKS_U16, MARKS_U32, MARKS_U64, Malformed, NULL, NUMBER, TEXT};
 use crate::Value;
 use crate::limits::MAX_RECORD_BYTES;
 
 /// The bytes that are still to be read.
 #[derive(Clone, Copy)]
-pub(crate) struct Cursor<'a>(pub(crate) &'a [u8]);
+pub struct Cursor<'a>(pub &'a [u8]);
 
 impl<'a> Cursor<'a> {
     /// A record's kind and body.
     #[inline]
-    pub(crate) fn record(&mut self) -> Result<(u8, &'a [u8]), Malformed> {
+    pub fn record(&mut self) -> Result<(u8, &'a [u8]), Malformed> {
         let (kind, body) = (self.byte()?, self.bytes()?);
         if body.len() > MAX_RECORD_BYTES { Err(Malformed) } else { Ok((kind, body)) }
     }
 
+    /// One byte.
     #[inline]
-    pub(crate) fn byte(&mut self) -> Result<u8, Malformed> {
+    pub fn byte(&mut self) -> Result<u8, Malformed> {
         self.0.split_off_first().copied().ok_or(Malformed)
     }
 
+    /// A number, which must fit in `T`.
     #[inline]
-    pub(crate) fn number<T: TryFrom<u64>>(&mut self) -> Result<T, Malformed> {
+    pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T, Malformed> {
         let number = match self.byte()? {
-            small @ ..=250 => small.into(),
-            251 => u16::from_le_bytes(self.array()?).into(),
-            252 => u32::from_le_bytes(self.array()?).into(),
-            253 => u64::from_le_bytes(self.array()?),
+            small @ ..=LARGEST_UNMARKED => small.into(),
+            MARKS_U16 => u16::from_le_bytes(self.array()?).into(),
+            MARKS_U32 => u32::from_le_bytes(self.array()?).into(),
+            MARKS_U64 => u64::from_le_bytes(self.array()?),
             _ => return Err(Malformed),
         };
         T::try_from(number).map_err(|_| Malformed)
     }
 
+    /// A length, and then that many bytes.
     #[inline]
-    pub(crate) fn bytes(&mut self) -> Result<&'a [u8], Malformed> {
+    pub fn bytes(&mut self) -> Result<&'a [u8], Malformed> {
         let length: usize = self.number()?;
         self.0.split_off(..length).ok_or(Malformed)
     }
@@ -45,25 +48,23 @@ impl<'a> Cursor<'a> {
         self.0 = rest;
         Ok(*array)
     }
-}
 
-#[cfg_attr(not(feature = "files"), allow(dead_code))]
-impl Cursor<'_> {
+    /// An argument or an output.
     #[inline(always)]
-    pub(crate) fn value(&mut self) -> Result<Value, Malformed> {
+    pub fn value(&mut self) -> Result<Value, Malformed> {
         match self.number::<u32>()? {
-            0 => Ok(Value::Absent),
-            1 => Ok(Value::Null),
-            2 => self.number().map(Value::Number),
-            3 => self.text().map(Value::Text),
-            4 => self.list().map(Value::List),
+            ABSENT => Ok(Value::Absent),
+            NULL => Ok(Value::Null),
+            NUMBER => self.number().map(Value::Number),
+            TEXT => self.text().map(Value::Text),
+            LIST => self.list().map(Value::List),
             _ => Err(Malformed),
         }
     }
 
     /// Fails if any bytes are left.
     #[inline]
-    pub(crate) fn finish(self) -> Result<(), Malformed> {
+    pub fn finish(self) -> Result<(), Malformed> {
         if self.0.is_empty() { Ok(()) } else { Err(Malformed) }
     }
 

@@ -1,0 +1,88 @@
+//! Writes a short record into a fixed buffer, at a fraction of serde's cost.
+
+use super::{ABSENT, LARGEST_UNMARKED, MARKS_U16, MARKS_U32, MARKS_U64, NUMBER};
+
+/// Room for any record whose length takes one byte.
+pub type Buffer = [u8; 256];
+
+/// The kind and the one-byte length.
+const HEAD: usize = 2;
+
+/// A record that is being written.
+pub struct Packer<'a> {
+    out: &'a mut Buffer,
+    length: usize,
+}
+
+impl<'a> Packer<'a> {
+    /// Starts a body of at most 250 bytes, which [`Packer::finish`] ends.
+    #[inline(always)]
+    pub fn new(out: &'a mut Buffer) -> Self {
+        Self { out, length: HEAD }
+    }
+
+    /// Writes all of a record whose body is `fields` and then `tail` more bytes, but for those bytes.
+    /// Gives the length written.
+    #[inline(always)]
+    pub fn head<const N: usize>(out: &'a mut Buffer, kind: u8, fields: [u64; N], tail: u64) -> usize {
+        let size = |field| marker_and_width(field).map_or(1, |(_, width)| 1 + width as u64);
+        let mut packer = Self { out, length: 0 };
+        packer.byte(kind);
+        packer.number(tail + fields.into_iter().map(size).sum::<u64>());
+        for field in fields {
+            packer.number(field);
+        }
+        packer.length
+    }
+
+    /// Appends a number that is known to be at most 250.
+    #[inline(always)]
+    pub fn byte(&mut self, byte: u8) {
+        // The index is always in range. Taking the remainder lets the compiler drop the bounds check.
+        self.out[self.length % size_of::<Buffer>()] = byte;
+        self.length += 1;
+    }
+
+    /// Appends bytes as they are.
+    #[inline(always)]
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.out[self.length..][..bytes.len()].copy_from_slice(bytes);
+        self.length += bytes.len();
+    }
+
+    /// Appends a number.
+    #[inline(always)]
+    pub fn number(&mut self, number: u64) {
+        let Some((marker, width)) = marker_and_width(number) else { return self.byte(number as u8) };
+        self.byte(marker);
+        self.out[self.length..][..8].copy_from_slice(&number.to_le_bytes());
+        self.length += width;
+    }
+
+    /// Appends a [`Value`](crate::Value) that is a number, or absent.
+    #[inline(always)]
+    pub fn value(&mut self, number: Option<u64>) {
+        let Some(number) = number else { return self.byte(ABSENT as u8) };
+        self.byte(NUMBER as u8);
+        self.number(number);
+    }
+
+    /// Ends the record, and gives its whole length.
+    #[inline(always)]
+    pub fn finish(self, kind: u8) -> usize {
+        self.out[0] = kind;
+        self.out[1] = (self.length - HEAD) as u8;
+        self.length
+    }
+}
+
+/// How a number is written, unless one byte holds it.
+#[inline(always)]
+fn marker_and_width(number: u64) -> Option<(u8, usize)> {
+    match number {
+        _ if number <= LARGEST_UNMARKED.into() => None,
+        ..=0xFFFF => Some((MARKS_U16, 2)),
+        0x1_0000..=0xFFFF_FFFF => Some((MARKS_U32, 4)),
+        _ => Some((MARKS_U64, 8)),
+    }
+}
