@@ -61,8 +61,7 @@ pub fn mapping(out: &mut Buffer, thread: u32, buffer: u32, offset: u64, blob: u6
     record.number(thread.into());
     record.byte(OF_MAPPING);
     for field in [buffer.into(), offset, blob, size] {
- record.number(field);
-}
+        record.number(field);
+    }
     record.finish(kind::CONTENTS)
 }
-

@@ -1,7 +1,7 @@
 //! How messages name things.
 
-use cugltrace_format::names::{cuda, gl, runtime};
-use cugltrace_format::{Api, Call, Effect, Function};
+use cugltrace_format::names::{cuda, gl};
+use cugltrace_format::{Api, Call, Effect, Function, runtime, spell};
 use cugltrace_model::cuda::Resource;
 use cugltrace_model::gl::Gl;
 use cugltrace_model::{Moment, Scene};
@@ -35,18 +35,10 @@ pub(crate) fn is_runtime_probe(call: &Call) -> bool {
         && call.details().site.as_ref().is_some_and(|site| site.via_runtime)
 }
 
-/// A call without a site is taken to use the same API as the rest of its finding.
-fn is_runtime_call(call: &Moment, otherwise: bool) -> bool {
-    call.function.api() == Api::Cuda && call.site.as_ref().map_or(otherwise, |site| site.via_runtime)
-}
-
-/// A call's function as the program spells it.
+/// A call's function as the program spells it. One without a site is taken to be `via_runtime` or not.
 pub(crate) fn function(call: &Moment, via_runtime: bool) -> String {
-    let renamed = match &call.site {
-        Some(site) => runtime::called_at(call.function, site),
-        None => runtime::function(call.function).filter(|_| via_runtime),
-    };
-    renamed.unwrap_or_else(|| call.function.base_name().to_owned())
+    let guess = runtime::function(call.function).filter(|_| via_runtime && call.site.is_none());
+    guess.unwrap_or_else(|| spell::function(call.function, call.site.as_deref())).into_owned()
 }
 
 /// The function of the call at hand, as the program spells it.
@@ -57,13 +49,12 @@ pub(crate) fn this_function(scene: &Scene) -> String {
 /// How a call went wrong: `failed with GL_INVALID_VALUE`.
 pub(crate) fn outcome(call: &Moment, via_runtime: bool) -> String {
     let Some(result) = call.result else { return "never returned".to_owned() };
+    let via_runtime = call.site.as_ref().map_or(via_runtime, |site| site.via_runtime);
+    let name = spell::result(call.function, result, via_runtime);
     match call.function.api() {
         Api::Window => "failed".to_owned(),
-        Api::Gl => format!("failed with {}", call.function.result_name(result)),
-        Api::Cuda => {
-            let renamed = is_runtime_call(call, via_runtime).then(|| runtime::result(result)).flatten();
-            format!("failed with {} ({result})", renamed.unwrap_or_else(|| call.function.result_name(result)))
-        }
+        Api::Gl => format!("failed with {name}"),
+        Api::Cuda => format!("failed with {name} ({result})"),
     }
 }
 
@@ -77,11 +68,11 @@ pub(crate) fn debug_message(call: &Call) -> Option<String> {
 pub(crate) fn for_runtime(advice: &str) -> String {
     let respell = |piece: &str| {
         let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric() && c != '_');
-        let constant = word.starts_with("CU_GRAPHICS_").then(|| runtime::flags(word));
+        let constant = word.starts_with("CU_GRAPHICS_").then(|| runtime::flags(word).into());
         let function =
             || Function::all().find(|function| function.base_name() == word).and_then(runtime::function);
         let renamed = constant.or_else(|| word.starts_with("cu").then(function).flatten());
-        renamed.map_or_else(|| piece.to_owned(), |renamed| renamed + &piece[word.len()..])
+        renamed.map_or_else(|| piece.to_owned(), |renamed| renamed.into_owned() + &piece[word.len()..])
     };
     advice.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_').map(respell).collect()
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, UNIX_EPOCH};
 
 use cugltrace_format::names::{self, counted, printable};
-use cugltrace_format::record::{Exit, Fault, Recording};
-use cugltrace_format::{Api, Call, Effect, Entry, Record, Survey, Value, facts};
+use cugltrace_format::record::{Fault, Recording};
+use cugltrace_format::{Api, Call, Effect, Entry, Record, Survey, Value, facts, spell};
 use rustc_hash::FxHashMap;
 
-use crate::text::{is_trouble, result_name};
+use crate::text::is_trouble;
 
 /// How many distinct values of one fact, and how many kinds of failure, are kept.
 const MOST_DISTINCT: usize = 16;
@@ -77,7 +77,9 @@ impl Overview {
             return;
         }
         for ((key, _), seen) in MACHINE_FACTS.iter().zip(&mut self.machine) {
-            seen.extend(facts.get(key).filter(|_| seen.len() < MOST_DISTINCT).map(|value| spell(key, value)));
+            seen.extend(
+                facts.get(key).filter(|_| seen.len() < MOST_DISTINCT).map(|value| spell_fact(key, value)),
+            );
         }
     }
 
@@ -87,18 +89,11 @@ impl Overview {
         if self.failures.len() >= MOST_FAILURES && !self.failures.contains_key(&key) {
             return;
         }
-        let failure = self.failures.entry(key).or_insert_with(|| {
-            let site = call.details().site.as_ref();
-            let via_runtime = site.is_some_and(|site| site.via_runtime);
-            let renamed = site.and_then(|site| names::runtime::called_at(call.function, site));
-            Failure {
-                function: renamed.unwrap_or_else(|| call.function.base_name().to_owned()),
-                outcome: call
-                    .result
-                    .map_or("never returned".into(), |code| result_name(call, code, via_runtime)),
-                first: call.index,
-                count: 0,
-            }
+        let failure = self.failures.entry(key).or_insert_with(|| Failure {
+            function: spell::function(call.function, call.details().site.as_deref()).into_owned(),
+            outcome: spell::outcome(call),
+            first: call.index,
+            count: 0,
         });
         failure.count += 1;
     }
@@ -127,11 +122,11 @@ impl Overview {
     /// How the program ended.
     pub(crate) fn ending(&self, survey: &Survey) -> String {
         let Some(exit) = survey.exit else { return "its end was not recorded".to_owned() };
+        let ending = spell::exit(exit);
+        let ending = ending.trim_start_matches("was ");
         match self.fault.as_ref().filter(|fault| fault.signal == exit.signal) {
-            Some(fault) => {
-                format!("{} at address {:#x}, on thread {}", ending(exit), fault.address, fault.thread)
-            }
-            None => ending(exit),
+            Some(fault) => format!("{ending} at address {:#x}, on thread {}", fault.address, fault.thread),
+            None => ending.to_owned(),
         }
     }
 
@@ -180,20 +175,11 @@ fn known<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> Vec<Row> {
     rows.map(|(name, value)| [name.to_owned(), printable(&value).into_owned()]).collect()
 }
 
-fn spell(key: &str, value: &Value) -> String {
+fn spell_fact(key: &str, value: &Value) -> String {
     match value {
         Value::Text(text) => text.trim_end().replace('\n', ", "),
-        Value::Number(version) if key == facts::CUDA_VERSION => {
-            format!("{}.{}", version / 1000, version % 1000 / 10)
-        }
+        Value::Number(version) if key == facts::CUDA_VERSION => spell::cuda_version(*version),
         _ => Vec::from_iter(value.numbers().iter().copied().map(names::bytes)).join(", "),
-    }
-}
-
-pub(crate) fn ending(exit: Exit) -> String {
-    match exit.signal {
-        0 => format!("exited with code {}", exit.code),
-        signal => format!("killed by {}", names::signal(signal)),
     }
 }
 

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use cugltrace_format::names::{self, printable, runtime, symbols};
+use cugltrace_format::names::{printable, symbols};
 use cugltrace_format::record::Site;
 use cugltrace_format::table::layouts::Layout;
 use cugltrace_format::table::{Parameter, Word};
-use cugltrace_format::{Api, Call, Effect, Scalar, Value, facts};
+use cugltrace_format::{Api, Call, Effect, Scalar, Value, facts, runtime, spell};
 use cugltrace_model::Scene;
 use rustc_hash::FxHashMap;
 
@@ -43,7 +43,6 @@ impl CallText {
     pub(crate) fn spell(&mut self, scene: &Scene, handles: &mut Handles) {
         let call = scene.call;
         let site = call.details().site.as_ref();
-        let via_runtime = site.is_some_and(|site| site.via_runtime);
         let runtime_name = site.and_then(|site| runtime::called_at(call.function, site));
         self.is_runtime_call = runtime_name.is_some();
         self.code.clear();
@@ -69,10 +68,8 @@ impl CallText {
             self.number(scene, handles, call.function.returns, "", word);
         }
 
-        match call.result {
-            Some(0) => {}
-            Some(result) => self.outcome = result_name(call, result, via_runtime),
-            None => self.outcome.push_str("never returned"),
+        if !call.succeeded() {
+            self.outcome = spell::outcome(call);
         }
         if let Some(site) = site {
             self.spell_site(site);
@@ -89,7 +86,7 @@ impl CallText {
         if self.sites.len() > MOST_REMEMBERED {
             self.sites.clear();
         }
-        let spell = || (Arc::clone(site), printable(&place(site)).into_owned());
+        let spell = || (Arc::clone(site), printable(&spell::site(site)).into_owned());
         // Only a site that the reader has kept will come again.
         if Arc::strong_count(site) == 1 {
             return self.site = spell().1;
@@ -249,30 +246,4 @@ fn own_name(call: &Call, name: &'static str) -> Cow<'static, str> {
 /// Whether a call failed or never returned.
 pub(crate) fn is_trouble(call: &Call) -> bool {
     call.result.is_none_or(|result| call.function.is_failure(result))
-}
-
-/// A result's name, and for CUDA its number, which is often all that the program printed.
-pub(crate) fn result_name(call: &Call, result: u32, via_runtime: bool) -> String {
-    let name = || call.function.result_name(result);
-    match call.function.api() {
-        Api::Cuda if names::cuda::RESULTS.name(result).is_some() => {
-            format!("{} ({result})", runtime::result(result).filter(|_| via_runtime).unwrap_or_else(name))
-        }
-        _ => name(),
-    }
-}
-
-/// Such as `upload.c:31 in upload < main.c:9`.
-pub(crate) fn place(site: &Site) -> String {
-    let file_name = |path: &str| path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-    let caller = symbols::without_parameters(&site.caller);
-    let place = match (site.file.is_empty(), site.module.is_empty()) {
-        (false, _) => format!("{}:{}", file_name(&site.file), site.line),
-        (true, false) => format!("{}+{:#x}", file_name(&site.module), site.offset),
-        (true, true) => return caller.to_owned(),
-    };
-    let place = if caller.is_empty() { place } else { format!("{place} in {caller}") };
-    site.callers
-        .iter()
-        .fold(place, |place, outer| place + &format!(" < {}:{}", file_name(&outer.file), outer.line))
 }

@@ -62,7 +62,6 @@ macro_rules! constants {
 
 pub mod cuda;
 pub mod gl;
-pub mod runtime;
 pub mod symbols;
 
 /// The name of a signal by its number on Linux.

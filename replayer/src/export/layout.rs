@@ -1,5 +1,6 @@
 //! Lays a program out as one C file.
 
+use cugltrace_format::spell;
 use cugltrace_model::Model;
 
 use super::program::{Helper, Program, Step};
@@ -61,7 +62,7 @@ fn heading(program: &Program, model: &Model, file_name: &str) -> String {
     let cuda = contexts.filter_map(|contexts| Some((contexts.version?, contexts.devices.first()?))).next();
     lines.extend(cuda.map(|(version, device)| match recording.simulated {
         true => "CUDA: simulated".to_owned(),
-        false => format!("CUDA: {}.{} on {}", version / 1000, version % 1000 / 10, device.name),
+        false => format!("CUDA: {} on {}", spell::cuda_version(version), device.name),
     }));
     lines.push(
         "It prints each call's result, and exits with 0 if all are as recorded. Its data is all zeros."

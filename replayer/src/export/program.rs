@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cugltrace_format::names;
 use cugltrace_format::record::Fault;
-use cugltrace_format::{Api as Interface, Call, Effect, Scalar};
+use cugltrace_format::{Api as Interface, Call, Effect, Scalar, names, spell};
 use cugltrace_lint::Finding;
 use cugltrace_model::{Model, Scene};
 use rustc_hash::FxHashMap;
@@ -193,8 +192,5 @@ pub(super) fn expected_error(scene: &Scene) -> Option<u32> {
 
 fn site(call: &Call) -> String {
     let site = call.details().site.as_ref().filter(|site| site.line > 0);
-    site.map(|site| {
-        format!(" // {}:{}", text::comment(site.file.rsplit('/').next().unwrap_or_default()), site.line)
-    })
-    .unwrap_or_default()
+    site.map(|site| format!(" // {}", text::comment(&spell::line(&site.file, site.line)))).unwrap_or_default()
 }

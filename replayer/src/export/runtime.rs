@@ -1,6 +1,7 @@
 //! CUDA calls as C, in the runtime's interface.
 
-use cugltrace_format::names::{cuda, runtime};
+use cugltrace_format::names::cuda;
+use cugltrace_format::runtime::{self, Arguments, RuntimeFunction};
 use cugltrace_format::{Call, Effect, Scalar, Type};
 use cugltrace_model::cuda::{Access, Place, Window};
 use cugltrace_model::{Reason, Scene};
@@ -39,24 +40,22 @@ impl Program<'_> {
             Initialize | RetainPrimary | SetCudaContext | ResetPrimary => {
                 self.contexts.are_primary && call.succeeded()
             }
-            ReleasePrimary | CreateCudaContext | DestroyCudaContext | PushCudaContext | PopCudaContext => {
-                false
-            }
-            Launch | CreateArray | DescribeArray | Inert => false,
+            SynchronizeContext | BeginCapture | InstantiateGraph => true,
             Allocate => call.arg("pool").is_none(),
             Copy => copied(call).is_some(),
-            Fill => call.function.name.contains("D8"),
             CreateView => {
                 call.arg("sampling").is_none()
                     && call.field("resType") == Some(cuda::RESOURCE_TYPE_ARRAY.into())
             }
-            _ => runtime::function(call.function).is_some(),
+            _ => RuntimeFunction::of(call.function)
+                .is_some_and(|usual| usual.arguments != Arguments::Converted),
         };
         has_function && !would_step_in
     }
 
     pub(super) fn runtime_call(&mut self, scene: &Scene) -> Option<String> {
-        let (call, usual) = (scene.call, runtime::function(scene.call.function));
+        let (call, row) = (scene.call, RuntimeFunction::of(scene.call.function));
+        let usual = row.map(|row| row.name.to_owned());
         let mut named = |name| self.named(scene, name, Runtime);
         let (function, arguments) = match call.function.effect {
             Effect::Initialize | Effect::RetainPrimary => return Some(String::new()),
@@ -78,8 +77,9 @@ impl Program<'_> {
                 (usual?, vec![self.named(scene, "object", Runtime)?, description])
             }
             Effect::Copy => self.copy(scene)?,
-            effect => {
-                let is_taken = |name| name != "elementSize" && !(effect == Effect::Map && name == "size");
+            _ => {
+                let arguments = row?.arguments;
+                let is_taken = |name| arguments != Arguments::Without(name);
                 let positions =
                     (0..call.args.len()).filter(|&at| is_taken(call.function.parameters[at].name));
                 (usual?, positions.map(|at| self.argument(scene, at, Runtime)).collect::<Option<_>>()?)

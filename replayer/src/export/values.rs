@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use cugltrace_format::names::{gl, runtime};
+use cugltrace_format::names::gl;
 use cugltrace_format::table::Length;
-use cugltrace_format::{Effect, Scalar, Type, Value};
+use cugltrace_format::{Effect, Scalar, Type, Value, runtime};
 use cugltrace_model::Scene;
 use rustc_hash::FxHashMap;
 

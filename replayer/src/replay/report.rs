@@ -5,7 +5,7 @@ use std::fmt;
 
 use anyhow::Result;
 use cugltrace_format::record::Exit;
-use cugltrace_format::{Api, Call, Ending, Survey, names};
+use cugltrace_format::{Api, Call, Ending, Survey, names, spell};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::progress::{Progress, Way};
@@ -280,11 +280,8 @@ impl Report {
     pub(crate) fn conclude(&mut self, trace: Whole) {
         self.reproduced.sort_by_key(|reproduced| reproduced.call);
         self.diverged.sort_by_key(|diverged| diverged.call);
-        self.recorded_ending = trace.exit.and_then(|exit| match (exit.signal, exit.code) {
-            (0, 0) => None,
-            (0, code) => Some(format!("the program exited with code {code}")),
-            (signal, _) => Some(format!("the program was killed by {}", names::signal(signal))),
-        });
+        let bad_exit = trace.exit.filter(|&exit| exit != Exit::default());
+        self.recorded_ending = bad_exit.map(|exit| format!("the program {}", spell::exit(exit)));
         self.trace = trace;
     }
 }

@@ -4,8 +4,7 @@ use std::io::Read;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use cugltrace_format::names::runtime;
-use cugltrace_format::{Call, Effect, Function, Reader};
+use cugltrace_format::{Call, Effect, Function, Reader, runtime};
 use cugltrace_model::Scene;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 
 use cugltrace_format::jsonl::Exporter;
 use cugltrace_format::names::{self, printable};
-use cugltrace_format::{Call, Ending, Entry, Reader, Record};
+use cugltrace_format::{Call, Ending, Entry, Reader, Record, spell};
 use cugltrace_model::InEffectOrder;
 
 pub use filter::{Filter, NotFound, Resources, Span};
@@ -150,7 +150,7 @@ fn event(record: &Record) -> Option<String> {
             format!("t{} got {} at address {:#x}", fault.thread, names::signal(fault.signal), fault.address)
         }
         Record::Exit(exit) => {
-            format!("the program {}", overview::ending(*exit).replace("killed", "was killed"))
+            format!("the program {}", spell::exit(*exit))
         }
         Record::Unknown(unknown) => {
             format!("a record of kind {}, which this version does not know", unknown.kind)

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use cugltrace_format::record::Site;
+use cugltrace_format::spell;
 use cugltrace_lint::Finding;
 
 /// The repository that paths are given relative to.
@@ -53,21 +54,18 @@ impl Sources {
     pub(super) fn spell(&self, site: &Site) -> String {
         match (site.file.as_str(), site.module.as_str()) {
             ("", "") => site.caller.clone(),
-            ("", module) if site.caller.is_empty() => format!("{}+{:#x}", file_name(module), site.offset),
-            ("", module) => format!("{}+{:#x} ({})", file_name(module), site.offset, site.caller),
+            ("", _) if site.caller.is_empty() => spell::address(site),
+            ("", _) => format!("{} ({})", spell::address(site), site.caller),
             (file, _) => self.spell_line(file, site.line),
         }
     }
 
     pub(super) fn spell_line(&self, file: &str, line: u32) -> String {
-        let file =
-            self.find(file).map_or_else(|| file_name(file), |path| path.to_string_lossy().into_owned());
+        let file = self
+            .find(file)
+            .map_or_else(|| spell::file_name(file).to_owned(), |path| path.to_string_lossy().into_owned());
         if line > 0 { format!("{file}:{line}") } else { file }
     }
-}
-
-fn file_name(path: &str) -> String {
-    Path::new(path).file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// A relative path with no `.` or `..`, which so cannot lead out of the repository.

@@ -1,9 +1,8 @@
 //! Lint's findings, as `page/trace.js` takes them.
 
 use cugltrace_format::names::printable;
+use cugltrace_format::spell;
 use serde::Serialize;
-
-use crate::text::place;
 
 #[derive(Serialize)]
 pub(super) struct Finding {
@@ -31,7 +30,7 @@ impl From<&cugltrace_lint::Finding> for Finding {
         let step = |step: &cugltrace_lint::Step| Step {
             call: step.call.index,
             function: shown(&step.function),
-            site: shown(&step.call.site.as_deref().map(place).unwrap_or_default()),
+            site: shown(&step.call.site.as_deref().map(spell::site).unwrap_or_default()),
             note: shown(&step.note),
         };
         Self {

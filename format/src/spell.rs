@@ -1,0 +1,71 @@
+//! How functions, results, sites and endings are written for people. Every command spells them here.
+
+use std::borrow::Cow;
+
+use crate::names::{self, cuda, symbols};
+use crate::record::{Exit, Site};
+use crate::{Api, Call, Function, runtime};
+
+/// A function as the program spells it at `site`.
+pub fn function<'a>(function: &Function, site: Option<&'a Site>) -> Cow<'a, str> {
+    site.and_then(|site| runtime::called_at(function, site)).unwrap_or(function.base_name().into())
+}
+
+/// The name of one of a function's results, in the runtime's terms if the call came through it.
+pub fn result(function: &Function, result: u32, via_runtime: bool) -> String {
+    let renamed = (via_runtime && function.api() == Api::Cuda).then(|| runtime::result(result));
+    renamed.flatten().unwrap_or_else(|| function.result_name(result))
+}
+
+/// How a call ended. A CUDA result has its number too, which is often all that the program printed.
+pub fn outcome(call: &Call) -> String {
+    let Some(code) = call.result else { return "never returned".to_owned() };
+    let name = result(call.function, code, call.details().site.as_ref().is_some_and(|site| site.via_runtime));
+    let has_number = call.function.api() == Api::Cuda && cuda::RESULTS.name(code).is_some();
+    if has_number { format!("{name} ({code})") } else { name }
+}
+
+/// Such as `upload.c:31 in upload < main.c:9`.
+pub fn site(site: &Site) -> String {
+    let caller = symbols::without_parameters(&site.caller);
+    let mut text = match (site.file.is_empty(), site.module.is_empty()) {
+        (false, _) => line(&site.file, site.line),
+        (true, false) => address(site),
+        (true, true) => return caller.to_owned(),
+    };
+    if !caller.is_empty() {
+        text += &format!(" in {caller}");
+    }
+    for outer in &site.callers {
+        text += &format!(" < {}", line(&outer.file, outer.line));
+    }
+    text
+}
+
+/// Such as `upload.c:31`.
+pub fn line(path: &str, line: u32) -> String {
+    format!("{}:{line}", file_name(path))
+}
+
+/// Such as `libviewer.so+0x1a2b`.
+pub fn address(site: &Site) -> String {
+    format!("{}+{:#x}", file_name(&site.module), site.offset)
+}
+
+/// The last part of a recorded path, which may be another system's.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// What follows "the program": `exited with code 1`, or `was killed by SIGSEGV`.
+pub fn exit(exit: Exit) -> String {
+    match exit.signal {
+        0 => format!("exited with code {}", exit.code),
+        signal => format!("was killed by {}", names::signal(signal)),
+    }
+}
+
+/// Such as `13.0`, for 13000.
+pub fn cuda_version(version: u64) -> String {
+    format!("{}.{}", version / 1000, version % 1000 / 10)
+}
