@@ -5,8 +5,9 @@
 
 use cugltrace_format::names::cuda;
 use cugltrace_format::{Effect, Scalar};
-use cugltrace_model::cuda::{CudaContextId, ResourceId};
+use cugltrace_model::cuda::CudaContextId;
 use cugltrace_model::gl::ObjectId;
+use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{Misuse, Moment, Reason, Scene};
 
 /// Something that a fault has left wrong in a process.

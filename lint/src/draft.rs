@@ -4,8 +4,8 @@ use std::hash::{BuildHasher, Hash};
 
 use cugltrace_format::Call;
 use cugltrace_model::Moment;
-use cugltrace_model::cuda::Resource;
 use cugltrace_model::gl::{Gl, Object};
+use cugltrace_model::sharing::Resource;
 use rustc_hash::FxBuildHasher;
 
 use crate::blame::Topic;

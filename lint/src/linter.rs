@@ -4,7 +4,7 @@ use std::io::Read;
 
 use cugltrace_format::record::Exit;
 use cugltrace_format::{Api, Call, Effect, Ending, Entry, Reader, Record};
-use cugltrace_model::cuda::ResourceId;
+use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{Model, Reorderer, Scene};
 
 use crate::agenda::{Agendas, checks};
@@ -81,7 +81,7 @@ impl Linter {
         self.visit_held(true);
         if is_whole && !self.has_gap && !self.model.is_full() {
             let living = |(number, process): (u32, &cugltrace_model::Process)| {
-                (number, process.cuda.resources.living().into_iter().map(|(id, _)| id).collect())
+                (number, process.sharing.resources.living().into_iter().map(|(id, _)| id).collect())
             };
             let left: Vec<(u32, Vec<_>)> = self.model.processes().map(living).collect();
             left.into_iter().for_each(|(process, resources)| self.check_ends(process, resources));
@@ -140,7 +140,7 @@ impl Linter {
         let ending = may_end(&scene);
         call.result.into_iter().for_each(|result| self.model.apply(call, result));
         if !ending.is_empty() {
-            let resources = &self.model.process(call.process).cuda.resources;
+            let resources = &self.model.process(call.process).sharing.resources;
             let has_ended =
                 |&id: &ResourceId| resources.get(id).is_some_and(|resource| resource.ended().is_some());
             self.check_ends(call.process, ending.into_iter().filter(has_ended).collect());
@@ -156,7 +156,7 @@ impl Linter {
             if tried.into_iter().any(|topic| self.ledger.blamed_for(number, topic).is_some()) {
                 continue;
             }
-            let end = End { process, resource: &process.cuda.resources[id], is_normal_exit };
+            let end = End { process, resource: &process.sharing.resources[id], is_normal_exit };
             for (rule, check) in checks() {
                 if let Check::End(check) = check
                     && let Some(draft) = check(&end)
@@ -170,7 +170,7 @@ impl Linter {
 
 /// The living resources that a call could end.
 fn may_end(scene: &Scene) -> Vec<ResourceId> {
-    let resources = &scene.cuda.resources;
+    let resources = &scene.sharing.resources;
     match scene.call.function.effect {
         Effect::Unregister => scene.resources().filter(|&id| resources[id].ended().is_none()).collect(),
         Effect::DestroyCudaContext | Effect::ReleasePrimary | Effect::ResetPrimary => {
@@ -181,7 +181,7 @@ fn may_end(scene: &Scene) -> Vec<ResourceId> {
 }
 
 fn check_success(ledger: &mut Ledger, agendas: &mut Agendas, scene: &Scene) {
-    let (call, resources) = (scene.call, &scene.cuda.resources);
+    let (call, resources) = (scene.call, &scene.sharing.resources);
     if ledger.has_blame() {
         Topic::mended_by(scene).into_iter().for_each(|topic| ledger.absolve(call.process, topic));
     }

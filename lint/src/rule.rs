@@ -2,8 +2,9 @@
 
 use cugltrace_format::Effect;
 use cugltrace_format::record::Fault;
-use cugltrace_model::cuda::{Resource, Touch};
+use cugltrace_model::cuda::Touch;
 use cugltrace_model::gl::Use;
+use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Process, Reason, Scene};
 
 use crate::draft::Draft;

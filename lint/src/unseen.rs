@@ -48,7 +48,7 @@ impl Unseen {
         let call = scene.call;
         let effect = call.function.effect;
         self.interop_calls += u64::from(words::is_interop(effect));
-        let is_sharing = || scene.cuda.resources.is_any_mapped();
+        let is_sharing = || scene.sharing.resources.is_any_mapped();
         match effect {
             Effect::Launch if is_sharing() && call.details().facts.get(facts::KERNEL_WORDS).is_none() => {
                 self.unread_launches += 1;

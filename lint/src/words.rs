@@ -2,8 +2,8 @@
 
 use cugltrace_format::names::{cuda, gl};
 use cugltrace_format::{Api, Call, Effect, Function, runtime, spell};
-use cugltrace_model::cuda::Resource;
 use cugltrace_model::gl::Gl;
+use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Moment, Scene};
 
 /// Whether a call handles a graphics resource, or asks which device could.

@@ -1,7 +1,6 @@
 //! What the driver will answer, and why.
 
-use crate::cuda::{CudaContextId, ResourceId};
-use crate::gl::ObjectId;
+use crate::ids::{CudaContextId, ObjectId, ResourceId};
 
 /// What NVIDIA's driver does with a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,14 +1,19 @@
 //! A call beside the state that it meets.
 
+use cugltrace_format::names::cuda::*;
 use cugltrace_format::record::Recording;
-use cugltrace_format::{Api, Call, Scalar};
+use cugltrace_format::{Api, Call, Effect};
 
-use crate::cuda::{Cuda, CudaContextId};
-use crate::gl::{Gl, GlContext};
-use crate::{Prediction, cuda, gl};
+use crate::arguments::is_interop;
+use crate::cuda::{Cuda, CudaScene, Touch};
+use crate::gl::{Claims, Gl, GlContext, GlScene, Kind, Transfer, Use, check_window_call};
+use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
+use crate::moment::Moment;
+use crate::order::{Position, Timeline};
+use crate::prediction::Prediction;
+use crate::sharing::{InteropScene, Sharing};
 
-/// A call, and its process's state before it. The modules [`gl`] and [`cuda`] add the questions
-/// that can be asked about it.
+/// A call, and its process's state before it.
 #[derive(Clone, Copy)]
 pub struct Scene<'a> {
     /// The call.
@@ -17,6 +22,9 @@ pub struct Scene<'a> {
     pub gl: &'a Gl,
     /// The process's CUDA state.
     pub cuda: &'a Cuda,
+    /// What joins the two.
+    pub sharing: &'a Sharing,
+    pub(crate) timeline: &'a Timeline,
     /// How the trace was made.
     pub recording: &'a Recording,
 }
@@ -25,10 +33,21 @@ impl<'a> Scene<'a> {
     /// What the driver will answer. Of the recorded result it takes only the news that a kernel faulted,
     /// or that the process is exiting.
     pub fn predict(&self) -> Prediction {
-        let checks = match self.call.function.api() {
-            Api::Window => gl::check_window_call(self),
-            Api::Gl => gl::check(self),
-            Api::Cuda => cuda::check(self),
+        let Self { call, gl, sharing, .. } = *self;
+        let checks = match call.function.api() {
+            Api::Window => check_window_call(gl, call),
+            // Without a context, GL calls do nothing.
+            Api::Gl => self.in_gl().map_or(Ok(()), |scene| {
+                let claims = scene.object().map(|id| sharing.resources.claims_on(id)).unwrap_or_default();
+                crate::gl::check(&GlScene { claims, ..scene })
+            }),
+            // A trace does not show when a process starts to exit, which shuts the driver down.
+            Api::Cuda if call.result == Some(ERROR_DEINITIALIZED) => Err(Prediction::Unknown),
+            Api::Cuda if is_interop(call.function.effect) => {
+                let is_simulated = self.recording.simulated;
+                crate::sharing::check(&InteropScene { call, gl, cuda: self.in_cuda(), sharing, is_simulated })
+            }
+            Api::Cuda => crate::cuda::check(&self.in_cuda()),
         };
         checks.err().unwrap_or(Prediction::Succeeds)
     }
@@ -40,43 +59,81 @@ impl<'a> Scene<'a> {
 
     /// The calling thread's CUDA context.
     pub fn cuda_context(&self) -> Option<CudaContextId> {
-        self.cuda.contexts.current(self.call.thread)
-    }
-}
-
-/// Reads the arguments that functions of one effect share, with 0 for any that this one lacks.
-pub(crate) trait Arguments {
-    fn word(&self, name: &str) -> u64;
-
-    /// The first value that a `glTexParameter` or `glPixelStore` call gives, as a whole number.
-    fn parameter_value(&self) -> Option<i64>;
-
-    /// Whether the function has none of these parameters.
-    fn lacks(&self, names: &[&str]) -> bool;
-
-    fn uint(&self, name: &str) -> u32 {
-        self.word(name) as u32
+        self.in_cuda().context()
     }
 
-    fn int(&self, name: &str) -> i64 {
-        self.word(name) as i64
-    }
-}
-
-impl Arguments for Call {
-    #[inline]
-    fn word(&self, name: &str) -> u64 {
-        self.number(name).unwrap_or(0)
+    /// The one buffer, texture or renderbuffer that a GL call acts on.
+    pub fn gl_object(&self) -> Option<ObjectId> {
+        self.in_gl()?.object()
     }
 
-    fn parameter_value(&self) -> Option<i64> {
-        let (parameter, value) = self.parameters().last()?;
-        let word = *value.numbers().first()?;
-        let is_float = parameter.ty.scalar() == Some(Scalar::Float);
-        Some(if is_float { f32::from_bits(word as u32).round() as i64 } else { word as i64 })
+    /// The objects whose contents a GL call reads or writes. Giving an object new storage is not a use.
+    pub fn gl_uses(&self) -> Vec<Use> {
+        self.in_gl().map(|scene| crate::gl::uses(&scene)).unwrap_or_default()
     }
 
-    fn lacks(&self, names: &[&str]) -> bool {
-        names.iter().all(|name| self.arg(name).is_none())
+    /// The pixel transfer that a GL call makes.
+    pub fn transfer(&self) -> Option<Transfer> {
+        self.in_gl()?.transfer()
+    }
+
+    /// The extent of a pixel transfer, and whether it has three dimensions.
+    pub fn transferred_extent(&self) -> Option<([u64; 3], bool)> {
+        self.in_gl()?.transferred_extent()
+    }
+
+    /// The stream that a CUDA call's work goes to.
+    pub fn stream(&self) -> Option<StreamId> {
+        self.in_cuda().stream()
+    }
+
+    /// The call that began the capture that this call's stream is part of, or conflicts with.
+    pub fn capture(&self) -> Option<&'a Moment> {
+        self.in_cuda().capture()
+    }
+
+    /// Whether the call's work is sure to start after `position`, or might be for all the trace shows.
+    pub fn follows(&self, position: Position) -> bool {
+        let stream = self.in_cuda().work_context().zip(self.stream());
+        stream.is_none_or(|(context, stream)| self.timeline.follows(context, stream, position))
+    }
+
+    /// The resources whose memory a CUDA call uses. Captured work uses it when its graph is launched.
+    pub fn touches(&self) -> Vec<Touch> {
+        self.in_cuda().touches()
+    }
+
+    /// Each handle that a CUDA call gives, with its resource. After a registration, that is the new one.
+    pub fn named_resources(&self) -> impl Iterator<Item = (u64, Option<ResourceId>)> {
+        self.sharing.resources.named_by(self.cuda, self.call)
+    }
+
+    /// The resources that a CUDA call acts on, ended ones too. A registration acts on none.
+    pub fn resources(&self) -> impl Iterator<Item = ResourceId> {
+        let makes_one = matches!(self.call.function.effect, Effect::Register | Effect::RegisterExternal);
+        self.named_resources().filter_map(move |(_, id)| id.filter(|_| !makes_one))
+    }
+
+    /// The kind and name of the object that a CUDA call registers.
+    pub fn name_to_register(&self) -> (Kind, u32) {
+        crate::sharing::name_to_register(self.call)
+    }
+
+    /// The object that a CUDA call registers.
+    pub fn object_to_register(&self) -> Option<ObjectId> {
+        crate::sharing::object_to_register(self.gl, self.call)
+    }
+
+    fn in_gl(&self) -> Option<GlScene<'a>> {
+        Some(GlScene {
+            call: self.call,
+            context: self.gl_context()?,
+            objects: &self.gl.objects,
+            claims: Claims::default(),
+        })
+    }
+
+    fn in_cuda(&self) -> CudaScene<'a> {
+        CudaScene { call: self.call, cuda: self.cuda }
     }
 }

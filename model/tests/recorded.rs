@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cugltrace_format::names::cuda::ERROR_DEINITIALIZED;
 use cugltrace_format::{Call, Effect, Entry, Reader};
-use cugltrace_model::cuda::Shape;
+use cugltrace_model::sharing::Shape;
 use cugltrace_model::{InEffectOrder, Model, Prediction, Scene};
 
 fn traces_in(folder: &Path) -> Vec<PathBuf> {
@@ -107,7 +107,7 @@ fn arrays_have_the_shapes_that_the_driver_described() {
 fn buffers_have_the_sizes_that_the_driver_gave() {
     assert_of_calls(50, |scene| {
         let size = scene.call.number("pointer").and(scene.call.number("size"))?;
-        Some(scene.cuda.resources[scene.resources().next()?].shape == Shape::Buffer(size))
+        Some(scene.sharing.resources[scene.resources().next()?].shape == Shape::Buffer(size))
     });
 }
 

@@ -1,22 +1,12 @@
 //! Facts about the recording machine that a replay or a reproducer recreates.
 
 use cugltrace_format::names::cuda;
-use cugltrace_format::{Api, Call, facts};
+use cugltrace_format::{Api, Call};
 use cugltrace_model::gl::Driver;
 
 /// Whether CUDA's own exit handler had run by the time of a call. No traced call brings that about.
 pub(crate) fn comes_after_shutdown(call: &Call) -> bool {
     call.result == Some(cuda::ERROR_DEINITIALIZED) && call.function.api() == Api::Cuda
-}
-
-/// How much more address space the process could map when it made a call, if that was limited.
-pub(crate) fn address_room(call: &Call) -> Option<u64> {
-    let fact = |key| call.details().facts.number(key);
-    let room = fact(facts::ADDRESS_SPACE_LIMIT).zip(fact(facts::ADDRESS_SPACE_USED));
-    room.map(|(limit, used)| limit.saturating_sub(used))
-        .into_iter()
-        .chain(fact(facts::ADDRESS_SPACE_GAP))
-        .min()
 }
 
 /// The kind of GL that a context has.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use cugltrace_format::{Call, Effect, Scalar};
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::ResourceId;
+use cugltrace_model::sharing::ResourceId;
 use rustc_hash::FxHashMap;
 
 /// Past this many names the older half is forgotten. Such a handle gets a new name if it is seen again.
@@ -82,7 +82,7 @@ impl Handles {
         let class = class_of(scalar, holder).filter(|_| word != 0)?;
         let memory = &scene.cuda.memory;
         let part_of = |id: Option<ResourceId>, part| {
-            Some(Name { class: "resource", number: scene.cuda.resources.get(id?)?.number, part })
+            Some(Name { class: "resource", number: scene.sharing.resources.get(id?)?.number, part })
         };
         match scalar {
             Scalar::DevicePointer | Scalar::AnyPointer => match memory.region(word) {
@@ -100,7 +100,7 @@ impl Handles {
                 shared.or_else(|| Some(self.whole(class, word)))
             }
             Scalar::Resource => {
-                let id = scene.cuda.resources.with_handle(false, word);
+                let id = scene.sharing.resources.with_handle(false, word);
                 part_of(id, Part::Offset(0))
             }
             // These two are constants.

@@ -2,8 +2,8 @@
 
 use cugltrace_format::names::cuda;
 use cugltrace_format::{Api, Call, Effect, Scalar, facts};
-use cugltrace_model::cuda::{Resource, ResourceId, State};
 use cugltrace_model::gl::{Kind, Object, ObjectId, Role};
+use cugltrace_model::sharing::{Resource, ResourceId, State};
 use cugltrace_model::{Model, Scene};
 
 /// A GL object or, where the trace shows none, a CUDA resource.
@@ -45,10 +45,17 @@ impl Subject {
 
     /// Its present registrations.
     pub(crate) fn resources(self, model: &Model) -> impl Iterator<Item = &Resource> {
-        let own = if let Id::Resource(id) = self.id { Some(id) } else { None };
-        let ids = self.object(model).into_iter().flat_map(|object| object.registrations.iter().copied());
-        let resources = &model.process(self.process).cuda.resources;
-        ids.chain(own).filter_map(|id| resources.get(id)).filter(|resource| resource.ended().is_none())
+        let resources = &model.process(self.process).sharing.resources;
+        let (own, shared) = match self.id {
+            Id::Resource(id) => (Some(id), &[][..]),
+            Id::Object(id) => (None, resources.of_object(id)),
+        };
+        shared
+            .iter()
+            .copied()
+            .chain(own)
+            .filter_map(|id| resources.get(id))
+            .filter(|resource| resource.ended().is_none())
     }
 
     pub(crate) fn ownership(self, model: &Model) -> Ownership {
@@ -74,13 +81,13 @@ impl Subject {
         let is_numbered =
             |class: &str, number| name.strip_prefix(class).is_some_and(|digits| digits.parse() == Ok(number));
         let is_resource =
-            |id| scene.cuda.resources.get(id).is_some_and(|it| is_numbered("resource", it.number));
+            |id| scene.sharing.resources.get(id).is_some_and(|it| is_numbered("resource", it.number));
         match self.id {
             Id::Resource(id) => is_resource(id),
             Id::Object(id) => scene.gl.objects.get(id).is_some_and(|object| {
                 object.label.as_deref() == Some(label)
                     || is_numbered(&object.kind.to_string(), u64::from(object.name))
-                    || object.registrations.last().copied().is_some_and(is_resource)
+                    || scene.sharing.resources.of_object(id).last().copied().is_some_and(is_resource)
             }),
         }
     }
@@ -91,7 +98,7 @@ impl Subject {
 
     /// The subject that a resource stands for.
     pub(crate) fn of_resource(scene: &Scene, id: ResourceId) -> Self {
-        let id = scene.cuda.resources[id].object.map_or(Id::Resource(id), Id::Object);
+        let id = scene.sharing.resources[id].object.map_or(Id::Resource(id), Id::Object);
         Self { process: scene.call.process, id }
     }
 }
@@ -127,14 +134,14 @@ pub(crate) fn find_touches(scene: &Scene, found: &mut Vec<Touch>) {
     } else {
         scene.touches().iter().for_each(|touch| add(Subject::of_resource(scene, touch.resource), true));
         if call.succeeded() || !matches!(call.function.effect, Effect::Register | Effect::RegisterExternal) {
-            let resources = scene.cuda.named_by(call).filter_map(|(_, id)| id);
+            let resources = scene.named_resources().filter_map(|(_, id)| id);
             resources.for_each(|id| add(Subject::of_resource(scene, id), false));
         }
         let freed = call.number("pointer").filter(|_| call.function.effect == Effect::Free);
         let region = freed.and_then(|address| scene.cuda.memory.region(address));
         let array = call.number("array").and_then(|handle| scene.cuda.memory.array(handle));
         let owner = region.and_then(|region| region.resource).or(array.and_then(|array| array.resource));
-        if let Some(id) = owner.filter(|&id| scene.cuda.resources.get(id).is_some()) {
+        if let Some(id) = owner.filter(|&id| scene.sharing.resources.get(id).is_some()) {
             add(Subject::of_resource(scene, id), false);
         }
     }

@@ -42,7 +42,7 @@ cuGraphicsUnregisterResource(resource);
 };
 
 fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
-    let resource = &scene.cuda.resources[touch.resource];
+    let resource = &scene.sharing.resources[touch.resource];
     let mapping = resource.mapping()?;
     let name = || words::resource(scene.gl, resource);
     let draft = match touch.access.mode {

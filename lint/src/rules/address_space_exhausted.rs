@@ -1,7 +1,8 @@
 use cugltrace_format::names::{bytes, cuda};
 use cugltrace_format::{Effect, facts};
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::Shape;
+use cugltrace_model::cuda::address_room;
+use cugltrace_model::sharing::Shape;
 
 use crate::draft::Draft;
 use crate::rule::Check;
@@ -49,7 +50,7 @@ fn check(scene: &Scene) -> Option<Draft> {
     let call = Some(scene.call).filter(|call| call.result == Some(cuda::ERROR_OUT_OF_MEMORY))?;
     let (id, done) = match call.function.effect {
         Effect::Register => (scene.object_to_register()?, "registering"),
-        Effect::Map => (scene.cuda.resources[scene.resources().next()?].object?, "mapping"),
+        Effect::Map => (scene.sharing.resources[scene.resources().next()?].object?, "mapping"),
         _ => return None,
     };
     let object = &scene.gl.objects[id];
@@ -57,8 +58,7 @@ fn check(scene: &Scene) -> Option<Draft> {
     let fact = |key| call.details().facts.number(key);
     let (limit, used, gap) =
         (fact(facts::ADDRESS_SPACE_LIMIT), fact(facts::ADDRESS_SPACE_USED), fact(facts::ADDRESS_SPACE_GAP));
-    let room =
-        limit.zip(used).map(|(limit, used)| limit.saturating_sub(used)).into_iter().chain(gap).min()?;
+    let room = address_room(call)?;
     let free = fact(facts::DEVICE_MEMORY_FREE);
     if room > needed.saturating_add(OVERHEAD) || free.is_some_and(|free| free < needed) {
         return None;

@@ -37,7 +37,7 @@ cuGraphicsUnregisterResource(resource);
 
 fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
     let (Reason::Mapped(id) | Reason::ListedTwice(id)) = reason else { return None };
-    let resource = &scene.cuda.resources[id];
+    let resource = &scene.sharing.resources[id];
     let name = words::resource(scene.gl, resource);
     let draft = match (scene.call.function.effect, reason) {
         (Effect::Map, Reason::ListedTwice(_)) => Draft::new(

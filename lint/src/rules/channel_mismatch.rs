@@ -1,6 +1,7 @@
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{Access, Place, Shape, Touch};
+use cugltrace_model::cuda::{Access, Place, Touch};
 use cugltrace_model::gl::Format;
+use cugltrace_model::sharing::Shape;
 
 use crate::draft::Draft;
 use crate::rule::Check;
@@ -46,7 +47,7 @@ measured.",
 };
 
 fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
-    let (resource, window) = (&scene.cuda.resources[touch.resource], touch.access.window);
+    let (resource, window) = (&scene.sharing.resources[touch.resource], touch.access.window);
     let (Place::Array(handle), Shape::Image(image)) = (window.place, resource.shape) else { return None };
     let array = scene.cuda.memory.array(handle)?.shape.filter(|array| array.channels == 4)?;
     let copied = window.extent.into_iter().fold(1, u64::saturating_mul);

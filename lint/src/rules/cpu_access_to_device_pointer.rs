@@ -37,7 +37,7 @@ cuGraphicsUnregisterResource(resource);
 
 fn check(process: &Process, fault: &Fault) -> Option<Draft> {
     let region = process.cuda.memory.region(fault.address)?;
-    let resource = process.cuda.resources.get(region.resource?)?;
+    let resource = process.sharing.resources.get(region.resource?)?;
     let (name, signal) = (words::resource(&process.gl, resource), names::signal(fault.signal));
     let got = resource
         .accessed

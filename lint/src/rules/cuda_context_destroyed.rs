@@ -1,4 +1,4 @@
-use cugltrace_model::cuda::{Resource, State};
+use cugltrace_model::sharing::{Resource, State};
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -35,7 +35,7 @@ cuDevicePrimaryCtxReset(0);
 fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
     let Reason::CudaContextDestroyed(id) = reason else { return None };
     let (thread, context) = (scene.call.thread, &scene.cuda.contexts[id]);
-    scene.resources().find_map(|id| check_orphan(scene, &scene.cuda.resources[id])).or_else(|| {
+    scene.resources().find_map(|id| check_orphan(scene, &scene.sharing.resources[id])).or_else(|| {
         let message =
             format!("thread {thread} still uses CUDA context {} after it was destroyed", context.number);
         let draft = Draft::new(message, scene.call, format!("called on thread {thread}"))

@@ -41,7 +41,7 @@ fn check(scene: &Scene) -> Option<Draft> {
     }
     let resource = scene.resources().chain(scene.touches().into_iter().map(|touch| touch.resource)).next();
     let object = resource
-        .and_then(|id| scene.cuda.resources[id].object)
+        .and_then(|id| scene.sharing.resources[id].object)
         .or(scene.object_to_register())
         .or(scene.gl_object());
     Some(object.into_iter().fold(draft, |draft, id| draft.about(&scene.gl.objects[id])))
@@ -66,7 +66,7 @@ pub(crate) fn unexplained(scene: &Scene) -> Option<Draft> {
             | BindBuffer
             | BindIndexedBuffers
     );
-    let is_shared = |id| !scene.gl.objects[id].registrations.is_empty();
+    let is_shared = |id| scene.sharing.resources.is_registered(id);
     let is_external = matches!(call.function.effect, External | ExternalImage);
     if !(is_buffer_call
         || is_external

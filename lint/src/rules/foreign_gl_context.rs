@@ -1,6 +1,6 @@
 use cugltrace_format::Effect;
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::Resource;
+use cugltrace_model::sharing::Resource;
 
 use crate::draft::Draft;
 use crate::rule::Check;

@@ -1,5 +1,5 @@
 use cugltrace_format::Effect;
-use cugltrace_model::cuda::Resource;
+use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -41,13 +41,13 @@ glDeleteBuffers(1, &buffer);
 
 fn check_pointer(scene: &Scene, reason: Reason) -> Option<Draft> {
     let Reason::NotAllocated(id) = reason else { return None };
-    Some(draft(scene, &scene.cuda.resources[id], "pointer"))
+    Some(draft(scene, &scene.sharing.resources[id], "pointer"))
 }
 
 fn check_array(scene: &Scene) -> Option<Draft> {
     let call = Some(scene.call).filter(|call| call.function.effect == Effect::DestroyArray)?;
     let array = scene.cuda.memory.array(call.number("array").or_else(|| call.number("levels"))?)?;
-    Some(draft(scene, scene.cuda.resources.get(array.resource?)?, "array"))
+    Some(draft(scene, scene.sharing.resources.get(array.resource?)?, "array"))
 }
 
 fn draft(scene: &Scene, resource: &Resource, memory: &str) -> Draft {

@@ -1,7 +1,7 @@
 use cugltrace_format::facts;
 use cugltrace_format::names::gl;
-use cugltrace_model::cuda::Resource;
 use cugltrace_model::gl::{Role, Use};
+use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::{Draft, place};
@@ -54,7 +54,7 @@ const HELP: &str = "call cuGraphicsUnmapResources before GL uses it, and map it 
 
 fn check_use(scene: &Scene, used: &Use) -> Option<Draft> {
     let object = &scene.gl.objects[used.object];
-    let resource = &scene.cuda.resources[scene.cuda.resources.mapped_of(object)?];
+    let resource = scene.sharing.resources.mapped_of(used.object)?;
     let verb = if used.writes { "wrote" } else { "read" };
     let how = match used.role {
         Role::Direct => String::new(),
@@ -82,15 +82,15 @@ fn check_use(scene: &Scene, used: &Use) -> Option<Draft> {
 
 fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
     let Reason::MappedByCuda(id) = reason else { return None };
-    let resource = &scene.cuda.resources[id];
+    let resource = &scene.sharing.resources[id];
     let message =
         format!("OpenGL cannot map {} while CUDA has it mapped", words::resource(scene.gl, resource));
     draft(scene, resource, message, "tried to map it too".to_owned())
 }
 
 fn check_upload(scene: &Scene) -> Option<Draft> {
-    let object = &scene.gl.objects[scene.gl_object()?];
-    let resource = &scene.cuda.resources[scene.cuda.resources.mapped_of(object)?];
+    let id = scene.gl_object()?;
+    let (object, resource) = (&scene.gl.objects[id], scene.sharing.resources.mapped_of(id)?);
     let message = format!("OpenGL gave {object} new storage while CUDA had it mapped");
     draft(scene, resource, message, "replaced its contents".to_owned())
 }

@@ -50,6 +50,6 @@ fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
         format!("{} does not take the flags {:#x}", words::this_function(scene), call.number("flags")?);
     let draft = Draft::new(message, call, "passed them here").help(help);
     let object =
-        scene.object_to_register().or_else(|| scene.cuda.resources[scene.resources().next()?].object);
+        scene.object_to_register().or_else(|| scene.sharing.resources[scene.resources().next()?].object);
     Some(object.into_iter().fold(draft, |draft, id| draft.about(&scene.gl.objects[id])))
 }

@@ -1,5 +1,5 @@
 use cugltrace_format::Scalar;
-use cugltrace_model::cuda::{Resource, State};
+use cugltrace_model::sharing::{Resource, State};
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -37,7 +37,7 @@ fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
     let handle = match reason {
         Reason::UnknownResource(handle) => handle,
         Reason::Unregistered(id) if words::is_interop(scene.call.function.effect) => {
-            return check_unregistered(scene, &scene.cuda.resources[id]);
+            return check_unregistered(scene, &scene.sharing.resources[id]);
         }
         _ => return None,
     };

@@ -54,7 +54,7 @@ fn check(scene: &Scene) -> Option<Draft> {
     };
     let capture_errors = cuda::ERROR_STREAM_CAPTURE_UNSUPPORTED..=cuda::ERROR_STREAM_CAPTURE_IMPLICIT;
     scene.call.result.filter(|result| capture_errors.contains(result))?;
-    let resource = &scene.cuda.resources[scene.resources().next()?];
+    let resource = &scene.sharing.resources[scene.resources().next()?];
     let message =
         format!("{} cannot be {done} while a stream is being captured", words::resource(scene.gl, resource));
     let draft = Draft::new(message, scene.call, "a graph cannot hold this")

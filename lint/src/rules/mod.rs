@@ -88,5 +88,5 @@ const RESOURCE_EFFECTS: &[Effect] = {
 
 /// Whether a CUDA call's failure bears on interop. Libraries probe CUDA with calls that may fail.
 fn concerns_interop(scene: &Scene) -> bool {
-    words::is_interop(scene.call.function.effect) || scene.cuda.resources.is_any_mapped()
+    words::is_interop(scene.call.function.effect) || scene.sharing.resources.is_any_mapped()
 }

@@ -40,7 +40,7 @@ fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
         format!("{} needs an OpenGL context, and thread {thread} has none", words::this_function(scene));
     let mut draft = Draft::new(message, scene.call, format!("called on thread {thread}"));
     if let Some(id) = scene.resources().next() {
-        draft = draft.about_resource(scene.gl, &scene.cuda.resources[id]);
+        draft = draft.about_resource(scene.gl, &scene.sharing.resources[id]);
     }
     let history = scene.gl.thread(thread);
     if let Some(refused) = history.and_then(|history| history.refused.as_ref()) {

@@ -42,7 +42,7 @@ fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
         Reason::NotMapped(id) => (id, "asked for its memory", "call cuGraphicsMapResources first"),
         _ => return None,
     };
-    let resource = &scene.cuda.resources[id];
+    let resource = &scene.sharing.resources[id];
     let message = format!("{} is not mapped for CUDA", words::resource(scene.gl, resource));
     let draft = Draft::new(message, scene.call, note).about_resource(scene.gl, resource).help(help);
     Some(match &resource.unmapped {

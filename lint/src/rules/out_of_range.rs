@@ -1,6 +1,7 @@
 use cugltrace_format::Effect;
 use cugltrace_format::names::counted;
-use cugltrace_model::cuda::{Place, Resource, ResourceId, Shape, Touch};
+use cugltrace_model::cuda::{Place, Touch};
+use cugltrace_model::sharing::{Resource, ResourceId, Shape};
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -50,7 +51,7 @@ API; OpenGL 4.6, sections 6.2 and 18.2.",
 fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
     let (id, message, help) = match reason {
         Reason::PastTheEnd(Some(id)) => return past_the_end(scene, id),
-        Reason::NoSuchSubresource(id) => return no_such_subresource(scene, &scene.cuda.resources[id]),
+        Reason::NoSuchSubresource(id) => return no_such_subresource(scene, &scene.sharing.resources[id]),
         Reason::PastBuffer(id, end) => {
             let object = &scene.gl.objects[id];
             let message = format!(
@@ -60,7 +61,7 @@ fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
             );
             (id, message, "give the buffer enough storage (unregister it first), or transfer less")
         }
-        Reason::PastImage(id) if !scene.gl.objects[id].registrations.is_empty() => {
+        Reason::PastImage(id) if scene.sharing.resources.is_registered(id) => {
             let message =
                 format!("{} reaches past the edge of {}", words::this_function(scene), scene.gl.objects[id]);
             (id, message, "give the texture enough storage (unregister it first), or transfer less")
@@ -80,7 +81,7 @@ fn check_accepted(scene: &Scene, touch: &Touch) -> Option<Draft> {
 }
 
 fn past_the_end(scene: &Scene, id: ResourceId) -> Option<Draft> {
-    let (resource, memory) = (&scene.cuda.resources[id], &scene.cuda.memory);
+    let (resource, memory) = (&scene.sharing.resources[id], &scene.cuda.memory);
     let name = words::resource(scene.gl, resource);
     let mut windows = scene.touches().into_iter().map(|touch| touch.access.window);
     let window = windows.find(|window| memory.fits(window) == Some(false))?;

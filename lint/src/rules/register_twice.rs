@@ -1,5 +1,5 @@
 use cugltrace_format::Effect;
-use cugltrace_model::cuda::Resource;
+use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -40,8 +40,8 @@ once for each resource.",
 };
 
 fn check_accepted(scene: &Scene) -> Option<Draft> {
-    let registrations = scene.gl.objects[scene.object_to_register()?].registrations.iter();
-    let mut earlier = registrations.map(|&id| &scene.cuda.resources[id]);
+    let registrations = scene.sharing.resources.of_object(scene.object_to_register()?).iter();
+    let mut earlier = registrations.map(|&id| &scene.sharing.resources[id]);
     earlier
         .find(|resource| Some(resource.context) == scene.cuda_context())
         .map(|resource| draft(scene, resource))
@@ -50,7 +50,7 @@ fn check_accepted(scene: &Scene) -> Option<Draft> {
 /// The deprecated interface refuses.
 fn check_refused(scene: &Scene, reason: Reason) -> Option<Draft> {
     let Reason::AlreadyRegistered(id) = reason else { return None };
-    Some(draft(scene, &scene.cuda.resources[id]).severity(Severity::Error))
+    Some(draft(scene, &scene.sharing.resources[id]).severity(Severity::Error))
 }
 
 fn draft(scene: &Scene, earlier: &Resource) -> Draft {

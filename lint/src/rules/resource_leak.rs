@@ -1,5 +1,5 @@
 use cugltrace_format::{Effect, names};
-use cugltrace_model::cuda::State;
+use cugltrace_model::sharing::State;
 
 use crate::draft::Draft;
 use crate::rule::{Check, End};

@@ -1,6 +1,6 @@
 use cugltrace_format::{Effect, names};
-use cugltrace_model::cuda::{ResourceId, Shape};
 use cugltrace_model::gl::Level;
+use cugltrace_model::sharing::{ResourceId, Shape};
 use cugltrace_model::{Reason, Scene};
 
 use crate::blame::Topic;
@@ -51,8 +51,8 @@ pub(super) const EFFECTS: &[Effect] = &[
 const HELP: &str = "call cuGraphicsUnregisterResource first, and register again afterwards";
 
 fn check_replaced(scene: &Scene) -> Option<Draft> {
-    let object = &scene.gl.objects[scene.gl_object()?];
-    let id = *object.registrations.first()?;
+    let replaced = scene.gl_object()?;
+    let (object, &id) = (&scene.gl.objects[replaced], scene.sharing.resources.of_object(replaced).first()?);
     let (old, new) = sizes(scene, id)?;
     let draft = if old == new {
         Draft::new(
@@ -68,7 +68,7 @@ fn check_replaced(scene: &Scene) -> Option<Draft> {
             .explains(Topic::StaleStorage(id))
             .help(HELP)
     };
-    Some(draft.step(&scene.cuda.resources[id].registered, format!("registered with {old}")).about(object))
+    Some(draft.step(&scene.sharing.resources[id].registered, format!("registered with {old}")).about(object))
 }
 
 fn check_refused(scene: &Scene, reason: Reason) -> Option<Draft> {
@@ -80,14 +80,14 @@ fn check_refused(scene: &Scene, reason: Reason) -> Option<Draft> {
         scene.call,
         format!("asked for {new}"),
     )
-    .step(&scene.cuda.resources[id].registered, format!("registered with {old}"));
+    .step(&scene.sharing.resources[id].registered, format!("registered with {old}"));
     Some(draft.explains(Topic::StaleStorage(id)).about(object).help(help))
 }
 
 /// The storage that CUDA sees and the storage that the call asks for. They are equal only if the storage is.
 fn sizes(scene: &Scene, id: ResourceId) -> Option<(String, String)> {
     let call = scene.call;
-    match scene.cuda.resources[id].shape {
+    match scene.sharing.resources[id].shape {
         Shape::Buffer(old) => {
             let new = call.number("size")?;
             let looks_alike = old != new && names::bytes(old) == names::bytes(new);

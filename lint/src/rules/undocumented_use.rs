@@ -1,7 +1,8 @@
 use cugltrace_format::Effect;
 use cugltrace_format::names::gl;
 use cugltrace_model::Scene;
-use cugltrace_model::gl::{Format, Support, target_support};
+use cugltrace_model::gl::Format;
+use cugltrace_model::sharing::{Support, format_support, target_support};
 
 use crate::draft::Draft;
 use crate::rule::Check;
@@ -50,8 +51,10 @@ fn check(scene: &Scene) -> Option<Draft> {
         )
     } else {
         let internal = image.base()?.format;
-        let format = Some(Format::of(internal)).filter(|format| format.support != Support::Documented)?;
-        let listed = spell(format.with_four_channels().unwrap_or(gl::RGBA8));
+        if format_support(internal) == Support::Documented {
+            return None;
+        }
+        let listed = spell(Format::of(internal).with_four_channels().unwrap_or(gl::RGBA8));
         (format!("with the format {}, which NVIDIA does not list", spell(internal)), format!("use {listed}"))
     };
     let draft = Draft::new(format!("{object} is registered {what}"), scene.call, "accepted by this driver")

@@ -33,7 +33,7 @@ cuGraphicsUnregisterResource(resource);
 
 fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
     let (Effect::Unregister, Reason::Mapped(id)) = (scene.call.function.effect, reason) else { return None };
-    let resource = &scene.cuda.resources[id];
+    let resource = &scene.sharing.resources[id];
     let message =
         format!("{} cannot be unregistered while it is mapped", words::resource(scene.gl, resource));
     let draft = Draft::new(message, scene.call, "tried to unregister it")

@@ -1,5 +1,6 @@
 use cugltrace_format::names::{cuda, gl};
-use cugltrace_model::gl::{Format, Support};
+use cugltrace_model::gl::Format;
+use cugltrace_model::sharing::{Support, format_support};
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -62,7 +63,7 @@ fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
 /// A format that NVIDIA does not list is the likely cause, even if it has not been seen to fail before.
 fn check_unlisted(scene: &Scene) -> Option<Draft> {
     let format = scene.gl.objects[scene.object_to_register()?].image()?.base()?.format;
-    let is_unlisted = Format::of(format).support != Support::Documented;
+    let is_unlisted = format_support(format) != Support::Documented;
     unsupported_format(scene).filter(|_| is_unlisted && scene.call.result == Some(cuda::ERROR_INVALID_VALUE))
 }
 

@@ -1,5 +1,6 @@
 use cugltrace_format::Effect;
-use cugltrace_model::cuda::{Mode, Resource, StreamId, Touch};
+use cugltrace_model::cuda::{Mode, StreamId, Touch};
+use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Moment, Scene};
 
 use crate::draft::Draft;
@@ -47,7 +48,7 @@ cuGraphicsUnregisterResource(resource);
 };
 
 fn check_start(scene: &Scene, touch: &Touch) -> Option<Draft> {
-    let resource = &scene.cuda.resources[touch.resource];
+    let resource = &scene.sharing.resources[touch.resource];
     let mapping = resource.mapping().filter(|_| touch.access.mode != Mode::View)?;
     let map = mapping.position.filter(|&map| !scene.follows(map))?;
     let draft = draft(scene, resource, scene.call.into(), scene.stream()?);

@@ -1,5 +1,6 @@
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{Mode, Place, Shape, State, Touch};
+use cugltrace_model::cuda::{Mode, Place, Touch};
+use cugltrace_model::sharing::{Shape, State};
 
 use crate::blame::Topic;
 use crate::draft::Draft;
@@ -48,7 +49,7 @@ mapped again.",
 
 fn check_touch(scene: &Scene, touch: &Touch) -> Option<Draft> {
     let Touch { resource, access } = touch;
-    let resource = &scene.cuda.resources[*resource];
+    let resource = &scene.sharing.resources[*resource];
     let has_ended = resource.ended().is_some();
     // A copy that succeeds shows that the address has gone to memory that is not traced.
     if has_ended && scene.call.succeeded() && matches!(access.window.place, Place::Device(_) | Place::Any(_))
@@ -80,6 +81,6 @@ fn check_touch(scene: &Scene, touch: &Touch) -> Option<Draft> {
 
 fn check_failure(scene: &Scene) -> Option<Draft> {
     let touches = scene.touches();
-    let mut ended = touches.iter().filter(|touch| scene.cuda.resources[touch.resource].ended().is_some());
+    let mut ended = touches.iter().filter(|touch| scene.sharing.resources[touch.resource].ended().is_some());
     ended.find_map(|touch| check_touch(scene, touch))
 }

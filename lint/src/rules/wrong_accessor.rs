@@ -38,7 +38,7 @@ API.",
 
 fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
     let Reason::WrongAccessor(id) = reason else { return None };
-    let resource = &scene.cuda.resources[id];
+    let resource = &scene.sharing.resources[id];
     let (asked, has, help) = match scene.call.function.effect {
         Effect::MappedPointer => (
             "a pointer",

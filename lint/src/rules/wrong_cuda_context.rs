@@ -39,7 +39,8 @@ for itself.",
 
 fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
     let Reason::WrongCudaContext(id) = reason else { return None };
-    let (thread, resource, contexts) = (scene.call.thread, &scene.cuda.resources[id], &scene.cuda.contexts);
+    let (thread, resource, contexts) =
+        (scene.call.thread, &scene.sharing.resources[id], &scene.cuda.contexts);
     let [own, current] = [resource.context, scene.cuda_context()?]
         .map(|id| format!("context {} (device {})", contexts[id].number, contexts[id].device));
     let message = format!(

@@ -3,7 +3,7 @@
 use cugltrace_format::names::{cuda, symbols};
 use cugltrace_format::{Call, Effect, Scalar, Type, Value, facts};
 
-use crate::scene::Arguments;
+use crate::arguments::Arguments;
 
 /// Some memory, as a call names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

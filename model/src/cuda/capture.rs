@@ -5,9 +5,10 @@ use std::sync::Arc;
 use cugltrace_format::Call;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Access, CudaContextId, StreamId};
-use crate::Moment;
-use crate::scene::Arguments;
+use super::access::Access;
+use crate::arguments::Arguments;
+use crate::ids::{CudaContextId, StreamId};
+use crate::moment::Moment;
 
 /// `CUstreamCaptureMode`
 const GLOBAL: u64 = 0;

@@ -7,18 +7,12 @@ use cugltrace_format::{Call, Effect, Facts, facts};
 use rustc_hash::FxHashMap;
 use slotmap::SlotMap;
 
-use super::{StreamId, Streams};
-use crate::prediction::{Check, require, require_known};
-use crate::scene::Arguments;
-use crate::{Moment, Prediction, Reason, Scene};
+use crate::arguments::Arguments;
+use crate::ids::{CudaContextId, StreamId};
+use crate::moment::Moment;
 
 /// How many unfinished launches are kept, to be named if one faults.
 const MOST_SUSPECTS: usize = 8;
-
-slotmap::new_key_type! {
-    /// One context. A primary context keeps it through a reset.
-    pub struct CudaContextId;
-}
 
 /// A GPU.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,7 +42,7 @@ pub struct CudaContext {
     pub fault: Option<Fault>,
     /// The latest launches that the program has not waited for, oldest first.
     pub unfinished: VecDeque<Launch>,
-    retains: u64,
+    pub(super) retains: u64,
 }
 
 /// A kernel's fault, as the driver first reported it.
@@ -87,8 +81,8 @@ pub struct Contexts {
     pub last_launch: Option<Launch>,
     /// The last `cuInit`, or attempt to get a context, if it failed.
     pub refused: Option<Moment>,
-    is_initialized: bool,
-    has_destroyed: bool,
+    pub(super) is_initialized: bool,
+    pub(super) has_destroyed: bool,
     all: SlotMap<CudaContextId, CudaContext>,
     by_handle: FxHashMap<u64, CudaContextId>,
     primary_by_device: FxHashMap<u64, CudaContextId>,
@@ -154,7 +148,7 @@ impl Contexts {
     }
 
     /// The context of a call that succeeded. Libraries can set one up through entry points that are not traced.
-    pub(super) fn ensure_current(&mut self, call: &Call) -> CudaContextId {
+    pub(crate) fn ensure_current(&mut self, call: &Call) -> CudaContextId {
         self.is_initialized = true;
         let id = self.current(call.thread).unwrap_or_else(|| {
             let id = self.ensure_primary(call, 0);
@@ -176,16 +170,9 @@ impl Contexts {
         self.last_launch = Some(launch);
     }
 
-    pub(super) fn note_wait(&mut self, context: CudaContextId, streams: &Streams, call: &Call) {
-        let unfinished = &mut self.all[context].unfinished;
-        match call.function.effect {
-            Effect::SynchronizeContext => unfinished.clear(),
-            Effect::SynchronizeStream => {
-                let stream = streams.of(context, call);
-                unfinished.retain(|launch| Some(launch.stream) != stream);
-            }
-            _ => {}
-        }
+    /// The program has waited for a stream or, with `None`, for the whole context.
+    pub(super) fn note_wait(&mut self, context: CudaContextId, stream: Option<StreamId>) {
+        self.all[context].unfinished.retain(|launch| stream.is_some_and(|stream| launch.stream != stream));
     }
 
     pub(super) fn note_failure(&mut self, call: &Call, result: u32) {
@@ -301,75 +288,5 @@ impl Contexts {
         (context.destroyed, context.fault) = (Some(call.into()), None);
         context.unfinished = VecDeque::new();
         id
-    }
-}
-
-impl Scene<'_> {
-    pub(super) fn require_initialized(&self) -> Check {
-        require(self.cuda.contexts.is_initialized, ERROR_NOT_INITIALIZED, Reason::Uninitialized)
-    }
-
-    /// The thread's context, which must be alive and well.
-    pub(super) fn require_context(&self) -> Check<CudaContextId> {
-        self.require_initialized()?;
-        let id =
-            self.cuda_context().ok_or(Prediction::Fails(ERROR_INVALID_CONTEXT, Reason::NoCudaContext))?;
-        let is_alive = self.cuda.contexts[id].destroyed.is_none();
-        require(is_alive, ERROR_CONTEXT_IS_DESTROYED, Reason::CudaContextDestroyed(id))?;
-        self.require_no_fault().and(Ok(id))
-    }
-
-    /// The context in which the call works: that of its stream or event, or else the thread's.
-    pub(super) fn require_work_context(&self) -> Check<CudaContextId> {
-        match self.cuda.streams.owner(self.call) {
-            Some(id) if Some(id) != self.cuda_context() => Ok(id),
-            _ => self.require_context(),
-        }
-    }
-
-    /// Kernels are not run, so when one faults is an input: the first call that recorded it tells.
-    pub(super) fn require_no_fault(&self) -> Check {
-        let Some(id) = self.cuda_context() else { return Ok(()) };
-        let context = &self.cuda.contexts[id];
-        let could_fault = !context.unfinished.is_empty() || self.call.function.effect == Effect::Launch;
-        let news = self.call.result.filter(|&result| could_fault && is_sticky(result));
-        match context.fault.as_ref().map(|fault| fault.code).or(news) {
-            Some(code) => Err(Prediction::Fails(code, Reason::DeviceFault(id))),
-            None => Ok(()),
-        }
-    }
-}
-
-pub(super) fn check(scene: &Scene) -> Check {
-    let (call, contexts) = (scene.call, &scene.cuda.contexts);
-    if call.function.effect == Effect::Initialize {
-        require(call.word("flags") == 0, ERROR_INVALID_VALUE, Reason::Invalid("the flags are not 0"))?;
-        // Only a machine that has a device is described.
-        let has_device = contexts.is_initialized || call.details().facts.get(facts::CUDA_VERSION).is_some();
-        return require_known(has_device);
-    }
-    scene.require_initialized()?;
-    if let Some(device) = call.number("device") {
-        let exists = contexts.devices.is_empty() || device < contexts.devices.len() as u64;
-        require(exists, ERROR_INVALID_DEVICE, Reason::Invalid("there is no such device"))?;
-        let is_retained = contexts.primary(device).is_some_and(|id| contexts[id].retains > 0);
-        let is_balanced = is_retained || call.function.effect != Effect::ReleasePrimary;
-        return require(
-            is_balanced,
-            ERROR_INVALID_CONTEXT,
-            Reason::Invalid("the context has not been retained"),
-        );
-    }
-    match (call.function.effect, call.word("context")) {
-        (Effect::PopCudaContext, _) => {
-            require(scene.cuda_context().is_some(), ERROR_INVALID_CONTEXT, Reason::NoCudaContext)
-        }
-        (Effect::SetCudaContext, 0) => Ok(()),
-        (_, 0) => Err(Prediction::Fails(ERROR_INVALID_VALUE, Reason::Invalid("the context is null"))),
-        // A handle that the trace has not shown is a primary context's, got by the runtime's private means.
-        (effect, handle) => require_known(
-            contexts.with_handle(handle).is_some()
-                || effect == Effect::SetCudaContext && !contexts.has_destroyed,
-        ),
     }
 }

@@ -6,10 +6,9 @@ use cugltrace_format::names::cuda::*;
 use cugltrace_format::{Call, Effect, Scalar, facts};
 use rustc_hash::FxHashMap;
 
-use super::{Access, Cuda, CudaContextId, Place, Resource, ResourceId, Shape, Window};
-use crate::prediction::{Check, require, require_known};
-use crate::scene::Arguments;
-use crate::{Prediction, Reason, Scene};
+use super::access::{Access, Place, Window};
+use crate::arguments::Arguments;
+use crate::ids::{CudaContextId, ResourceId};
 
 /// A shared buffer takes a whole number of these many bytes.
 const BUFFER_UNIT: u64 = 512;
@@ -25,7 +24,7 @@ pub struct Region {
     pub resource: Option<ResourceId>,
     /// It is pinned or managed memory, which the program can write without a call.
     pub is_host_visible: bool,
-    pub(super) context: CudaContextId,
+    pub(crate) context: CudaContextId,
 }
 
 /// An array or mipmapped array.
@@ -95,6 +94,16 @@ impl ArrayShape {
     }
 }
 
+/// Memory that belongs to a resource, and that CUDA can give out pointers or arrays for.
+#[derive(Clone, Default)]
+pub(crate) struct Import {
+    /// Its resource has ended, so its pointers and arrays dangle.
+    pub has_ended: bool,
+    /// The levels that its mipmapped array has, if it is known to be an image.
+    pub levels: Option<u32>,
+    arrays: Vec<u64>,
+}
+
 /// The memory of a process. An id here may be of a resource that the model has forgotten.
 #[derive(Clone, Default)]
 pub struct Memory {
@@ -103,8 +112,8 @@ pub struct Memory {
     /// Arrays and mipmapped arrays. Both handles are host addresses, so they cannot collide.
     arrays: FxHashMap<u64, Array>,
     /// By the handle's type and value, with the resource that each shows.
-    views: FxHashMap<(Scalar, u64), Option<ResourceId>>,
-    arrays_of: FxHashMap<ResourceId, Vec<u64>>,
+    pub(super) views: FxHashMap<(Scalar, u64), Option<ResourceId>>,
+    imports: FxHashMap<ResourceId, Import>,
 }
 
 impl Memory {
@@ -166,38 +175,31 @@ impl Memory {
         }
     }
 
-    /// Takes in the pointer or array that a call got from a mapped resource, and gives the pointer.
-    pub(super) fn note_accessor(&mut self, id: ResourceId, resource: &Resource, call: &Call) -> Option<u64> {
-        if let Some(handle) = call.number("array").or_else(|| call.number("levels")) {
-            let (layer, level) = (call.uint("layer"), call.uint("level"));
-            let shape = match resource.shape {
-                Shape::Image(image) if call.arg("levels").is_some() => {
-                    Some(image.layered_array(resource.register_flags))
-                }
-                Shape::Image(image) => Some(image.array(level, resource.register_flags)),
-                _ => None,
-            };
-            // Under a wrong target, the driver gives out layers that the image lacks.
-            let is_real = matches!(resource.shape, Shape::Image(image) if u64::from(layer) < image.layers());
-            self.add_array(
-                handle,
-                Array { shape, resource: Some(id), layer: if is_real { layer } else { 0 }, level },
-            );
-        }
-        let start = call.number("pointer").filter(|&start| start != 0)?;
-        let size = call.number("size").unwrap_or_else(|| resource.shape.bytes());
-        let context = resource.context;
-        self.add_region(Region { start, size, resource: Some(id), is_host_visible: false, context });
-        Some(start)
+    /// A resource's memory, unless that resource ended long ago.
+    pub(super) fn import(&self, id: ResourceId) -> Option<&Import> {
+        self.imports.get(&id)
     }
 
-    pub(super) fn forget(&mut self, id: ResourceId, address: Option<u64>) {
+    /// Whether memory is the program's own, or belongs to a resource that has not ended.
+    pub fn is_living(&self, owner: Option<ResourceId>) -> bool {
+        owner.is_none_or(|id| self.import(id).is_some_and(|import| !import.has_ended))
+    }
+
+    pub(super) fn has_imports(&self) -> bool {
+        !self.imports.is_empty()
+    }
+
+    pub(crate) fn import_mut(&mut self, id: ResourceId) -> &mut Import {
+        self.imports.entry(id).or_default()
+    }
+
+    pub(crate) fn forget(&mut self, id: ResourceId, address: Option<u64>) {
         if let Some(start) =
             address.filter(|start| self.regions.get(start).is_some_and(|region| region.resource == Some(id)))
         {
             self.regions.remove(&start);
         }
-        for handle in self.arrays_of.remove(&id).unwrap_or_default() {
+        for handle in self.imports.remove(&id).unwrap_or_default().arrays {
             if self.array(handle).is_some_and(|array| array.resource == Some(id)) {
                 self.arrays.remove(&handle);
             }
@@ -212,7 +214,7 @@ impl Memory {
         self.regions.retain(|_, region| region.context != context || region.resource.is_some());
     }
 
-    fn add_region(&mut self, region: Region) {
+    pub(crate) fn add_region(&mut self, region: Region) {
         let first = self.region(region.start).map_or(region.start, |overlapped| overlapped.start);
         let last = region.start.saturating_add(region.size.saturating_sub(1));
         while let Some((&start, _)) = self.regions.range(first..=last).next() {
@@ -221,130 +223,51 @@ impl Memory {
         self.regions.insert(region.start, region);
     }
 
-    fn add_array(&mut self, handle: u64, array: Array) {
+    pub(crate) fn add_array(&mut self, handle: u64, array: Array) {
         let before = self.arrays.insert(handle, array).and_then(|before| before.resource);
         if let Some(id) = array.resource.filter(|_| before != array.resource) {
-            self.arrays_of.entry(id).or_default().push(handle);
+            self.import_mut(id).arrays.push(handle);
         }
     }
 }
 
 /// The type and value of the surface or texture object that a call makes or destroys.
-fn view_key(call: &Call) -> Option<(Scalar, u64)> {
+pub(super) fn view_key(call: &Call) -> Option<(Scalar, u64)> {
     Some((call.function.parameters.first()?.ty.scalar()?, call.number("object")?))
 }
 
-fn allocated_size(call: &Call) -> u64 {
+/// How much more address space the process could map when it made a call, if that was limited.
+pub fn address_room(call: &Call) -> Option<u64> {
+    let fact = |key| call.details().facts.number(key);
+    let unused = fact(facts::ADDRESS_SPACE_LIMIT)
+        .zip(fact(facts::ADDRESS_SPACE_USED))
+        .map(|(limit, used)| limit.saturating_sub(used));
+    unused.into_iter().chain(fact(facts::ADDRESS_SPACE_GAP)).min()
+}
+
+pub(crate) fn has_address_space(call: &Call, bytes: u64) -> bool {
+    address_room(call).is_none_or(|room| bytes <= room)
+}
+
+pub(super) fn allocated_size(call: &Call) -> u64 {
     let row = call.number("pitch").unwrap_or_else(|| call.word("width"));
     call.number("size").unwrap_or_else(|| row.saturating_mul(call.word("height")))
 }
 
 /// The others find their context through their pointer or array.
-fn needs_context(call: &Call) -> bool {
+pub(super) fn needs_context(call: &Call) -> bool {
     match call.function.effect {
         Effect::Free => call.word("pointer") == 0 || call.arg("stream").is_some(),
         effect => !matches!(effect, Effect::DescribeArray | Effect::ArrayLevel),
     }
 }
 
-pub(super) fn check(scene: &Scene) -> Check {
-    let (call, memory) = (scene.call, &scene.cuda.memory);
-    if needs_context(call) {
-        scene.require_context()?;
-    }
-    scene.require_initialized().and(scene.require_no_fault())?;
-    if matches!(call.function.effect, Effect::Allocate | Effect::Free) && call.arg("stream").is_none() {
-        scene.require_no_strict_capture()?;
-    }
-    match call.function.effect {
-        Effect::MemoryInfo => Ok(()),
-        Effect::Allocate => {
-            let size = allocated_size(call);
-            require(
-                size > 0 || call.arg("stream").is_some(),
-                ERROR_INVALID_VALUE,
-                Reason::Invalid("the size is 0"),
-            )?;
-            let total =
-                scene.cuda_context().and_then(|context| scene.cuda.contexts.device_of(context)?.memory);
-            let free = call.details().facts.number(facts::DEVICE_MEMORY_FREE).or(total);
-            let is_managed = call.arg("flags").is_some();
-            require(
-                is_managed || free.is_none_or(|free| size <= free),
-                ERROR_OUT_OF_MEMORY,
-                Reason::DeviceMemory(size),
-            )?;
-            require_known(scene.has_address_space(size))
-        }
-        Effect::Free | Effect::FreeHost if call.word("pointer") == 0 => Ok(()),
-        Effect::Free | Effect::FreeHost => {
-            let region = memory.region(call.word("pointer")).ok_or(Prediction::Unknown)?;
-            if let Some(id) = region.resource.filter(|&id| scene.cuda.resources.get(id).is_some()) {
-                return Err(Prediction::Fails(ERROR_INVALID_VALUE, Reason::NotAllocated(id)));
-            }
-            let is_start = region.start == call.word("pointer");
-            require(
-                is_start,
-                ERROR_INVALID_VALUE,
-                Reason::Invalid("the pointer is not the start of an allocation"),
-            )
-        }
-        Effect::DescribeArray => scene.require_array(call.word("array")).map(drop),
-        Effect::ArrayLevel => {
-            let array = scene.require_array(call.word("levels"))?;
-            let id = array.resource.ok_or(Prediction::Unknown)?;
-            let Shape::Image(image) = scene.cuda.resources[id].shape else { return Err(Prediction::Unknown) };
-            require(
-                call.uint("level") < image.allocated_levels,
-                ERROR_INVALID_VALUE,
-                Reason::NoSuchSubresource(id),
-            )
-        }
-        Effect::DestroyArray => {
-            let array = scene.require_array(call.number("array").unwrap_or_else(|| call.word("levels")))?;
-            require_known(array.resource.is_none())
-        }
-        Effect::CreateView => match Access::of(call).first().map(|access| access.window.place) {
-            Some(Place::Array(0)) => Err(Prediction::Fails(ERROR_INVALID_VALUE, Reason::NullMemory)),
-            Some(Place::Array(handle) | Place::Levels(handle)) => scene.require_array(handle).map(drop),
-            _ => Err(Prediction::Unknown),
-        },
-        Effect::DestroyView => {
-            require_known(view_key(call).is_some_and(|key| memory.views.contains_key(&key)))
-        }
-        _ => Err(Prediction::Unknown),
-    }
-}
-
-impl Scene<'_> {
-    /// An array stays usable after its resource is unmapped. What the driver does after that is not known.
-    pub(super) fn require_array(&self, handle: u64) -> Check<&Array> {
-        require(handle != 0, ERROR_INVALID_HANDLE, Reason::NullMemory)?;
-        let is_living = |id| self.cuda.resources.get(id).is_some_and(|resource| resource.ended().is_none());
-        self.cuda
-            .memory
-            .array(handle)
-            .filter(|array| array.resource.is_none_or(is_living))
-            .ok_or(Prediction::Unknown)
-    }
-}
-
-pub(super) fn apply(cuda: &mut Cuda, call: &Call) {
-    let context = needs_context(call).then(|| cuda.contexts.ensure_current(call));
-    let memory = &mut cuda.memory;
+/// Gives the region that the call frees.
+pub(super) fn apply(memory: &mut Memory, context: Option<CudaContextId>, call: &Call) -> Option<Region> {
     let array = call.number("array").or_else(|| call.number("levels")).filter(|&handle| handle != 0);
     let pointer = call.number("pointer").filter(|&start| start != 0);
     match call.function.effect {
-        Effect::Free | Effect::FreeHost | Effect::UnmapMemory => {
-            let freed = pointer.and_then(|start| memory.regions.remove(&start));
-            let context = freed.map(|region| region.context).or(cuda.contexts.current(call.thread));
-            // Freeing waits for the device, unless a stream orders it.
-            if let Some(context) =
-                context.filter(|_| call.function.effect == Effect::Free && call.arg("stream").is_none())
-            {
-                cuda.streams.timeline.finish_all(context);
-            }
-        }
+        Effect::Free | Effect::FreeHost | Effect::UnmapMemory => return memory.regions.remove(&pointer?),
         Effect::DestroyArray => _ = array.and_then(|handle| memory.arrays.remove(&handle)),
         Effect::ArrayLevel if let Some(handle) = call.number("array") => {
             let (level, levels) = (call.uint("level"), memory.array(call.word("levels")).copied());
@@ -374,4 +297,5 @@ pub(super) fn apply(cuda: &mut Cuda, call: &Call) {
         }
         _ => {}
     }
+    None
 }

@@ -1,21 +1,18 @@
-//! Contexts, and the EGL and GLX calls that make them current.
+//! A context, and which object a call reaches through it.
 
-use cugltrace_format::{Call, Effect, Facts, facts};
+use cugltrace_format::names::gl;
+use cugltrace_format::{Call, Effect, Facts, Type, facts};
 
-use super::Gl;
-use super::bindings::Bindings;
-use crate::prediction::{Check, require_known};
-use crate::scene::Arguments;
-use crate::{Moment, Prediction, Reason, Scene};
-
-slotmap::new_key_type! { pub(super) struct GlContextId; }
+use super::bindings::{BUFFER_TARGETS, Bindings};
+use super::image;
+use super::object::{Kind, Objects};
+use crate::arguments::Arguments;
+use crate::ids::ObjectId;
+use crate::moment::Moment;
+use crate::prediction::{Check, Prediction, Reason, require, require_known};
 
 /// `GL_CONTEXT_CORE_PROFILE_BIT`
 const CORE_PROFILE: u64 = 1;
-/// `EGL_OPENGL_ES_API` and `EGL_OPENGL_API`
-const APIS: [u64; 2] = [0x30A0, 0x30A2];
-/// The result of an EGL or GLX call that failed.
-const FAILURE: u32 = 1;
 
 /// A GL context.
 #[derive(Clone)]
@@ -35,9 +32,9 @@ pub struct GlContext {
     /// Between `glBegin` and `glEnd`, drivers differ in what they allow.
     pub(super) is_within_begin: bool,
     pub(super) bindings: Bindings,
-    display: u64,
+    pub(super) display: u64,
     /// It lives on until it is no longer current.
-    destroyed: Option<Moment>,
+    pub(super) destroyed: Option<Moment>,
 }
 
 impl GlContext {
@@ -103,145 +100,110 @@ impl Driver {
     }
 }
 
-/// How a thread came to have its context, or none.
-#[derive(Clone, Default)]
-pub struct GlThread {
-    /// The last call that changed its context.
-    pub changed: Option<Moment>,
-    /// A later call that failed to make a context, or to make one current.
-    pub refused: Option<Moment>,
-    context: Option<GlContextId>,
-}
-
-impl Gl {
-    /// The context that is current on a thread.
-    pub fn current(&self, thread: u32) -> Option<&GlContext> {
-        self.contexts.get(self.current_id(thread)?)
-    }
-
-    /// A thread that has made an EGL or GLX call.
-    pub fn thread(&self, thread: u32) -> Option<&GlThread> {
-        self.threads.get(&thread)
-    }
-
-    /// The living context with this EGL or GLX handle.
-    pub fn context(&self, handle: u64) -> Option<&GlContext> {
-        self.contexts.get(*self.by_handle.get(&handle)?)
-    }
-
-    /// Every living context.
-    pub fn contexts(&self) -> impl Iterator<Item = &GlContext> {
-        self.contexts.values()
-    }
-
-    pub(super) fn current_id(&self, thread: u32) -> Option<GlContextId> {
-        self.threads.get(&thread)?.context
-    }
-
-    /// A context that is current on the thread stays taken: neither EGL nor GLX releases it.
-    pub(crate) fn end_thread(&mut self, thread: u32) {
-        self.threads.remove(&thread);
-    }
-
-    pub(crate) fn apply_window_call(&mut self, call: &Call, result: u32) {
-        match call.function.effect {
-            Effect::CreateGlContext | Effect::MakeCurrent if result != 0 => {
-                self.threads.entry(call.thread).or_default().refused = Some(call.into());
-            }
-            _ if result != 0 => {}
-            Effect::CreateGlContext => {
-                let group = self.context(call.word("share")).map(|share| share.group);
-                if let Some(handle) = call.returned.number().filter(|&handle| handle != 0) {
-                    self.create(call, handle, group);
-                }
-            }
-            Effect::MakeCurrent => self.make_current(call),
-            Effect::DestroyGlContext => self.destroy(call, call.word("context")),
-            Effect::Terminate => {
-                let on_display = |(&handle, &id): (&u64, &GlContextId)| {
-                    (self.contexts[id].display == call.word("display")).then_some(handle)
-                };
-                let handles: Vec<_> = self.by_handle.iter().filter_map(on_display).collect();
-                handles.into_iter().for_each(|handle| self.destroy(call, handle));
-            }
-            Effect::Swap => self.frames += 1,
-            _ => {}
-        }
-    }
-
-    fn create(&mut self, call: &Call, handle: u64, group: Option<u32>) -> GlContextId {
-        self.contexts_made = self.contexts_made.wrapping_add(1);
-        let group = group.unwrap_or(self.contexts_made);
-        self.objects.join_group(group);
-        // Closing an X display frees its contexts unseen, so a handle can come round again.
-        self.destroy(call, handle);
-        let id = self.contexts.insert(GlContext {
-            number: self.contexts_made,
-            group,
-            created: call.into(),
-            driver: None,
-            thread: None,
-            is_idle: false,
-            is_within_begin: false,
-            bindings: Bindings::default(),
-            display: call.word("display"),
-            destroyed: None,
-        });
-        self.by_handle.insert(handle, id);
-        id
-    }
-
-    fn make_current(&mut self, call: &Call) {
-        let handle = call.word("context");
-        let known = self.by_handle.get(&handle).copied();
-        let next = (handle != 0).then(|| known.unwrap_or_else(|| self.create(call, handle, None)));
-        let thread = self.threads.entry(call.thread).or_default();
-        let previous = thread.context;
-        if previous != next {
-            *thread = GlThread { changed: Some(call.into()), refused: None, context: next };
-        }
-        if let Some(id) = previous.filter(|_| previous != next) {
-            self.contexts.get_mut(id).into_iter().for_each(|context| context.thread = None);
-            self.reap(id);
-        }
-        if let Some(id) = next {
-            let context = &mut self.contexts[id];
-            context.thread = Some(call.thread);
-            context.driver = Driver::described_by(&call.details().facts).or(context.driver.take());
-        }
-    }
-
-    fn destroy(&mut self, call: &Call, handle: u64) {
-        if let Some(id) = self.by_handle.remove(&handle) {
-            self.contexts[id].destroyed = Some(call.into());
-            self.reap(id);
-        }
-    }
-
-    fn reap(&mut self, id: GlContextId) {
-        if let Some(GlContext { thread: None, destroyed: Some(destroyed), group, .. }) = self.contexts.get(id)
-        {
-            self.objects.leave_group(*group, destroyed);
-            self.contexts.remove(id);
-        }
+impl GlContext {
+    /// Whether textures can be bound to a target.
+    pub(super) fn has_texture_target(&self, target: u32) -> bool {
+        let is_desktop_only = matches!(target, gl::TEXTURE_1D | gl::TEXTURE_1D_ARRAY | gl::TEXTURE_RECTANGLE);
+        image::is_target(target) && !(is_desktop_only && self.is_es())
     }
 }
 
-pub(crate) fn check_window_call(scene: &Scene) -> Check {
-    let call = scene.call;
-    let context = || scene.gl.context(call.word("context")).ok_or(Prediction::Unknown);
+impl GlContext {
+    /// The buffer that is bound to a target. It may have been deleted through another context.
+    pub fn bound_buffer(&self, target: u32) -> Option<ObjectId> {
+        self.bindings.buffer(target)
+    }
+
+    /// The buffer, texture or renderbuffer that a call names, or reaches through its target.
+    pub(super) fn subject(&self, objects: &Objects, call: &Call) -> Check<ObjectId> {
+        let kind = subject_kind(call).ok_or(Prediction::Unknown)?;
+        if let Some(name) = subject_name(call, kind) {
+            return self.named(objects, call, kind, name);
+        }
+        let target = call.uint("target");
+        let bound = match kind {
+            Kind::Buffer => return self.buffer_at(objects, target),
+            Kind::Texture => {
+                self.bindings.slots.get(&(image::binding_target(target), self.bindings.unit(call))).copied()
+            }
+            Kind::Renderbuffer if target != gl::RENDERBUFFER => None,
+            Kind::Renderbuffer => Some(self.bindings.renderbuffer.ok_or(Prediction::Fails(
+                gl::INVALID_OPERATION,
+                Reason::Invalid("no renderbuffer is bound"),
+            ))?),
+        };
+        bound.filter(|&id| objects.get(id).is_some()).ok_or(Prediction::Unknown)
+    }
+
+    /// The target of the texture of name 0, if that is what a call acts on.
+    pub(super) fn default_texture_target(&self, call: &Call) -> Option<u32> {
+        let target = image::binding_target(call.number("target")? as u32);
+        let is_default = match subject_name(call, Kind::Texture) {
+            Some(name) => name == 0,
+            None => !self.bindings.slots.contains_key(&(target, self.bindings.unit(call))),
+        };
+        (is_default && image::is_target(target)).then_some(target)
+    }
+
+    /// As [`Self::subject`], for a call that has succeeded: `EXT_direct_state_access` makes objects on first use.
+    pub(super) fn ensure_subject(&self, objects: &mut Objects, call: &Call) -> Option<ObjectId> {
+        let kind = subject_kind(call)?;
+        match subject_name(call, kind) {
+            Some(name) => objects.ensure(self.group, kind, name, call),
+            None => self.subject(objects, call).ok(),
+        }
+    }
+
+    pub(super) fn named(&self, objects: &Objects, call: &Call, kind: Kind, name: u32) -> Check<ObjectId> {
+        objects.named(self.group, kind, name).ok_or_else(|| {
+            let reason = Reason::Invalid("no object has that name");
+            match call.function.effect {
+                _ if call.function.name.ends_with("EXT") => Prediction::Unknown,
+                Effect::InvalidateBuffer => Prediction::Fails(gl::INVALID_VALUE, reason),
+                _ => Prediction::Fails(gl::INVALID_OPERATION, reason),
+            }
+        })
+    }
+
+    pub(super) fn buffer_at(&self, objects: &Objects, target: u32) -> Check<ObjectId> {
+        require_buffer_target(target)?;
+        let unbound =
+            Prediction::Fails(gl::INVALID_OPERATION, Reason::Invalid("no buffer is bound to the target"));
+        let id = self.bindings.buffer(target).ok_or(unbound)?;
+        require_known(objects.get(id).is_some()).and(Ok(id))
+    }
+}
+
+pub(super) fn require_buffer_target(target: u32) -> Check {
+    // Extensions add targets, but none among GL 1.1's enumerants.
+    require(target >= 0x8000, gl::INVALID_ENUM, Reason::Invalid("that is not a buffer target"))?;
+    require_known(BUFFER_TARGETS.contains(&target))
+}
+
+fn subject_kind(call: &Call) -> Option<Kind> {
+    use Effect::*;
     match call.function.effect {
-        Effect::MakeCurrent => {
-            if call.word("context") != 0
-                && let Some(other) = context()?.thread.filter(|&thread| thread != call.thread)
-            {
-                return Err(Prediction::Fails(FAILURE, Reason::CurrentElsewhere(other)));
-            }
-            // Surfaces are not traced.
-            require_known(call.word("draw") == 0)
-        }
-        Effect::BindApi => require_known(APIS.contains(&call.word("api"))),
-        Effect::DestroyGlContext => context().map(drop),
-        _ => Err(Prediction::Unknown),
+        BufferData | BufferStorage | WriteBuffer | ReadBuffer | ClearBuffer | InvalidateBuffer
+        | StoreQuery | MapBuffer | FlushBuffer | UnmapBuffer | QueryBuffer => Some(Kind::Buffer),
+        TextureImage | TextureStorage | WriteTexture | InvalidateTexture | ReadTexture | GenerateMipmap
+        | TextureParameter | TextureBuffer | TextureView => Some(Kind::Texture),
+        RenderbufferStorage => Some(Kind::Renderbuffer),
+        ExternalImage => Some(Kind::of_image(call.uint("target"))),
+        _ => None,
     }
+}
+
+fn subject_name(call: &Call, kind: Kind) -> Option<u32> {
+    let is_name = |ty| matches!(ty, Type::Scalar(scalar) if Kind::named_by(scalar) == Some(kind));
+    let (_, value) = call.parameters().find(|(parameter, _)| is_name(parameter.ty))?;
+    Some(value.number().unwrap_or(0) as u32)
+}
+
+/// The source and destination of a copy between buffers.
+pub(super) fn copied(objects: &Objects, context: &GlContext, call: &Call) -> Check<[ObjectId; 2]> {
+    let side = |name, target| match call.number(name) {
+        Some(name) => context.named(objects, call, Kind::Buffer, name as u32),
+        None => context.buffer_at(objects, call.uint(target)),
+    };
+    Ok([side("readBuffer", "readTarget")?, side("writeBuffer", "writeTarget")?])
 }

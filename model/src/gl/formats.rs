@@ -1,6 +1,4 @@
-//! Which internal formats and targets CUDA can share, and what it makes of them.
-//!
-//! "Documented" is the list in `cudaGL.h`. The rest was measured: see `tests/programs/measured`.
+//! Internal formats: their channels, and which of GL's rules apply to each.
 
 use cugltrace_format::names::cuda::{
     AD_FORMAT_FLOAT as F32, AD_FORMAT_HALF as F16, AD_FORMAT_SIGNED_INT8 as I8,
@@ -9,29 +7,12 @@ use cugltrace_format::names::cuda::{
 };
 use cugltrace_format::names::gl::*;
 
-use crate::cuda::ArrayShape;
-
-/// Whether CUDA can register an image of some format or target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Support {
-    /// NVIDIA lists it.
-    Documented,
-    /// It registers, although NVIDIA does not list it.
-    Undocumented,
-    /// It does not register.
-    Refused,
-    /// NVIDIA does not list it, and it has not been measured.
-    Unmeasured,
-}
-
-/// What CUDA makes of an internal format.
+/// The channels of an internal format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
-    /// Whether it registers.
-    pub support: Support,
-    /// Its channels in GL, or 0 if it has no CUDA counterpart. CUDA pads three to four.
+    /// How many there are, or 0 if they are not plain numbers of one size.
     pub channels: u32,
-    /// The `CUarray_format` of each channel.
+    /// The type of each channel, as a `CUarray_format`.
     pub element: u32,
     /// Whether shaders see whole numbers, so that pixels must come in a `GL_*_INTEGER` format.
     pub is_integer: bool,
@@ -39,6 +20,8 @@ pub struct Format {
     pub has_legacy_alpha: bool,
 }
 
+/// The columns of [`SIZED`] for alpha, and for luminance with alpha.
+const ALPHA_COLUMNS: [usize; 2] = [4, 7];
 /// The channels of each column of [`SIZED`].
 const CHANNELS: [u32; 8] = [1, 2, 3, 4, 1, 1, 1, 2];
 
@@ -59,43 +42,32 @@ const SIZED: [(u32, bool, [u32; 8]); 11] = [
 ];
 
 impl Format {
-    /// What CUDA makes of `internal_format`.
+    /// The channels of `internal_format`.
     pub fn of(internal_format: u32) -> Self {
-        let other = |support, channels| Self {
-            support,
-            channels,
-            element: U8,
-            is_integer: false,
-            has_legacy_alpha: false,
-        };
         for (element, is_integer, formats) in SIZED {
             if let Some(column) = formats.iter().position(|&format| format == internal_format) {
-                let support = match CHANNELS[column] {
-                    _ if internal_format == RGB16F => Support::Refused,
-                    3 => Support::Undocumented,
-                    _ => Support::Documented,
-                };
-                let has_legacy_alpha = matches!(column, 4 | 7);
-                return Self { support, channels: CHANNELS[column], element, is_integer, has_legacy_alpha };
+                let has_legacy_alpha = ALPHA_COLUMNS.contains(&column);
+                return Self { channels: CHANNELS[column], element, is_integer, has_legacy_alpha };
             }
         }
-        match internal_format {
+        let channels = match internal_format {
             // GL 1.0 gave the number of channels.
-            1..=4 => Self::of([LUMINANCE, LUMINANCE_ALPHA, RGB, RGBA][internal_format as usize - 1]),
-            SRGB | SRGB8 => other(Support::Undocumented, 3),
-            SRGB_ALPHA | SRGB8_ALPHA8 | RGBA4 => other(Support::Undocumented, 4),
-            RGB10_A2UI => Self { is_integer: true, ..other(Support::Refused, 0) },
-            R8_SNORM..=RGBA16_SNORM | RGB10_A2 | R11F_G11F_B10F | RGB9_E5 | RGB565 => {
-                other(Support::Refused, 0)
-            }
-            _ if is_depth(internal_format) || is_compressed(internal_format) => other(Support::Refused, 0),
-            _ => other(Support::Unmeasured, 0),
-        }
+            1..=4 => return Self::of([LUMINANCE, LUMINANCE_ALPHA, RGB, RGBA][internal_format as usize - 1]),
+            SRGB | SRGB8 => 3,
+            SRGB_ALPHA | SRGB8_ALPHA8 | RGBA4 => 4,
+            _ => 0,
+        };
+        Self { channels, element: U8, is_integer: internal_format == RGB10_A2UI, has_legacy_alpha: false }
     }
 
     /// The bytes of one texel in GL.
     pub(super) fn texel_bytes(self) -> u64 {
-        ArrayShape { extent: [1; 3], format: self.element, channels: self.channels, flags: 0 }.texel_bytes()
+        u64::from(self.channels)
+            * match self.element {
+                U8 | I8 => 1,
+                U16 | I16 | F16 => 2,
+                _ => 4,
+            }
     }
 
     /// The format and type of pixels that carry its channels as CUDA has them.
@@ -130,6 +102,13 @@ impl Format {
     }
 }
 
+/// Whether it is signed and normalized, packed, compressed or for depth.
+pub(crate) fn is_special(format: u32) -> bool {
+    matches!(format, R8_SNORM..=RGBA16_SNORM | RGB10_A2 | RGB10_A2UI | R11F_G11F_B10F | RGB9_E5 | RGB565)
+        || is_depth(format)
+        || is_compressed(format)
+}
+
 pub(super) fn is_depth(format: u32) -> bool {
     matches!(
         format,
@@ -149,7 +128,8 @@ pub(super) fn is_compressed(format: u32) -> bool {
 
 /// Whether desktop GL has it, in the compatibility profile.
 pub(super) fn is_known(format: u32) -> bool {
-    Format::of(format).support != Support::Unmeasured
+    Format::of(format).channels > 0
+        || is_special(format)
         || matches!(format, R3_G3_B2 | ALPHA4..=INTENSITY16 | RGB4..=RGBA16)
 }
 
@@ -172,14 +152,4 @@ pub(super) fn is_core_sized(format: u32) -> bool {
 pub(super) fn is_sized(format: u32) -> bool {
     !SIZED[0].2.contains(&format)
         && !matches!(format, 1..=4 | SRGB | SRGB_ALPHA | DEPTH_COMPONENT | DEPTH_STENCIL)
-}
-
-/// Whether CUDA can register an image of this target.
-pub fn target_support(target: u32) -> Support {
-    match target {
-        TEXTURE_2D | TEXTURE_RECTANGLE | TEXTURE_CUBE_MAP | TEXTURE_3D | TEXTURE_2D_ARRAY | RENDERBUFFER => {
-            Support::Documented
-        }
-        _ => Support::Refused,
-    }
 }

@@ -6,8 +6,9 @@ use std::fmt;
 use cugltrace_format::names::gl;
 use cugltrace_format::{Call, Effect};
 
-use super::{Format, GlContext, Kind, ObjectId, Objects};
-use crate::scene::Arguments;
+use super::formats::Format;
+use crate::arguments::Arguments;
+use crate::ids::ObjectId;
 
 /// No driver has as many levels.
 const MOST_LEVELS: u32 = 32;
@@ -163,7 +164,7 @@ impl Image {
     }
 
     /// Gives `Some` if the call gave it storage. `viewed` is the level at which a view starts.
-    fn apply(
+    pub(super) fn apply(
         &mut self,
         call: &Call,
         level: Level,
@@ -240,44 +241,4 @@ pub(super) fn binding_target(target: u32) -> u32 {
 /// The extent that a call gives, with 1 for each dimension that it lacks.
 pub(super) fn extent(call: &Call) -> [u64; 3] {
     ["width", "height", "depth"].map(|name| call.number(name).unwrap_or(1))
-}
-
-/// In GLES an internal format with no size takes its size from the pixels' type.
-fn effective_format(context: &GlContext, call: &Call) -> u32 {
-    let is_es = context.is_es();
-    match (call.uint("internalformat"), call.uint("type")) {
-        (gl::RGBA, gl::FLOAT) if is_es => gl::RGBA32F,
-        (gl::RGBA, gl::HALF_FLOAT_OES) if is_es => gl::RGBA16F,
-        (format, _) => format,
-    }
-}
-
-/// Takes in a call that failed to give an object storage.
-pub(super) fn apply_refusal(objects: &mut Objects, context: &GlContext, call: &Call, error: u32) {
-    let Ok(id) = context.subject(objects, call) else { return };
-    objects[id].refused_storage = Some(call.into());
-    let is_shared = context.is_nvidia() && !objects[id].registrations.is_empty();
-    if let Some(image) = objects.image_mut(id).filter(|image| is_shared && !image.is_immutable) {
-        let is_valid =
-            call.number("levels").is_some_and(|levels| levels <= image.full_chain(extent(call)).into());
-        image.has_lost_levels |= is_valid && error == gl::INVALID_OPERATION;
-    }
-}
-
-pub(super) fn apply(objects: &mut Objects, context: &mut GlContext, call: &Call) -> Option<()> {
-    let level = Level { format: effective_format(context, call), extent: extent(call) };
-    let parent = match call.number("origtexture") {
-        Some(name) => objects.named(context.group, Kind::Texture, name as u32),
-        None => objects.named(context.group, Kind::Buffer, call.uint("buffer")),
-    };
-    if let Some(target) = context.default_texture_target(call) {
-        let image = context.bindings.default_textures.entry(target).or_insert_with(|| Image::new(target));
-        return image.apply(call, level, parent, None);
-    }
-    let id = context.ensure_subject(objects, call)?;
-    let viewed =
-        parent.and_then(|parent| objects[parent].image()?.levels.get(&call.uint("minlevel")).copied());
-    objects.image_mut(id)?.apply(call, level, parent, viewed)?;
-    objects[id].note_storage(call);
-    Some(())
 }

@@ -5,24 +5,19 @@ use std::fmt;
 use std::ops::{Index, IndexMut};
 
 use cugltrace_format::names::gl;
-use cugltrace_format::{Call, Effect, Scalar, Value};
+use cugltrace_format::{Call, Scalar};
 use rustc_hash::FxHashMap;
 use slotmap::SlotMap;
 
-use super::{Buffer, GlContext, Image};
-use crate::cuda::ResourceId;
-use crate::prediction::{Check, require, require_known};
-use crate::scene::Arguments;
-use crate::{Moment, Reason, Scene};
+use super::buffer::Buffer;
+use super::image::Image;
+use crate::arguments::Arguments;
+use crate::ids::ObjectId;
+use crate::moment::Moment;
 
 const MOST_LINGERING: usize = 256;
 /// A longer label is cut, so that an object stays small.
-const MOST_LABEL_BYTES: usize = 256;
-
-slotmap::new_key_type! {
-    /// One object. Unlike its name, this is never reused.
-    pub struct ObjectId;
-}
+pub(super) const MOST_LABEL_BYTES: usize = 256;
 
 /// The kinds of object that CUDA can share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,11 +88,8 @@ pub struct Object {
     pub refused_storage: Option<Moment>,
     /// The call that deleted it, or that destroyed the last context of its group.
     pub deleted: Option<Moment>,
-    /// Its present registrations with CUDA.
-    pub registrations: Vec<ResourceId>,
-    /// Those of them that CUDA has mapped.
-    pub(crate) mapped: Vec<ResourceId>,
-    /// How many things, such as unregistered resources, keep it here after its deletion.
+
+    /// How many things, such as resources, keep it here after its deletion.
     holders: usize,
 }
 
@@ -201,7 +193,7 @@ impl Objects {
         if let Storage::Buffer(buffer) = &mut self.all.get_mut(id)?.storage { Some(buffer) } else { None }
     }
 
-    pub(super) fn image_mut(&mut self, id: ObjectId) -> Option<&mut Image> {
+    pub(crate) fn image_mut(&mut self, id: ObjectId) -> Option<&mut Image> {
         if let Storage::Image(image) = &mut self.all.get_mut(id)?.storage { Some(image) } else { None }
     }
 
@@ -233,13 +225,27 @@ impl Objects {
                 specified: None,
                 refused_storage: None,
                 deleted: None,
-                registrations: Vec::new(),
-                mapped: Vec::new(),
+
                 holders: 0,
             })
         }))
     }
 
+    pub(super) fn reserve_name(&mut self, group: u32, kind: Kind, name: u32) {
+        if let Some(group) = self.groups.get_mut(&group) {
+            group.names.entry((kind, name)).or_default();
+        }
+    }
+
+    /// Frees a name, and gives the object that had it.
+    pub(super) fn delete_name(&mut self, group: u32, kind: Kind, name: u32, call: &Call) -> Option<ObjectId> {
+        let id = self.groups.get_mut(&group)?.names.remove(&(kind, name))??;
+        self.let_linger(id);
+        self.delete(id, call.into());
+        Some(id)
+    }
+
+    /// Keeps an object here, even if it is deleted, until it is [released](Self::release).
     pub(crate) fn hold(&mut self, id: ObjectId) {
         self[id].holders += 1;
     }
@@ -258,7 +264,9 @@ impl Objects {
         group.contexts -= 1;
         if group.contexts == 0 {
             let names = self.groups.remove(&number).unwrap_or_default().names;
-            names.into_values().flatten().for_each(|id| self.delete(id, destroyed.clone()));
+            for id in names.into_values().flatten() {
+                self.delete(id, destroyed.clone());
+            }
         }
     }
 
@@ -275,7 +283,9 @@ impl Objects {
     }
 
     fn delete(&mut self, id: ObjectId, by: Moment) {
-        self.buffer_mut(id).into_iter().for_each(|buffer| buffer.mapping = None);
+        if let Some(buffer) = self.buffer_mut(id) {
+            buffer.mapping = None;
+        }
         self[id].deleted = Some(by);
         self.reap(id);
     }
@@ -287,47 +297,33 @@ impl Objects {
     }
 }
 
-/// The type of the names that a call generates, creates or deletes, and those names.
-fn listed_names(call: &Call) -> Option<(Scalar, impl Iterator<Item = u32>)> {
-    let (parameter, value) = call.parameters().last()?;
-    Some((parameter.ty.scalar()?, value.numbers().iter().map(|&name| name as u32).filter(|&name| name != 0)))
+/// The first binding point that a call sets.
+pub(super) fn first_point(call: &Call) -> u32 {
+    ["index", "first", "unit", "bindingindex"].into_iter().find_map(|name| call.number(name)).unwrap_or(0)
+        as u32
 }
 
-pub(super) fn check(scene: &Scene) -> Check {
-    let call = scene.call;
-    require(call.int("n") >= 0, gl::INVALID_VALUE, Reason::Invalid("the count is negative"))?;
-    require_known(call.number("target").is_none_or(|target| super::image::is_target(target as u32)))
+/// Each binding point that a call sets, with the name that it puts there.
+pub(super) fn binding_points<'a>(
+    call: &'a Call,
+    first: u32,
+    scalar: Scalar,
+) -> impl Iterator<Item = (u32, u32)> + 'a {
+    /// More than any driver has of one kind.
+    const MOST_POINTS: u64 = 1024;
+    let names = call.of_type(scalar).unwrap_or_default();
+    // A null list unbinds its whole range.
+    let count = call.number("count").unwrap_or(1).min(MOST_POINTS) as u32;
+    (0..count).map(move |at| (first.wrapping_add(at), names.get(at as usize).map_or(0, |&name| name as u32)))
 }
 
-pub(super) fn apply(objects: &mut Objects, context: &mut GlContext, call: &Call) {
-    let group = context.group;
-    if call.function.effect == Effect::Label {
-        let kind = Kind::identified_by(call.uint("identifier"));
-        if let Some(id) = kind.and_then(|kind| objects.named(group, kind, call.uint("name"))) {
-            let label = call.arg("label").and_then(Value::text).filter(|label| !label.is_empty());
-            objects[id].label =
-                label.map(|label| label[..label.floor_char_boundary(MOST_LABEL_BYTES)].to_owned());
-        }
-        return;
-    }
-    let Some((scalar, names)) = listed_names(call) else { return };
-    for name in names {
-        let Some(taken) = objects.groups.get_mut(&group).map(|group| &mut group.names) else { return };
-        match (call.function.effect, Kind::named_by(scalar)) {
-            (Effect::Generate, Some(kind)) => _ = taken.entry((kind, name)).or_default(),
-            (Effect::Create, Some(kind)) => _ = objects.ensure(group, kind, name, call),
-            (Effect::Delete, Some(kind)) => {
-                if let Some(id) = taken.remove(&(kind, name)).flatten() {
-                    context.bindings.unbind(id);
-                    objects.let_linger(id);
-                    objects.delete(id, call.into());
-                }
-            }
-            (effect @ (Effect::Generate | Effect::Create), None) => {
-                _ = context.bindings.containers.insert((scalar, name), effect == Effect::Create)
-            }
-            (Effect::Delete, None) => context.bindings.delete_container(scalar, name),
-            _ => {}
-        }
-    }
+pub(super) fn set<K: std::hash::Hash + Eq>(
+    map: &mut FxHashMap<K, ObjectId>,
+    key: K,
+    object: Option<ObjectId>,
+) {
+    match object {
+        Some(id) => map.insert(key, id),
+        None => map.remove(&key),
+    };
 }

@@ -4,11 +4,11 @@ use cugltrace_format::names::gl;
 use cugltrace_format::{Call, Effect, facts};
 
 use super::bindings::Feedback;
-use super::buffer::{self, Subject};
-use super::{GlContext, Kind, ObjectId, Objects};
-use crate::Scene;
-use crate::prediction::Check;
-use crate::scene::Arguments;
+use super::context::{GlContext, copied};
+use super::object::{Kind, Objects};
+use super::scene::GlScene;
+use crate::arguments::Arguments;
+use crate::ids::ObjectId;
 
 /// One object that a call uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,24 +44,17 @@ pub enum Role {
     OnlyBound(u32, u32),
 }
 
-impl Scene<'_> {
-    /// The one buffer, texture or renderbuffer that a GL call acts on.
-    pub fn gl_object(&self) -> Option<ObjectId> {
-        self.gl_context()?.subject(&self.gl.objects, self.call).ok()
-    }
-
-    /// The objects whose contents a GL call reads or writes. Giving an object new storage is not a use.
-    pub fn gl_uses(&self) -> Vec<Use> {
-        let Some(context) = self.gl_context().filter(|_| may_queue_work(self.call.function.effect)) else {
-            return Vec::new();
-        };
-        let mut uses = Uses { call: self.call, context, objects: &self.gl.objects, found: Vec::new() };
+/// The objects whose contents a call reads or writes. Giving an object new storage is not a use.
+pub(crate) fn of(scene: &GlScene) -> Vec<Use> {
+    let mut uses =
+        Uses { call: scene.call, context: scene.context, objects: scene.objects, found: Vec::new() };
+    if may_queue_work(scene.call.function.effect) {
         uses.collect();
-        if let Some(transfer) = self.transfer() {
+        if let Some(transfer) = scene.transfer() {
             uses.add(transfer.buffer, Role::PixelBuffer, transfer.packs);
         }
-        uses.found
     }
+    uses.found
 }
 
 /// Whether a call may give the GPU something to do with an object's contents.
@@ -96,17 +89,6 @@ pub(super) fn may_queue_work(effect: Effect) -> bool {
     )
 }
 
-/// A draw may not take its vertices, indices or parameters from a buffer that GL has mapped.
-pub(super) fn check_draw(scene: &Scene) -> Check {
-    let inputs = scene
-        .gl_uses()
-        .into_iter()
-        .filter(|used| matches!(used.role, Role::Vertices | Role::Indices | Role::Indirect));
-    inputs
-        .into_iter()
-        .try_for_each(|used| Subject::new(&scene.gl.objects, used.object)?.require_unmapped(None))
-}
-
 struct Uses<'a> {
     call: &'a Call,
     context: &'a GlContext,
@@ -132,7 +114,7 @@ impl Uses<'_> {
                 }
             }
             CopyBuffer => {
-                let sides = buffer::copied(self.objects, self.context, call).into_iter().flatten();
+                let sides = copied(self.objects, self.context, call).into_iter().flatten();
                 sides.zip([false, true]).for_each(|(id, writes)| self.add(Some(id), Role::Direct, writes));
             }
             CopyImage => {

@@ -4,17 +4,12 @@ use cugltrace_format::names::gl;
 use cugltrace_format::{Call, Effect, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::binding_checks::require_objects;
-use super::bindings::{binding_points, first_point, set};
-use super::{GlContext, ObjectId};
-use crate::Scene;
-use crate::prediction::{Check, require_known};
-use crate::scene::Arguments;
+use super::object::{binding_points, first_point, set};
+use crate::arguments::Arguments;
+use crate::ids::ObjectId;
 
 /// The least that OpenGL 4.5 allows.
-const ATTRIBUTES: u32 = 16;
-const COORDINATE_SETS: u32 = 8;
-const LONGEST_STRIDE: u64 = 2048;
+pub(super) const ATTRIBUTES: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Array {
@@ -36,7 +31,7 @@ struct VertexArray {
 #[derive(Clone, Default)]
 pub(super) struct VertexArrays {
     by_name: FxHashMap<u32, VertexArray>,
-    bound: u32,
+    pub(super) bound: u32,
     client_unit: u32,
 }
 
@@ -145,7 +140,7 @@ impl VertexArrays {
 }
 
 /// The fixed-function array that a function such as `glNormalPointer` is for.
-fn pointed_array(call: &Call) -> u32 {
+pub(super) fn pointed_array(call: &Call) -> u32 {
     const ARRAYS: [(&str, u32); 7] = [
         ("SecondaryColor", gl::SECONDARY_COLOR_ARRAY),
         ("Color", gl::COLOR_ARRAY),
@@ -159,63 +154,4 @@ fn pointed_array(call: &Call) -> u32 {
         .iter()
         .find(|(word, _)| call.function.name.contains(word))
         .map_or(gl::VERTEX_ARRAY, |&(_, array)| array)
-}
-
-/// Only the plainest calls are known to succeed, and none is known to fail.
-pub(super) fn check(scene: &Scene, context: &GlContext) -> Check {
-    let (call, bindings) = (scene.call, &context.bindings);
-    let exists = |name| bindings.containers.get(&(Scalar::VertexArray, name as u32)).copied();
-    if call.function.effect == Effect::BindVertexArray {
-        return require_known(call.word("array") == 0 || exists(call.word("array")).is_some());
-    }
-    let is_default = bindings.vertex_arrays.bound == 0;
-    let has_array = call
-        .number("vaobj")
-        .map_or(!is_default || !context.is_core(), |name| name != 0 && exists(name) == Some(true));
-    let has_source = is_default || bindings.buffer(gl::ARRAY_BUFFER).is_some();
-    let is_in_range =
-        ["index", "attribindex", "bindingindex"].iter().all(|name| call.uint(name) < ATTRIBUTES);
-    require_known(
-        has_array && is_in_range && call.word("stride") <= LONGEST_STRIDE && call.int("offset") >= 0,
-    )?;
-    let (size, ty) = (call.word("size"), call.uint("type"));
-    match call.function.effect {
-        Effect::AttributePointer => {
-            let is_type = match call.arg("normalized") {
-                Some(_) => matches!(ty, gl::BYTE..=gl::FLOAT | gl::HALF_FLOAT),
-                None => matches!(ty, gl::BYTE..=gl::UNSIGNED_INT) && call.function.name.contains("AttribI"),
-            };
-            require_known(is_type && (1..=4).contains(&size) && has_source && call.lacks(&["buffer"]))
-        }
-        Effect::FixedPointer => {
-            let is_layout = match (pointed_array(call), size, ty) {
-                (gl::COLOR_ARRAY, 3..=4, gl::BYTE..=gl::FLOAT | gl::DOUBLE) => true,
-                (gl::VERTEX_ARRAY, 2..=4, _)
-                | (gl::TEXTURE_COORD_ARRAY, 1..=4, _)
-                | (gl::NORMAL_ARRAY, ..) => {
-                    matches!(ty, gl::SHORT | gl::INT | gl::FLOAT | gl::DOUBLE)
-                }
-                _ => false,
-            };
-            require_known(
-                context.has_fixed_function() && is_layout && has_source && call.lacks(&["buffer", "count"]),
-            )
-        }
-        Effect::EnableArray | Effect::DisableArray => {
-            require_known(call.number("array").is_none_or(|array| {
-                let is_array = matches!(
-                    array as u32,
-                    gl::VERTEX_ARRAY..=gl::EDGE_FLAG_ARRAY | gl::FOG_COORD_ARRAY | gl::SECONDARY_COLOR_ARRAY
-                );
-                is_array && context.has_fixed_function()
-            }))
-        }
-        Effect::ClientActiveTexture => require_known(
-            context.has_fixed_function() && call.uint("texture").wrapping_sub(gl::TEXTURE0) < COORDINATE_SETS,
-        ),
-        // OpenGL ES has these only for a vertex array of the program's own.
-        _ if is_default && context.is_es() || !call.lacks(&["strides"]) => require_known(false),
-        Effect::AttributeBinding => Ok(()),
-        _ => require_objects(scene, context, Scalar::Buffer, ATTRIBUTES),
-    }
 }

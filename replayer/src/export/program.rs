@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cugltrace_format::record::Fault;
 use cugltrace_format::{Api as Interface, Call, Effect, Scalar, names, spell};
 use cugltrace_lint::Finding;
+use cugltrace_model::cuda::address_room;
 use cugltrace_model::{Model, Scene};
 use rustc_hash::FxHashMap;
 
@@ -94,7 +95,7 @@ impl<'a> Program<'a> {
         if call.result.is_none() {
             self.comment("In the recording, this call never returned.");
         }
-        let room = machine::address_room(call);
+        let room = address_room(call);
         if let Some(room) = room {
             self.helpers.insert(Helper::Limit);
             self.line(format!("limit_address_space({room}u); // {}", names::bytes(room)));

@@ -45,7 +45,7 @@ impl Driver for Drivers {
         let contents = blobs.of_parameter(scene.call);
         let contents = contents.as_deref();
         let is_refused_for_cuda = || {
-            scene.cuda.resources.made() > 0 && scene.predict().reason().is_some_and(Reason::is_due_to_cuda)
+            scene.sharing.resources.made() > 0 && scene.predict().reason().is_some_and(Reason::is_due_to_cuda)
         };
         let (result, is_unlike_recording) = match scene.call.function.api() {
             Api::Window => (self.gl.run_window_call(scene)?, false),

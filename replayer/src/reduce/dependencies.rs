@@ -6,8 +6,8 @@
 use anyhow::Result;
 use cugltrace_format::names::gl;
 use cugltrace_format::{Api, Call, Effect, Entry, Reader, Scalar};
-use cugltrace_model::cuda::ResourceId;
 use cugltrace_model::gl::{Kind, ObjectId};
+use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{InEffectOrder, Model, Scene};
 use rustc_hash::FxHashMap;
 
@@ -245,11 +245,10 @@ impl Tracker {
     fn need_everything(&mut self, scene: &Scene) {
         let mut objects = objects(scene);
         objects.extend(scene.gl_uses().iter().map(|used| used.object));
-        let registrations =
-            objects.iter().filter_map(|&id| scene.gl.objects.get(id)).flat_map(|it| &it.registrations);
+        let registrations = objects.iter().flat_map(|&id| scene.sharing.resources.of_object(id));
         let touched = scene.touches().into_iter().map(|touch| touch.resource);
         let resources: Vec<_> = registrations.copied().chain(scene.resources()).chain(touched).collect();
-        objects.extend(resources.iter().filter_map(|&id| scene.cuda.resources[id].object));
+        objects.extend(resources.iter().filter_map(|&id| scene.sharing.resources[id].object));
 
         let context = scene.gl_context().map(|context| Owner::GlContext(context.number));
         let owners = [Owner::Process].into_iter().chain(context);
@@ -287,7 +286,7 @@ impl Tracker {
                 self.note_cuda_context(call, node)
             }
             Register | SetMapFlags | Map | Unmap => {
-                for id in scene.cuda.named_by(call).filter_map(|(_, id)| id) {
+                for id in scene.named_resources().filter_map(|(_, id)| id) {
                     self.set(Owner::Resource(id), (effect, [0, 0]), node, (effect == Unmap).then_some(Map));
                 }
             }

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use cugltrace_format::Effect;
 use cugltrace_format::names::cuda;
-use cugltrace_model::cuda::{Resource, Shape, State};
 use cugltrace_model::gl::{Object, ObjectId};
+use cugltrace_model::sharing::{Resource, Shape, State};
 use cugltrace_model::{Model, Moment, Scene};
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +57,7 @@ pub(super) fn describe(
 ) -> Result<Vec<ResourceState>> {
     let mut states = Vec::new();
     for (number, process) in model.processes() {
-        for (_, resource) in process.cuda.resources.living() {
+        for (_, resource) in process.sharing.resources.living() {
             let object = resource.object.map(|id| (id, &process.gl.objects[id]));
             let mut state = state_of(number, resource, object.map(|(_, object)| object));
             if let Some((folder, (id, object))) = folder.zip(object) {
@@ -177,12 +177,12 @@ pub(super) fn shown_by(scene: &Scene) -> Option<ObjectId> {
     let objects = &scene.gl.objects;
     match scene.call.function.effect {
         Effect::Unmap => {
-            let mut unmapped = scene.resources().filter_map(|id| scene.cuda.resources[id].object);
+            let mut unmapped = scene.resources().filter_map(|id| scene.sharing.resources[id].object);
             unmapped.find(|&id| objects[id].image().is_some())
         }
         Effect::TextureImage | Effect::WriteTexture => {
-            let source = objects.get(scene.transfer()?.buffer?)?;
-            scene.gl_object().filter(|_| !source.registrations.is_empty())
+            let source = scene.transfer()?.buffer?;
+            scene.gl_object().filter(|_| scene.sharing.resources.is_registered(source))
         }
         _ => None,
     }

@@ -4,7 +4,8 @@ use cugltrace_capture::Arguments;
 use cugltrace_format::names::cuda::*;
 use cugltrace_format::{Call, Effect, Scalar, Value, facts};
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{ArrayShape, ResourceId};
+use cugltrace_model::cuda::ArrayShape;
+use cugltrace_model::sharing::ResourceId;
 use rustc_hash::FxHashMap;
 
 use crate::code::Code;
@@ -134,7 +135,7 @@ impl Device {
         use Effect::*;
         match scene.call.function.effect {
             Unregister => {
-                for resource in scene.resources().map(|id| &scene.cuda.resources[id]) {
+                for resource in scene.resources().map(|id| &scene.sharing.resources[id]) {
                     if resource.ended().is_some() {
                         self.shared.end(resource.number);
                         self.forget_parts(resource.handle);
@@ -143,7 +144,7 @@ impl Device {
             }
             ReleasePrimary | ResetPrimary | DestroyCudaContext => {
                 self.shared
-                    .end_all_but(scene.cuda.resources.living().iter().map(|(_, it)| it.number).collect());
+                    .end_all_but(scene.sharing.resources.living().iter().map(|(_, it)| it.number).collect());
                 self.memory.keep_only(&scene.cuda.memory);
             }
             UnmapMemory => self.memory.keep_only(&scene.cuda.memory),
@@ -165,7 +166,7 @@ impl Device {
 
     /// The pointer or array that a call asks of a mapped resource. Each stays the same from map to map.
     fn view_of(&mut self, scene: &Scene, id: ResourceId) -> Status<Outputs> {
-        let (call, resource) = (scene.call, &scene.cuda.resources[id]);
+        let (call, resource) = (scene.call, &scene.sharing.resources[id]);
         if call.arg("pointer").is_some() {
             let address = self.shared.address(resource.number)?;
             return Ok(vec![("pointer", address.into()), ("size", resource.shape.bytes().into())]);

@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use cugltrace_format::names::cuda::ERROR_INVALID_VALUE;
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{ResourceId, Shape};
 use cugltrace_model::gl::ObjectId;
+use cugltrace_model::sharing::{ResourceId, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Status;
@@ -136,13 +136,13 @@ impl SharedObjects {
         };
         shared.snapshot(scene);
         self.bytes += shared.shadow.size;
-        self.all.insert(scene.cuda.resources.made() + 1, shared);
+        self.all.insert(scene.sharing.resources.made() + 1, shared);
         Ok(())
     }
 
     /// Ends GL's own mapping of a resource that CUDA is about to map.
     pub fn map(&mut self, scene: &Scene, id: ResourceId) {
-        let number = scene.cuda.resources[id].number;
+        let number = scene.sharing.resources[id].number;
         let Some(shared) = self.all.get_mut(&number) else { return };
         let mapping = shared.object.and_then(|id| scene.gl.objects[id].buffer()?.mapping.as_ref());
         if let Some(mapping) = mapping {
@@ -158,8 +158,11 @@ impl SharedObjects {
 
     /// Brings the shadows of a GL object up to date, before a call after which they cannot be.
     pub fn preserve(&mut self, scene: &Scene, object: ObjectId) {
-        for &id in &scene.gl.objects[object].registrations {
-            self.all.get_mut(&scene.cuda.resources[id].number).into_iter().for_each(|it| it.snapshot(scene));
+        for &id in scene.sharing.resources.of_object(object) {
+            self.all
+                .get_mut(&scene.sharing.resources[id].number)
+                .into_iter()
+                .for_each(|it| it.snapshot(scene));
         }
     }
 

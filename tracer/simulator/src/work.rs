@@ -6,7 +6,8 @@ use cugltrace_capture::Arguments;
 use cugltrace_format::names::cuda::*;
 use cugltrace_format::{Effect, Scalar};
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{Access, Place, Resource, Window};
+use cugltrace_model::cuda::{Access, Place, Window};
+use cugltrace_model::sharing::Resource;
 use rustc_hash::FxHashMap;
 
 use crate::device::Device;
@@ -170,7 +171,7 @@ impl Device {
         let Some(resource) = resource else {
             return Ok(Located { address: self.memory.contents(key, size)? + offset, window, part: None });
         };
-        let resource: &Resource = scene.cuda.resources.get(resource).ok_or(ERROR_INVALID_VALUE)?;
+        let resource: &Resource = scene.sharing.resources.get(resource).ok_or(ERROR_INVALID_VALUE)?;
         let bytes = offset + window.row_offset(0, 0)..offset + window.span();
         let part = Part { resource: resource.number, level, bytes };
         let address = self.shared.read(scene, &part)? + offset;

@@ -97,7 +97,7 @@ impl HandOffs {
                 by_handle.entry(resource).or_default().extend(Snapshot::of(contents, &self.digests));
             }
         }
-        for (handle, id) in scene.cuda.named_by(call) {
+        for (handle, id) in scene.named_resources() {
             let snapshots = by_handle.remove(&handle).filter(|snapshots| !snapshots.is_empty());
             let Some((id, snapshots)) = id.zip(snapshots) else { continue };
             let moment = Some(Moment { call: call.index, snapshots });
@@ -108,7 +108,7 @@ impl HandOffs {
             }
             let mut hand_off = all.pop_if(|last| !last.is_over).unwrap_or_default();
             (hand_off.after, hand_off.is_over) = (moment, call.succeeded());
-            let is_read_only = scene.cuda.resources[id].map_flags == cuda::MAP_RESOURCE_FLAGS_READ_ONLY;
+            let is_read_only = scene.sharing.resources[id].map_flags == cuda::MAP_RESOURCE_FLAGS_READ_ONLY;
             hand_off.unchanged = !is_read_only && hand_off.has_same_bytes(&self.digests);
             all.push(hand_off);
         }

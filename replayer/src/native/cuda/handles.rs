@@ -63,7 +63,7 @@ impl Handles {
     pub fn follow(&mut self, scene: &Scene, arguments: &Arguments) {
         use Effect::*;
         let (call, effect) = (scene.call, scene.call.function.effect);
-        let mapped_size = scene.resources().next().map_or(0, |id| scene.cuda.resources[id].shape.bytes());
+        let mapped_size = scene.resources().next().map_or(0, |id| scene.sharing.resources[id].shape.bytes());
         let output = |name, scalar| arguments.outputs(call.function.position(name)?, scalar).next();
         for (position, (parameter, value)) in call.parameters().enumerate() {
             let Some((scalar, word)) = parameter.ty.scalar().zip(value.number()) else { continue };

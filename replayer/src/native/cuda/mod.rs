@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 use cudarc::driver::sys;
 use cugltrace_format::table::functions::{cuDevicePrimaryCtxRelease_v2, cuDevicePrimaryCtxRetain, cuInit};
 use cugltrace_format::{Effect, Scalar};
-use cugltrace_model::cuda::State;
+use cugltrace_model::cuda::address_room;
+use cugltrace_model::sharing::State;
 use cugltrace_model::{Prediction, Reason, Scene};
 use libloading::Library;
 
@@ -104,7 +105,7 @@ impl RealCuda {
             }
             _ => self.handles.real(scalar, word),
         })?;
-        let limit = machine::address_room(call).and_then(AddressLimit::leaving);
+        let limit = address_room(call).and_then(AddressLimit::leaving);
         // SAFETY: `arguments` has sized the memory behind every pointer, and every handle is this driver's own.
         let result = unsafe { entry.call(&arguments.words) } as u32;
         drop(limit);
@@ -146,7 +147,7 @@ fn address(library: &Library, function: &str) -> usize {
 fn is_run(scene: &Scene) -> bool {
     use Effect::*;
     let call = scene.call;
-    let is_orphan = |id| matches!(scene.cuda.resources[id].state, State::Orphaned(_));
+    let is_orphan = |id| matches!(scene.sharing.resources[id].state, State::Orphaned(_));
     match (call.function.effect, scene.predict()) {
         (LoadCode | Launch | LaunchGraph | InstantiateGraph | CopyBatch, _) => false,
         (External | RegisterExternal | MapMemory | UnmapMemory | Obsolete | Unknown(_), _) => false,

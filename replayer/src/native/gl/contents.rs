@@ -49,7 +49,7 @@ impl RealGl {
 
     /// Ends the GL mappings that the model says a CUDA map has just ended.
     pub fn end_lost_mappings(&mut self, scene: &Scene) {
-        for id in scene.resources().filter_map(|id| scene.cuda.resources[id].object) {
+        for id in scene.resources().filter_map(|id| scene.sharing.resources[id].object) {
             let object = &scene.gl.objects[id];
             let lost = object.buffer().and_then(|buffer| buffer.lost_mapping.as_ref());
             if lost.is_some_and(|lost| lost.ended.index == scene.call.index) {

@@ -6,8 +6,9 @@ use cugltrace_format::names::{cuda, gl};
 use cugltrace_format::pixels::PixelStore;
 use cugltrace_format::{Call, Effect, Scalar, Value, pixels};
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{Access, Place, ResourceId, Shape, Window};
+use cugltrace_model::cuda::{Access, Place, Window};
 use cugltrace_model::gl::ObjectId;
+use cugltrace_model::sharing::{ResourceId, Shape};
 
 use super::ImageLevel;
 
@@ -227,8 +228,9 @@ fn cuda_end(scene: &Scene, window: &Window, writes: bool) -> End {
         Place::Array(handle) => {
             let Some((array, shape)) = memory.array(handle).and_then(|array| Some((array, array.shape?)))
             else {
-                let object =
-                    memory.array(handle).and_then(|array| scene.cuda.resources.get(array.resource?)?.object);
+                let object = memory
+                    .array(handle)
+                    .and_then(|array| scene.sharing.resources.get(array.resource?)?.object);
                 return object.map_or(End::Unknown, |object| End::Within(Store::Gl(object, 0)));
             };
             let [pitch, height, _] = shape.bounds();
@@ -239,8 +241,8 @@ fn cuda_end(scene: &Scene, window: &Window, writes: bool) -> End {
         Place::Levels(_) | Place::Word(_) => return End::Unknown,
     };
     let Some((id, level)) = resource else { return End::Stored(store, rows) };
-    match scene.cuda.resources.get(id).and_then(|resource| resource.object) {
-        Some(object) if is_coherent(scene, id, writes) && scene.cuda.resources[id].mapping().is_some() => {
+    match scene.sharing.resources.get(id).and_then(|resource| resource.object) {
+        Some(object) if is_coherent(scene, id, writes) && scene.sharing.resources[id].mapping().is_some() => {
             End::Stored(Store::Gl(object, level), rows)
         }
         Some(object) => End::Within(Store::Gl(object, level)),
@@ -250,7 +252,7 @@ fn cuda_end(scene: &Scene, window: &Window, writes: bool) -> End {
 
 /// Whether CUDA and GL are sure to see the same bytes in a resource, when CUDA reads or writes it.
 pub(super) fn is_coherent(scene: &Scene, id: ResourceId, writes: bool) -> bool {
-    let resource = &scene.cuda.resources[id];
+    let resource = &scene.sharing.resources[id];
     let forbidding =
         if writes { cuda::MAP_RESOURCE_FLAGS_READ_ONLY } else { cuda::MAP_RESOURCE_FLAGS_WRITE_DISCARD };
     let Some(object) = resource.object.map(|object| &scene.gl.objects[object]) else { return false };

@@ -3,7 +3,7 @@
 //! Both happen through GL while GL has the resource: just before the map, and just after the unmap.
 
 use cugltrace_format::record::Owner;
-use cugltrace_model::cuda::ResourceId;
+use cugltrace_model::sharing::ResourceId;
 use rustc_hash::FxHashMap;
 
 use super::flow::{self, Store};
@@ -19,18 +19,21 @@ impl<D: Driver> Step<'_, D> {
         let scene = self.scene;
         // Work that the unmap does not wait for may land at any time.
         let is_finished = |id: ResourceId| {
-            let mapping = scene.cuda.resources[id].mapping();
+            let mapping = scene.sharing.resources[id].mapping();
             mapping.is_some_and(|mapping| mapping.work.values().all(|(position, _)| scene.follows(*position)))
         };
         for id in scene.resources().filter(|&id| !is_finished(id)) {
-            scene.cuda.resources[id].object.into_iter().for_each(|object| self.memory.forget_object(object));
+            scene.sharing.resources[id]
+                .object
+                .into_iter()
+                .for_each(|object| self.memory.forget_object(object));
         }
         self.hand_over(|step, id| is_finished(id) && flow::is_coherent(step.scene, id, true));
     }
 
     fn hand_over(&mut self, is_reliable: impl Fn(&Self, ResourceId) -> bool) {
         let call = self.scene.call;
-        let named: FxHashMap<_, _> = self.scene.cuda.named_by(call).collect();
+        let named: FxHashMap<_, _> = self.scene.named_resources().collect();
         for contents in &call.details().contents {
             let (handle, layer, level) = match contents.of {
                 Owner::SharedBuffer { resource } => (resource, 0, 0),
@@ -47,7 +50,7 @@ impl<D: Driver> Step<'_, D> {
 
     fn compare_and_restore(&mut self, id: ResourceId, layer: u32, level: u32, recorded: Bytes) -> Option<()> {
         let gl = self.scene.gl;
-        let object_id = self.scene.cuda.resources[id].object?;
+        let object_id = self.scene.sharing.resources[id].object?;
         let (object, store, size) =
             (&gl.objects[object_id], Store::Gl(object_id, level), recorded.len() as u64);
         let range = size.checked_mul(layer.into())?..size.checked_mul(u64::from(layer) + 1)?;

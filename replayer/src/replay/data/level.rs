@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use cugltrace_format::names::gl;
-use cugltrace_model::cuda::{ArrayShape, Shape};
+use cugltrace_model::cuda::ArrayShape;
 use cugltrace_model::gl::Object;
+use cugltrace_model::sharing::Shape;
 
 /// Part of a GL object.
 pub(crate) enum Part {

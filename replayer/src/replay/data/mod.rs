@@ -211,7 +211,7 @@ impl<D: Driver> Step<'_, D> {
 
     /// A kernel can follow pointers that are not among its parameters.
     fn run_unseen(&mut self) {
-        let resources = &self.scene.cuda.resources;
+        let resources = &self.scene.sharing.resources;
         let touched = self.scene.touches().into_iter().filter(|touch| touch.access.mode != Mode::Read);
         let mapped = resources.mapped().filter(|&id| flow::is_coherent(self.scene, id, true));
         for object in touched.map(|touch| touch.resource).chain(mapped).filter_map(|id| resources[id].object)
@@ -324,7 +324,7 @@ impl<D: Driver> Step<'_, D> {
         let scene = self.scene;
         let Store::Gl(id, _) = store else { return false };
         scene.call.function.api() == Api::Gl
-            && scene.gl.objects.get(id).is_none_or(|object| scene.cuda.resources.mapped_of(object).is_some())
+            && (scene.gl.objects.get(id).is_none() || scene.sharing.resources.mapped_of(id).is_some())
     }
 
     fn is_exact(&self, store: Store) -> bool {

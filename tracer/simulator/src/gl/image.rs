@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use cugltrace_format::names::gl;
 use cugltrace_format::pixels::PixelStore;
-use cugltrace_model::cuda::ImageShape;
 use cugltrace_model::gl::Format;
+use cugltrace_model::sharing::ImageShape;
 
 use super::Reached;
 use super::functions::{Changed, Temporary};

@@ -12,8 +12,8 @@ use std::slice;
 use cugltrace_capture::Arguments;
 use cugltrace_format::names::gl;
 use cugltrace_format::{Effect, Function, Scalar, Value, facts};
-use cugltrace_model::cuda::Shape;
 use cugltrace_model::gl::{Kind, Object, ObjectId};
+use cugltrace_model::sharing::Shape;
 use cugltrace_model::{Prediction, Reason, Scene};
 
 use self::functions::{Functions, hidden};

@@ -16,10 +16,8 @@ impl Driver {
     fn memory_at(&self, address: u64) -> Option<(Kind, Range<u64>)> {
         let allocation = self.device.memory.find(address).filter(|(_, it)| it.kind != Kind::Reserved);
         allocation.map(|(start, it)| (it.kind, start..start + it.size)).or_else(|| {
-            let cuda = self.cuda();
-            let is_living = |id| cuda.resources.get(id).is_some_and(|resource| resource.ended().is_none());
-            let region =
-                cuda.memory.region(address).filter(|region| region.resource.is_none_or(is_living))?;
+            let memory = &self.cuda().memory;
+            let region = memory.region(address).filter(|region| memory.is_living(region.resource))?;
             Some((Kind::Device, region.start..region.start + region.size))
         })
     }

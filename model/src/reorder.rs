@@ -72,11 +72,6 @@ impl<I: Iterator<Item = Entry>> InEffectOrder<I> {
     pub fn new(entries: I) -> Self {
         Self { entries, order: Reorderer::default() }
     }
-
-    /// The entries that are being reordered.
-    pub fn source(&self) -> &I {
-        &self.entries
-    }
 }
 
 impl<I: Iterator<Item = Entry>> Iterator for InEffectOrder<I> {

@@ -3,90 +3,27 @@
 //! Only maps and work on mapped resources are ever compared, so only they get a [`Position`]. Each
 //! stream has a vector clock over those positions, which is empty while nothing is mapped.
 
-use std::sync::Arc;
+mod clock;
 
 use rustc_hash::FxHashMap;
 
-use super::{CudaContextId, StreamId};
+use crate::cuda::Action;
+use crate::ids::{CudaContextId, StreamId};
+use clock::{Clock, MOST_COPIED, Marks};
 
-/// A clock with more entries of its own is shared rather than copied.
-const MOST_COPIED: usize = 16;
+pub use clock::Position;
 
-/// A place in a stream.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Position {
-    /// The stream.
-    pub stream: StreamId,
-    context: CudaContextId,
-    tick: u64,
-}
-
-/// By stream, a tick. A legacy stream's also covers the blocking streams, which it has waited for.
-type Ticks = FxHashMap<StreamId, u64>;
-/// By stream, how many of its positions are held by a mapping.
-type Marks = FxHashMap<StreamId, usize>;
-
-/// The latest position in each stream that something is known to come after.
-#[derive(Clone, Default)]
-pub(super) struct Clock {
-    shared: Option<Arc<Snapshot>>,
-    own: Ticks,
-}
-
-/// A stream's clock at some time. It covers all that the stream's earlier snapshots do.
-struct Snapshot {
-    stream: StreamId,
-    taken: u64,
-    ticks: Ticks,
-}
-
-fn merge(into: &mut Ticks, from: &Ticks, marks: &Marks) {
-    let matters = |stream: &StreamId| matches!(stream, StreamId::Legacy(_)) || marks.contains_key(stream);
-    if into.len() > 2 * marks.len() + MOST_COPIED {
-        *into = into.drain().filter(|(stream, _)| matters(stream)).collect();
-    }
-    for (&stream, &tick) in from.iter().filter(|(stream, _)| matters(stream)) {
-        let latest = into.entry(stream).or_default();
-        *latest = tick.max(*latest);
-    }
-}
-
-impl Clock {
-    fn covers(&self, position: Position) -> bool {
-        let has = |stream| {
-            let mut parts = [Some(&self.own), self.shared.as_ref().map(|it| &it.ticks)].into_iter().flatten();
-            parts.any(|ticks| ticks.get(&stream).is_some_and(|&tick| tick >= position.tick))
-        };
-        has(position.stream) || position.stream.is_blocking() && has(StreamId::Legacy(position.context))
-    }
-
-    /// Gives the number of entries that it gained.
-    fn absorb(&mut self, other: &Self, marks: &Marks) -> usize {
-        let before = self.own.len();
-        merge(&mut self.own, &other.own, marks);
-        match (&self.shared, &other.shared) {
-            (Some(ours), Some(theirs)) if ours.stream != theirs.stream => {
-                merge(&mut self.own, &theirs.ticks, marks)
-            }
-            (Some(ours), Some(theirs)) if ours.taken >= theirs.taken => {}
-            (_, Some(theirs)) => self.shared = Some(theirs.clone()),
-            (_, None) => {}
-        }
-        self.own.len().saturating_sub(before)
-    }
-
-    /// The entries that it does not share.
-    pub(super) fn size(&self) -> usize {
-        self.own.len() + self.shared.as_ref().map_or(0, |it| it.ticks.len() / Arc::strong_count(it))
-    }
-}
+/// A clock's entry is small beside an object.
+const ENTRIES_IN_AN_OBJECT: usize = 8;
 
 /// The order of a process's work.
 #[derive(Clone, Default)]
-pub(super) struct Timeline {
+pub(crate) struct Timeline {
     tick: u64,
     marks: Marks,
     clocks: FxHashMap<StreamId, Clock>,
+    /// By handle, each event's context and the clock that it recorded.
+    events: FxHashMap<u64, (CudaContextId, Clock)>,
     /// By context, the events that its blocking streams have waited for since its legacy stream's last work.
     awaited: FxHashMap<CudaContextId, Clock>,
     /// What the program has waited for. Threads are taken to tell each other.
@@ -94,16 +31,49 @@ pub(super) struct Timeline {
     /// By context, the tick at which the program last waited for all of it.
     all_finished: FxHashMap<CudaContextId, u64>,
     /// The entries that clocks have gained since this was last taken. One call can add any number.
-    pub(super) growth: usize,
+    growth: usize,
 }
 
 impl Timeline {
-    pub(super) fn is_watching(&self) -> bool {
+    /// Takes in what a CUDA call did.
+    pub(crate) fn apply(&mut self, action: &Action) {
+        match *action {
+            Action::Enqueue(context, stream) | Action::Work { context, stream, .. } => {
+                self.enqueue(context, stream)
+            }
+            Action::RecordEvent(context, stream, event) => {
+                self.enqueue(context, stream);
+                let clock = self.clock(stream);
+                self.events.insert(event, (context, clock));
+            }
+            Action::WaitEvent(context, stream, event) => {
+                self.enqueue(context, stream);
+                if let Some((_, clock)) = self.events.get(&event).cloned() {
+                    self.wait(context, stream, &clock);
+                }
+            }
+            Action::FinishStream(context, stream) => {
+                self.enqueue(context, stream);
+                self.finish_stream(stream);
+            }
+            Action::FinishEvent(event) => {
+                if let Some((_, clock)) = self.events.get(&event) {
+                    self.finished.absorb(clock, &self.marks);
+                }
+            }
+            Action::FinishContext(context) => _ = self.all_finished.insert(context, self.tick),
+            Action::EndStream(stream) => _ = self.clocks.remove(&stream),
+            Action::ClearEvent(event) => _ = self.events.remove(&event),
+            Action::EndContext(context) => self.events.retain(|_, (owner, _)| *owner != context),
+        }
+    }
+
+    fn is_watching(&self) -> bool {
         !self.marks.is_empty()
     }
 
     /// Whether work that is put in `stream` now starts only after `position` has been passed.
-    pub(super) fn follows(&self, context: CudaContextId, stream: StreamId, position: Position) -> bool {
+    pub(crate) fn follows(&self, context: CudaContextId, stream: StreamId, position: Position) -> bool {
         let legacy = StreamId::Legacy(context);
         let joins_legacy = stream == legacy || stream.is_blocking();
         let clocks = [
@@ -118,7 +88,7 @@ impl Timeline {
     }
 
     /// Applies the default-stream rules to a stream's next work.
-    pub(super) fn enqueue(&mut self, context: CudaContextId, stream: StreamId) {
+    pub(crate) fn enqueue(&mut self, context: CudaContextId, stream: StreamId) {
         if !self.is_watching() {
             return;
         }
@@ -126,7 +96,7 @@ impl Timeline {
             let clock = self.clocks.entry(stream).or_default();
             self.growth +=
                 self.awaited.remove(&context).map_or(0, |awaited| clock.absorb(&awaited, &self.marks));
-            clock.own.insert(stream, self.tick);
+            clock.set(stream, self.tick);
         } else if stream.is_blocking() {
             let legacy = self.clock(StreamId::Legacy(context));
             self.growth += self.clocks.entry(stream).or_default().absorb(&legacy, &self.marks);
@@ -134,20 +104,14 @@ impl Timeline {
     }
 
     /// A copy of a stream's clock, at a cost that does not grow with the number of streams that take one.
-    pub(super) fn clock(&mut self, stream: StreamId) -> Clock {
+    fn clock(&mut self, stream: StreamId) -> Clock {
         let Some(clock) = self.clocks.get_mut(&stream) else { return Clock::default() };
-        if clock.own.len() > MOST_COPIED {
-            let mut ticks = std::mem::take(&mut clock.own);
-            clock.shared.iter().for_each(|earlier| merge(&mut ticks, &earlier.ticks, &self.marks));
-            self.tick += 1;
-            self.growth += ticks.len();
-            clock.shared = Some(Arc::new(Snapshot { stream, taken: self.tick, ticks }));
-        }
+        self.growth += clock.share(stream, &mut self.tick, &self.marks);
         clock.clone()
     }
 
     /// Makes a stream wait for an event.
-    pub(super) fn wait(&mut self, context: CudaContextId, stream: StreamId, event: &Clock) {
+    fn wait(&mut self, context: CudaContextId, stream: StreamId, event: &Clock) {
         if self.is_watching() {
             self.growth += self.clocks.entry(stream).or_default().absorb(event, &self.marks);
             if stream.is_blocking() {
@@ -157,14 +121,14 @@ impl Timeline {
     }
 
     /// The position of a stream's latest work. It can be compared until it is [unmarked](Self::unmark).
-    pub(super) fn mark(&mut self, context: CudaContextId, stream: StreamId) -> Position {
+    pub(crate) fn mark(&mut self, context: CudaContextId, stream: StreamId) -> Position {
         self.tick += 1;
         *self.marks.entry(stream).or_default() += 1;
-        self.clocks.entry(stream).or_default().own.insert(stream, self.tick);
+        self.clocks.entry(stream).or_default().set(stream, self.tick);
         Position { stream, context, tick: self.tick }
     }
 
-    pub(super) fn unmark(&mut self, position: Position) {
+    pub(crate) fn unmark(&mut self, position: Position) {
         match self.marks.get_mut(&position.stream) {
             Some(count) if *count > 1 => *count -= 1,
             _ => _ = self.marks.remove(&position.stream),
@@ -177,29 +141,22 @@ impl Timeline {
     }
 
     /// The program has waited for a stream.
-    pub(super) fn finish_stream(&mut self, stream: StreamId) {
+    pub(crate) fn finish_stream(&mut self, stream: StreamId) {
         let clock = self.clock(stream);
-        self.finish(&clock);
+        self.finished.absorb(&clock, &self.marks);
     }
 
-    /// The program has waited for an event.
-    pub(super) fn finish(&mut self, event: &Clock) {
-        self.finished.absorb(event, &self.marks);
+    /// How many objects' worth its clocks hold.
+    pub(crate) fn size(&self) -> usize {
+        let events = self.events.values().map(|(_, clock)| clock.size());
+        self.clocks.values().map(|clock| 1 + clock.size()).chain(events).sum::<usize>() / ENTRIES_IN_AN_OBJECT
     }
 
-    /// The program has waited for a context.
-    pub(super) fn finish_all(&mut self, context: CudaContextId) {
-        self.all_finished.insert(context, self.tick);
-    }
-
-    /// A stream will take no more work.
-    pub(super) fn forget(&mut self, stream: StreamId) {
-        self.clocks.remove(&stream);
-    }
-
-    /// The entries of all clocks.
-    pub(super) fn size(&self) -> usize {
-        self.clocks.values().map(|clock| 1 + clock.size()).sum()
+    /// How many objects' worth its clocks have grown since this was last asked.
+    pub(crate) fn take_growth(&mut self) -> usize {
+        let objects = self.growth / ENTRIES_IN_AN_OBJECT;
+        self.growth %= ENTRIES_IN_AN_OBJECT;
+        objects
     }
 }
 

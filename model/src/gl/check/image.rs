@@ -1,13 +1,18 @@
 //! The commonest errors of textures and renderbuffers (OpenGL 4.6, chapter 8), in the order of NVIDIA's checks.
 
-use cugltrace_format::names::gl::{self, INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
+use cugltrace_format::names::gl;
+use cugltrace_format::names::gl::{INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
 use cugltrace_format::{Call, Effect};
 
-use super::image::{dimensions, extent};
-use super::{Format, GlContext, Image, Level, ObjectId, formats, pixel_format, sampling, transfer};
-use crate::prediction::{Check, require, require_known};
-use crate::scene::Arguments;
-use crate::{Prediction, Reason, Scene};
+use super::{pixel_format, sampling, transfer};
+use crate::arguments::Arguments;
+use crate::gl::context::GlContext;
+use crate::gl::formats;
+use crate::gl::formats::Format;
+use crate::gl::image::{Image, Level, binding_target, dimensions, extent};
+use crate::gl::scene::GlScene;
+use crate::ids::ObjectId;
+use crate::prediction::{Check, Prediction, Reason, require, require_known};
 
 /// Every driver that has OpenGL 4.5 takes images this large: flat, and with depth or layers.
 const SURE_SIZES: [u64; 2] = [16384, 2048];
@@ -17,7 +22,7 @@ const SURE_SAMPLES: u64 = 4;
 
 /// A call, and the image that it acts on.
 struct Subject<'a> {
-    scene: &'a Scene<'a>,
+    scene: &'a GlScene<'a>,
     call: &'a Call,
     context: &'a GlContext,
     /// `None` for a default texture.
@@ -25,8 +30,8 @@ struct Subject<'a> {
     image: &'a Image,
 }
 
-pub(super) fn check(scene: &Scene, context: &GlContext) -> Check {
-    let (call, objects) = (scene.call, &scene.gl.objects);
+pub(super) fn check(scene: &GlScene, context: &GlContext) -> Check {
+    let (call, objects) = (scene.call, scene.objects);
     let untouched;
     let (id, image) = match context.default_texture_target(call) {
         Some(target) => {
@@ -38,8 +43,7 @@ pub(super) fn check(scene: &Scene, context: &GlContext) -> Check {
             (Some(id), objects[id].image().ok_or(Prediction::Unknown)?)
         }
     };
-    let has_target =
-        call.number("target").is_none_or(|it| super::image::binding_target(it as u32) == image.target);
+    let has_target = call.number("target").is_none_or(|it| binding_target(it as u32) == image.target);
     require_known(
         has_target && (image.target == gl::RENDERBUFFER || context.has_texture_target(image.target)),
     )?;
@@ -265,8 +269,8 @@ impl Subject<'_> {
 
     fn require_unregistered(&self) -> Check {
         let replaces = matches!(self.call.function.effect, Effect::TextureImage | Effect::TextureStorage);
-        match self.id.and_then(|id| self.scene.gl.objects[id].registrations.first()).filter(|_| replaces) {
-            Some(&resource) => Err(Prediction::Fails(INVALID_OPERATION, Reason::TextureRegistered(resource))),
+        match self.id.and(self.scene.claims.registered).filter(|_| replaces) {
+            Some(resource) => Err(Prediction::Fails(INVALID_OPERATION, Reason::TextureRegistered(resource))),
             None => Ok(()),
         }
     }

@@ -1,18 +1,20 @@
 //! Texture parameters (OpenGL 4.6, section 8.10).
 
-use cugltrace_format::names::gl::{self, INVALID_ENUM};
+use cugltrace_format::names::gl;
+use cugltrace_format::names::gl::INVALID_ENUM;
 
-use super::{GlContext, Image};
-use crate::prediction::{Check, require, require_known};
-use crate::scene::Arguments;
-use crate::{Prediction, Reason, Scene};
+use crate::arguments::Arguments;
+use crate::gl::context::GlContext;
+use crate::gl::image::Image;
+use crate::gl::scene::GlScene;
+use crate::prediction::{Check, Prediction, Reason, require, require_known};
 
 /// `GL_COMPARE_REF_TO_TEXTURE`
 const COMPARE: u32 = 0x884E;
 /// `GL_NEVER` to `GL_ALWAYS`
 const COMPARISONS: std::ops::RangeInclusive<u32> = 0x200..=0x207;
 
-pub(super) fn check(scene: &Scene, context: &GlContext, image: &Image) -> Check {
+pub(super) fn check(scene: &GlScene, context: &GlContext, image: &Image) -> Check {
     let call = scene.call;
     let has_sampler = !matches!(
         image.target,

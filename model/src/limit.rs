@@ -10,14 +10,14 @@ pub(crate) const OBJECTS_IN_A_PROCESS: usize = 4;
 
 /// Says when it is worth counting the objects again, so that counting costs each call little.
 #[derive(Clone, Default)]
-pub(crate) struct Census {
-    /// How many numbers the calls may give before the next count. None makes more than a few objects.
+pub(crate) struct ObjectLimit {
+    /// The next count is due when calls have passed this many more numbers. A number makes at most a few objects.
     credit: usize,
     /// The index of the call at which there were too many.
     pub full_at: Option<u64>,
 }
 
-impl Census {
+impl ObjectLimit {
     #[inline]
     pub fn is_due_after(&mut self, call: &Call) -> bool {
         let numbers = call.args.iter().map(|value| value.numbers().len()).sum::<usize>();
@@ -31,7 +31,7 @@ impl Census {
         self.credit = self.credit.saturating_sub(objects);
     }
 
-    pub fn note(&mut self, call: &Call, objects: usize) {
+    pub fn set_count(&mut self, call: &Call, objects: usize) {
         self.full_at = (objects > MAX_OBJECTS).then_some(call.index);
         self.credit = MAX_OBJECTS.checked_sub(objects).map_or(usize::MAX, |room| MAX_OBJECTS / 8 + room / 2);
     }

@@ -1,12 +1,14 @@
 //! Whether pixels of some format and type can go into, or come out of, an internal format.
 
-use cugltrace_format::names::gl::{self, INVALID_OPERATION};
+use cugltrace_format::names::gl;
+use cugltrace_format::names::gl::INVALID_OPERATION;
 use cugltrace_format::{Call, Effect};
 
-use super::{Format, GlContext, formats};
-use crate::Reason;
-use crate::prediction::{Check, require, require_known};
-use crate::scene::Arguments;
+use crate::arguments::Arguments;
+use crate::gl::context::GlContext;
+use crate::gl::formats;
+use crate::gl::formats::Format;
+use crate::prediction::{Check, Reason, require, require_known};
 
 pub(super) fn check(call: &Call, context: &GlContext, internal_format: u32) -> Check {
     let (format, ty) = (call.uint("format"), call.uint("type"));

@@ -3,22 +3,20 @@
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
-use cugltrace_format::names::{cuda, gl};
+use cugltrace_format::names::cuda;
 use cugltrace_format::{Call, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 use slotmap::SlotMap;
 
-use super::{ArrayShape, CudaContextId, Position, StreamId};
-use crate::Moment;
-use crate::gl::{Format, Image, Level, Object, ObjectId, Storage};
+use super::shape::Shape;
+use crate::cuda::Cuda;
+use crate::gl::Claims;
+use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
+use crate::moment::Moment;
+use crate::order::Position;
 
 /// How many ended resources are remembered, so that a late use of one can be traced to its end.
 const MOST_ENDED: usize = 4096;
-
-slotmap::new_key_type! {
-    /// One registration. Unlike its handle, this is never reused.
-    pub struct ResourceId;
-}
 
 /// One registration of a GL object.
 #[derive(Clone, Debug)]
@@ -89,98 +87,6 @@ pub struct CudaMapping {
     pub(super) last_work: Option<Position>,
 }
 
-/// What CUDA sees of an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    /// This many bytes.
-    Buffer(u64),
-    /// Arrays.
-    Image(ImageShape),
-    /// Something that the trace does not describe.
-    Unknown,
-}
-
-/// What CUDA sees of a texture or renderbuffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ImageShape {
-    /// The object's own target.
-    pub target: u32,
-    /// Its largest level.
-    pub base: Level,
-    /// The levels that GL has.
-    pub levels: u32,
-    /// The levels that the driver hands out: the whole chain, if there is more than one.
-    pub allocated_levels: u32,
-}
-
-impl Shape {
-    /// What CUDA would see of an object if it were registered now.
-    pub fn of(object: &Object) -> Self {
-        match &object.storage {
-            Storage::Buffer(buffer) => Self::Buffer(buffer.size),
-            Storage::Image(image) => ImageShape::of(image).map_or(Self::Unknown, Self::Image),
-        }
-    }
-
-    /// The bytes that it holds, without the driver's padding.
-    pub fn bytes(&self) -> u64 {
-        match self {
-            Self::Buffer(size) => *size,
-            Self::Image(image) => (0..image.levels)
-                .map(|level| image.array(level, 0).bytes().saturating_mul(image.layers()))
-                .fold(0, u64::saturating_add),
-            Self::Unknown => 0,
-        }
-    }
-}
-
-impl ImageShape {
-    fn of(image: &Image) -> Option<Self> {
-        let (base, levels) = (*image.base()?, image.levels.len().min(64) as u32);
-        let allocated_levels = if levels > 1 { image.full_chain(base.extent) } else { 1 };
-        Some(Self { target: image.target, base, levels, allocated_levels })
-    }
-
-    /// Its array layers or cube faces.
-    pub fn layers(&self) -> u64 {
-        match self.target {
-            gl::TEXTURE_CUBE_MAP => 6,
-            gl::TEXTURE_1D_ARRAY => self.base.extent[1],
-            gl::TEXTURE_2D_ARRAY => self.base.extent[2],
-            _ => 1,
-        }
-    }
-
-    /// The largest level of its mipmapped array, which has all the layers.
-    pub(super) fn layered_array(&self, register_flags: u32) -> ArrayShape {
-        let array = self.array(0, register_flags);
-        let (layers, flag) = match self.target {
-            gl::TEXTURE_CUBE_MAP => (0, cuda::ARRAY3D_CUBEMAP),
-            gl::TEXTURE_1D_ARRAY | gl::TEXTURE_2D_ARRAY => (self.layers(), cuda::ARRAY3D_LAYERED),
-            _ => return array,
-        };
-        ArrayShape { extent: [array.extent[0], array.extent[1], layers], flags: array.flags | flag, ..array }
-    }
-
-    /// The array that one level of one layer becomes, when registered with `register_flags`.
-    pub fn array(&self, level: u32, register_flags: u32) -> ArrayShape {
-        let [width, height, depth] = self.base.extent.map(|side| side.checked_shr(level).unwrap_or(0).max(1));
-        let format = Format::of(self.base.format);
-        let flag = |registered, array| if register_flags & registered == 0 { 0 } else { array };
-        ArrayShape {
-            extent: match self.target {
-                gl::TEXTURE_1D_ARRAY => [width, 1, 0],
-                gl::TEXTURE_3D => [width, height, depth],
-                _ => [width, height, 0],
-            },
-            format: format.element,
-            channels: if format.channels == 3 { 4 } else { format.channels },
-            flags: flag(cuda::REGISTER_FLAGS_SURFACE_LDST, cuda::ARRAY3D_SURFACE_LDST)
-                | flag(cuda::REGISTER_FLAGS_TEXTURE_GATHER, cuda::ARRAY3D_TEXTURE_GATHER),
-        }
-    }
-}
-
 impl Resource {
     /// Its mapping, if CUDA has it.
     pub fn mapping(&self) -> Option<&CudaMapping> {
@@ -198,6 +104,16 @@ impl Resource {
     }
 }
 
+/// The living registrations of one object.
+#[derive(Clone, Default)]
+struct Registrations {
+    all: Vec<ResourceId>,
+    mapped: Vec<ResourceId>,
+    /// The resource whose map keeps GL from mapping the buffer, and the buffer's size then.
+    /// A new size, or any registration's unmap, lifts that. The resource's end does not.
+    lock: Option<(ResourceId, u64)>,
+}
+
 /// The resources of a process, with the latest that have ended. Index it with an id that the model has just given.
 #[derive(Clone, Default)]
 pub struct Resources {
@@ -206,6 +122,7 @@ pub struct Resources {
     by_handle: FxHashMap<(bool, u64), ResourceId>,
     /// In the deprecated interface, each context has its own table of buffer names.
     by_name: FxHashMap<(CudaContextId, u64), ResourceId>,
+    by_object: FxHashMap<ObjectId, Registrations>,
     mapped: FxHashSet<ResourceId>,
     ended: VecDeque<ResourceId>,
     made: u64,
@@ -253,9 +170,45 @@ impl Resources {
         self.mapped.iter().copied()
     }
 
+    /// The living registrations of an object, oldest first.
+    pub fn of_object(&self, object: ObjectId) -> &[ResourceId] {
+        self.by_object.get(&object).map_or(&[], |registrations| &registrations.all)
+    }
+
+    /// Whether an object is registered.
+    pub fn is_registered(&self, object: ObjectId) -> bool {
+        !self.of_object(object).is_empty()
+    }
+
     /// A registration of `object` that CUDA has mapped.
-    pub fn mapped_of(&self, object: &Object) -> Option<ResourceId> {
-        object.mapped.last().copied().filter(|id| self.mapped.contains(id))
+    pub fn mapped_of(&self, object: ObjectId) -> Option<&Resource> {
+        Some(&self[*self.by_object.get(&object)?.mapped.last()?])
+    }
+
+    /// Each handle that a call gives, with its resource. After a registration, that is the new one.
+    pub(crate) fn named_by<'a>(
+        &'a self,
+        cuda: &Cuda,
+        call: &'a Call,
+    ) -> impl Iterator<Item = (u64, Option<ResourceId>)> + use<'a> {
+        let (is_legacy, handles) = handles(call);
+        let context = is_legacy.then(|| cuda.contexts.current(call.thread)).flatten();
+        handles.iter().map(move |&handle| match context {
+            Some(context) => (handle, self.with_name(context, handle)),
+            None => (handle, self.with_handle(is_legacy, handle)),
+        })
+    }
+
+    /// What keeps GL from changing an object.
+    pub(crate) fn claims_on(&self, object: ObjectId) -> Claims {
+        let Some(Registrations { all, lock, .. }) = self.by_object.get(&object) else {
+            return Claims::default();
+        };
+        Claims { registered: all.first().copied(), mapped: lock.map(|(id, _)| id) }
+    }
+
+    pub(super) fn lock_mut(&mut self, object: ObjectId) -> Option<&mut Option<(ResourceId, u64)>> {
+        Some(&mut self.by_object.get_mut(&object)?.lock)
     }
 
     /// The resource that last had this handle or, with `is_legacy`, this buffer name.
@@ -263,9 +216,14 @@ impl Resources {
         self.by_handle.get(&(is_legacy, handle)).copied()
     }
 
-    pub(super) fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.all.len()
-            + self.mapped.iter().filter_map(|&id| self[id].mapping()).map(|it| it.work.len()).sum::<usize>()
+            + self
+                .mapped
+                .iter()
+                .filter_map(|&id| self[id].mapping())
+                .map(|mapping| mapping.work.len())
+                .sum::<usize>()
     }
 
     pub(super) fn with_name(&self, context: CudaContextId, name: u64) -> Option<ResourceId> {
@@ -277,6 +235,9 @@ impl Resources {
         resource.number = self.made;
         let key = (resource.is_legacy, resource.handle);
         let id = self.all.insert(resource);
+        if let Some(object) = self[id].object {
+            self.by_object.entry(object).or_default().all.push(id);
+        }
         if key.1 != 0 {
             self.by_handle.insert(key, id);
         }
@@ -288,13 +249,19 @@ impl Resources {
 
     /// Gives the state that the resource had.
     pub(super) fn set_state(&mut self, id: ResourceId, state: State) -> State {
-        match state {
-            State::Mapped(_) => _ = self.mapped.insert(id),
-            _ => _ = self.mapped.remove(&id),
-        }
-        let before = std::mem::replace(&mut self[id].state, state);
-        if self[id].ended().is_some() {
-            self.ended.push_back(id);
+        let resource = &mut self.all[id];
+        let before = std::mem::replace(&mut resource.state, state);
+        let (is_mapped, has_ended) = (resource.mapping().is_some(), resource.ended().is_some());
+        let was_mapped = if is_mapped { !self.mapped.insert(id) } else { self.mapped.remove(&id) };
+        self.ended.extend(has_ended.then_some(id));
+        if let Some(registrations) = resource.object.and_then(|object| self.by_object.get_mut(&object)) {
+            if was_mapped {
+                remove(&mut registrations.mapped, id);
+            }
+            registrations.mapped.extend(is_mapped.then_some(id));
+            if has_ended {
+                remove(&mut registrations.all, id);
+            }
         }
         before
     }
@@ -313,7 +280,16 @@ impl Resources {
     pub(super) fn take_surplus(&mut self) -> Option<(ResourceId, Resource)> {
         let id = (self.ended.len() > MOST_ENDED).then(|| self.ended.pop_front())??;
         self.forget_handle(id);
-        Some((id, self.all.remove(id)?))
+        let resource = self.all.remove(id)?;
+        if let Some(object) = resource.object
+            && let Some(registrations) = self.by_object.get_mut(&object)
+        {
+            registrations.lock.take_if(|(holder, _)| *holder == id);
+            if registrations.all.is_empty() && registrations.lock.is_none() {
+                self.by_object.remove(&object);
+            }
+        }
+        Some((id, resource))
     }
 }
 
@@ -322,5 +298,12 @@ pub(super) fn handles(call: &Call) -> (bool, &[u64]) {
     match call.of_type(Scalar::Resource) {
         Some(handles) => (false, handles),
         None => (true, call.of_type(Scalar::Buffer).unwrap_or_default()),
+    }
+}
+
+/// Searches from the end: the newest is usually the one, and a leaking program has a long list.
+fn remove(list: &mut Vec<ResourceId>, id: ResourceId) {
+    if let Some(position) = list.iter().rposition(|&other| other == id) {
+        list.remove(position);
     }
 }

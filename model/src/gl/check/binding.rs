@@ -2,22 +2,25 @@
 //!
 //! Limits differ from driver to driver, so a call that passes the least that OpenGL 4.5 allows is unknown.
 
-use cugltrace_format::names::gl::{self, INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
+use cugltrace_format::names::gl;
+use cugltrace_format::names::gl::{INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
 use cugltrace_format::pixels::PixelStore;
 use cugltrace_format::{Effect, Scalar};
 
-use super::bindings::{binding_points, first_point, require_buffer_target};
-use super::{GlContext, Kind, formats, image};
-use crate::prediction::{Check, require, require_known};
-use crate::scene::Arguments;
-use crate::{Prediction, Reason, Scene};
+use crate::arguments::Arguments;
+use crate::gl::bindings::Feedback;
+use crate::gl::context::{GlContext, require_buffer_target};
+use crate::gl::formats;
+use crate::gl::object::{Kind, binding_points, first_point};
+use crate::gl::scene::GlScene;
+use crate::prediction::{Check, Prediction, Reason, require, require_known};
 
 const TEXTURE_UNITS: u32 = 80;
 const IMAGE_UNITS: u32 = 8;
 /// No driver asks more of a bound range's offset.
 const RANGE_ALIGNMENT: u64 = 256;
 
-pub(super) fn check(scene: &Scene, context: &GlContext) -> Check {
+pub(super) fn check(scene: &GlScene, context: &GlContext) -> Check {
     let (call, target) = (scene.call, scene.call.uint("target"));
     match call.function.effect {
         Effect::BindBuffer => require_buffer_target(target).and(require_bindable(
@@ -34,9 +37,7 @@ pub(super) fn check(scene: &Scene, context: &GlContext) -> Check {
                 Reason::Invalid("that is not a renderbuffer target"),
             )?;
             let name = call.uint("renderbuffer");
-            require_known(
-                name == 0 || scene.gl.objects.is_name_taken(context.group, Kind::Renderbuffer, name),
-            )
+            require_known(name == 0 || scene.objects.is_name_taken(context.group, Kind::Renderbuffer, name))
         }
         Effect::ActiveTexture => {
             require(
@@ -50,7 +51,7 @@ pub(super) fn check(scene: &Scene, context: &GlContext) -> Check {
             require_known(context.has_texture_target(target) && context.bindings.unit(call) < TEXTURE_UNITS)?;
             let name = call.uint("texture");
             require_bindable(scene, context, Kind::Texture, name)?;
-            let objects = &scene.gl.objects;
+            let objects = scene.objects;
             let image = objects.named(context.group, Kind::Texture, name).and_then(|id| objects[id].image());
             let fits = image.is_none_or(|image| image.target == target);
             require(fits, INVALID_OPERATION, Reason::Invalid("the texture has another target"))
@@ -72,24 +73,16 @@ pub(super) fn check(scene: &Scene, context: &GlContext) -> Check {
     }
 }
 
-impl GlContext {
-    /// Whether textures can be bound to a target.
-    pub(super) fn has_texture_target(&self, target: u32) -> bool {
-        let is_desktop_only = matches!(target, gl::TEXTURE_1D | gl::TEXTURE_1D_ARRAY | gl::TEXTURE_RECTANGLE);
-        image::is_target(target) && !(is_desktop_only && self.is_es())
-    }
-}
-
-fn require_bindable(scene: &Scene, context: &GlContext, kind: Kind, name: u32) -> Check {
+fn require_bindable(scene: &GlScene, context: &GlContext, kind: Kind, name: u32) -> Check {
     let is_bindable =
-        !context.is_core() || name == 0 || scene.gl.objects.is_name_taken(context.group, kind, name);
+        !context.is_core() || name == 0 || scene.objects.is_name_taken(context.group, kind, name);
     require(is_bindable, INVALID_OPERATION, Reason::Invalid("the name has not been generated"))
 }
 
 /// Each name that a call binds must be 0 or an object's, and go to a point below `points`.
-pub(super) fn require_objects(scene: &Scene, context: &GlContext, scalar: Scalar, points: u32) -> Check {
+pub(super) fn require_objects(scene: &GlScene, context: &GlContext, scalar: Scalar, points: u32) -> Check {
     let (call, kind) = (scene.call, Kind::named_by(scalar).ok_or(Prediction::Unknown)?);
-    let exists = |name| name == 0 || scene.gl.objects.named(context.group, kind, name).is_some();
+    let exists = |name| name == 0 || scene.objects.named(context.group, kind, name).is_some();
     let mut bound = binding_points(call, first_point(call), scalar);
     require_known(
         call.int("count") >= 0
@@ -98,17 +91,13 @@ pub(super) fn require_objects(scene: &Scene, context: &GlContext, scalar: Scalar
     )
 }
 
-fn check_indexed_buffers(scene: &Scene, context: &GlContext) -> Check {
+fn check_indexed_buffers(scene: &GlScene, context: &GlContext) -> Check {
     let call = scene.call;
     let points = match call.uint("target") {
         gl::UNIFORM_BUFFER => 72,
         gl::SHADER_STORAGE_BUFFER => 8,
         gl::ATOMIC_COUNTER_BUFFER => 1,
-        gl::TRANSFORM_FEEDBACK_BUFFER
-            if context.bindings.feedback_state == super::bindings::Feedback::Off =>
-        {
-            4
-        }
+        gl::TRANSFORM_FEEDBACK_BUFFER if context.bindings.feedback_state == Feedback::Off => 4,
         _ => 0,
     };
     let list = |one, many| call.arg(one).or(call.arg(many)).map_or(&[][..], |value| value.numbers()).iter();
@@ -127,7 +116,7 @@ fn check_indexed_buffers(scene: &Scene, context: &GlContext) -> Check {
     }
 }
 
-fn check_pixel_store(scene: &Scene, context: &GlContext) -> Check {
+fn check_pixel_store(scene: &GlScene, context: &GlContext) -> Check {
     let (call, name) = (scene.call, scene.call.uint("pname"));
     let is_switch = matches!(
         name,

@@ -1,14 +1,32 @@
-//! Pixels on their way between an image and host memory or a pixel buffer.
+//! A GL call beside its context.
 
-use cugltrace_format::Type;
 use cugltrace_format::names::gl;
-use cugltrace_format::pixels::{self, PixelStore};
+use cugltrace_format::pixels::PixelStore;
+use cugltrace_format::{Call, Type};
 
-use super::buffer::Subject;
-use super::{ObjectId, image};
-use crate::prediction::{Check, require_known};
-use crate::scene::Arguments;
-use crate::{Prediction, Scene};
+use super::context::GlContext;
+use super::image;
+use super::object::Objects;
+use crate::arguments::Arguments;
+use crate::ids::{ObjectId, ResourceId};
+
+/// A GL call, and the state of its context before it.
+#[derive(Clone, Copy)]
+pub(crate) struct GlScene<'a> {
+    pub call: &'a Call,
+    pub context: &'a GlContext,
+    pub objects: &'a Objects,
+    pub claims: Claims,
+}
+
+/// The hold that another API has on the object that a call acts on.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Claims {
+    /// What keeps a texture from being given new storage.
+    pub registered: Option<ResourceId>,
+    /// What keeps a buffer from being mapped.
+    pub mapped: Option<ResourceId>,
+}
 
 /// The memory side of a pixel transfer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +43,15 @@ pub struct Transfer {
     pub store: PixelStore,
 }
 
-impl Scene<'_> {
+impl GlScene<'_> {
+    /// The one buffer, texture or renderbuffer that the call acts on.
+    pub fn object(&self) -> Option<ObjectId> {
+        self.context.subject(self.objects, self.call).ok()
+    }
+
     /// The pixel transfer that a GL call makes.
     pub fn transfer(&self) -> Option<Transfer> {
-        let (call, context) = (self.call, self.gl_context()?);
+        let (call, context) = (self.call, self.context);
         let (parameter, start) = call.parameters().last()?;
         let (packs, target, store) = match parameter.ty {
             Type::Pixels => (false, gl::PIXEL_UNPACK_BUFFER, context.bindings.unpack),
@@ -54,29 +77,12 @@ impl Scene<'_> {
         if self.call.arg("width").is_some() {
             return Some((image::extent(self.call), self.call.arg("depth").is_some()));
         }
-        let context = self.gl_context()?;
+        let context = self.context;
         let image = match context.default_texture_target(self.call) {
             Some(target) => context.bindings.default_textures.get(&target)?,
-            None => self.gl.objects[self.gl_object()?].image()?,
+            None => self.objects[self.object()?].image()?,
         };
         let extent = image.extent_for(self.call)?;
         Some((extent, extent[2] > 1 || image::dimensions(image.target) == Some(3)))
     }
-}
-
-pub(super) fn check(scene: &Scene) -> Check {
-    let Some(Transfer { buffer, start, span, .. }) = scene.transfer() else { return Ok(()) };
-    let Some(id) = buffer else {
-        let room = scene.call.number("bufSize");
-        return require_known(room.is_none_or(|room| span.is_some_and(|span| span as i64 <= room as i64)));
-    };
-    let buffer = Subject::new(&scene.gl.objects, id)?;
-    buffer.require_unmapped(None)?;
-    match span.ok_or(Prediction::Unknown)? {
-        0 => {}
-        span => buffer.require_room(start.saturating_add(span), gl::INVALID_OPERATION)?,
-    }
-    // The offset must be a multiple of the type's size.
-    let unit = pixels::texel_bytes(gl::RED, scene.call.uint("type")).unwrap_or(1);
-    require_known(start % unit == 0 && scene.call.arg("bufSize").is_none())
 }

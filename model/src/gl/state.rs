@@ -1,0 +1,190 @@
+//! A process's contexts, and the EGL and GLX calls that make them current.
+
+use cugltrace_format::{Call, Effect};
+use rustc_hash::FxHashMap;
+use slotmap::SlotMap;
+
+use super::apply;
+use super::apply::Change;
+use super::bindings::Bindings;
+use super::context::{Driver, GlContext};
+use super::object::Objects;
+use crate::arguments::Arguments;
+use crate::moment::Moment;
+use crate::prediction::{Check, Prediction, Reason, require_known};
+
+slotmap::new_key_type! { struct GlContextId; }
+
+/// `EGL_OPENGL_ES_API` and `EGL_OPENGL_API`
+const APIS: [u64; 2] = [0x30A0, 0x30A2];
+
+/// The result of an EGL or GLX call that failed.
+const FAILURE: u32 = 1;
+
+/// The GL state of one process.
+#[derive(Clone, Default)]
+pub struct Gl {
+    /// Every buffer, texture and renderbuffer.
+    pub objects: Objects,
+    /// How many times buffers have been swapped.
+    pub frames: u64,
+    contexts: SlotMap<GlContextId, GlContext>,
+    by_handle: FxHashMap<u64, GlContextId>,
+    threads: FxHashMap<u32, GlThread>,
+    contexts_made: u32,
+}
+
+/// How a thread came to have its context, or none.
+#[derive(Clone, Default)]
+pub struct GlThread {
+    /// The last call that changed its context.
+    pub changed: Option<Moment>,
+    /// A later call that failed to make a context, or to make one current.
+    pub refused: Option<Moment>,
+    context: Option<GlContextId>,
+}
+
+impl Gl {
+    /// The context that is current on a thread.
+    pub fn current(&self, thread: u32) -> Option<&GlContext> {
+        self.contexts.get(self.current_id(thread)?)
+    }
+
+    /// A thread that has made an EGL or GLX call.
+    pub fn thread(&self, thread: u32) -> Option<&GlThread> {
+        self.threads.get(&thread)
+    }
+
+    /// The living context with this EGL or GLX handle.
+    pub fn context(&self, handle: u64) -> Option<&GlContext> {
+        self.contexts.get(*self.by_handle.get(&handle)?)
+    }
+
+    /// Every living context.
+    pub fn contexts(&self) -> impl Iterator<Item = &GlContext> {
+        self.contexts.values()
+    }
+
+    fn current_id(&self, thread: u32) -> Option<GlContextId> {
+        self.threads.get(&thread)?.context
+    }
+
+    /// A context that is current on the thread stays taken: neither EGL nor GLX releases it.
+    pub(crate) fn end_thread(&mut self, thread: u32) {
+        self.threads.remove(&thread);
+    }
+
+    /// How many objects it keeps.
+    pub(crate) fn size(&self) -> usize {
+        self.objects.size()
+            + self.threads.len()
+            + self.contexts.values().map(|it| 1 + it.bindings.size()).sum::<usize>()
+    }
+
+    pub(crate) fn apply(&mut self, call: &Call, result: u32) -> Option<Change> {
+        // Without a context, GL calls do nothing.
+        let context = self.contexts.get_mut(self.current_id(call.thread)?)?;
+        apply::apply(&mut self.objects, context, call, result)
+    }
+
+    pub(crate) fn apply_window_call(&mut self, call: &Call, result: u32) {
+        match call.function.effect {
+            Effect::CreateGlContext | Effect::MakeCurrent if result != 0 => {
+                self.threads.entry(call.thread).or_default().refused = Some(call.into());
+            }
+            _ if result != 0 => {}
+            Effect::CreateGlContext => {
+                let group = self.context(call.word("share")).map(|share| share.group);
+                if let Some(handle) = call.returned.number().filter(|&handle| handle != 0) {
+                    self.create(call, handle, group);
+                }
+            }
+            Effect::MakeCurrent => self.make_current(call),
+            Effect::DestroyGlContext => self.destroy(call, call.word("context")),
+            Effect::Terminate => {
+                let on_display = |(&handle, &id): (&u64, &GlContextId)| {
+                    (self.contexts[id].display == call.word("display")).then_some(handle)
+                };
+                let handles: Vec<_> = self.by_handle.iter().filter_map(on_display).collect();
+                handles.into_iter().for_each(|handle| self.destroy(call, handle));
+            }
+            Effect::Swap => self.frames += 1,
+            _ => {}
+        }
+    }
+
+    fn create(&mut self, call: &Call, handle: u64, group: Option<u32>) -> GlContextId {
+        self.contexts_made = self.contexts_made.wrapping_add(1);
+        let group = group.unwrap_or(self.contexts_made);
+        self.objects.join_group(group);
+        // Closing an X display frees its contexts unseen, so a handle can come round again.
+        self.destroy(call, handle);
+        let id = self.contexts.insert(GlContext {
+            number: self.contexts_made,
+            group,
+            created: call.into(),
+            driver: None,
+            thread: None,
+            is_idle: false,
+            is_within_begin: false,
+            bindings: Bindings::default(),
+            display: call.word("display"),
+            destroyed: None,
+        });
+        self.by_handle.insert(handle, id);
+        id
+    }
+
+    fn make_current(&mut self, call: &Call) {
+        let handle = call.word("context");
+        let known = self.by_handle.get(&handle).copied();
+        let next = (handle != 0).then(|| known.unwrap_or_else(|| self.create(call, handle, None)));
+        let thread = self.threads.entry(call.thread).or_default();
+        let previous = thread.context;
+        if previous != next {
+            *thread = GlThread { changed: Some(call.into()), refused: None, context: next };
+        }
+        if let Some(id) = previous.filter(|_| previous != next) {
+            self.contexts.get_mut(id).into_iter().for_each(|context| context.thread = None);
+            self.reap(id);
+        }
+        if let Some(id) = next {
+            let context = &mut self.contexts[id];
+            context.thread = Some(call.thread);
+            context.driver = Driver::described_by(&call.details().facts).or(context.driver.take());
+        }
+    }
+
+    fn destroy(&mut self, call: &Call, handle: u64) {
+        if let Some(id) = self.by_handle.remove(&handle) {
+            self.contexts[id].destroyed = Some(call.into());
+            self.reap(id);
+        }
+    }
+
+    fn reap(&mut self, id: GlContextId) {
+        if let Some(GlContext { thread: None, destroyed: Some(destroyed), group, .. }) = self.contexts.get(id)
+        {
+            self.objects.leave_group(*group, destroyed);
+            self.contexts.remove(id);
+        }
+    }
+}
+
+pub(crate) fn check_window_call(gl: &Gl, call: &Call) -> Check {
+    let context = || gl.context(call.word("context")).ok_or(Prediction::Unknown);
+    match call.function.effect {
+        Effect::MakeCurrent => {
+            if call.word("context") != 0
+                && let Some(other) = context()?.thread.filter(|&thread| thread != call.thread)
+            {
+                return Err(Prediction::Fails(FAILURE, Reason::CurrentElsewhere(other)));
+            }
+            // Surfaces are not traced.
+            require_known(call.word("draw") == 0)
+        }
+        Effect::BindApi => require_known(APIS.contains(&call.word("api"))),
+        Effect::DestroyGlContext => context().map(drop),
+        _ => Err(Prediction::Unknown),
+    }
+}

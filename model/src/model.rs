@@ -1,0 +1,108 @@
+//! Every process of a trace.
+
+use std::collections::BTreeMap;
+
+use cugltrace_format::record::Recording;
+use cugltrace_format::{Call, Entry, Record};
+use rustc_hash::FxHashMap;
+
+use crate::limit::{MAX_OBJECTS, ObjectLimit};
+use crate::process::Process;
+use crate::scene::Scene;
+
+/// The state of every process of a trace.
+#[derive(Clone, Default)]
+pub struct Model {
+    recording: Recording,
+    /// Stands for any process that has made no call.
+    empty: Process,
+    processes: BTreeMap<u32, Process>,
+    process_of: FxHashMap<u32, u32>,
+    limit: ObjectLimit,
+}
+
+impl Model {
+    /// How the trace was made.
+    pub fn recording(&self) -> &Recording {
+        &self.recording
+    }
+
+    /// The process with this number. One that has made no call is empty.
+    pub fn process(&self, number: u32) -> &Process {
+        self.processes.get(&number).unwrap_or(&self.empty)
+    }
+
+    /// Every process, with its number.
+    pub fn processes(&self) -> impl Iterator<Item = (u32, &Process)> {
+        self.processes.iter().map(|(&number, process)| (number, process))
+    }
+
+    /// The number of the process that a living thread belongs to.
+    pub fn process_of(&self, thread: u32) -> u32 {
+        self.process_of.get(&thread).copied().unwrap_or_default()
+    }
+
+    /// A call beside the present state.
+    pub fn scene<'a>(&'a self, call: &'a Call) -> Scene<'a> {
+        let Process { gl, cuda, sharing, timeline } = self.process(call.process);
+        Scene { call, gl, cuda, sharing, timeline, recording: &self.recording }
+    }
+
+    /// Changes the state as `call` does when it ends with `result`.
+    pub fn apply(&mut self, call: &Call, result: u32) {
+        if self.limit.is_due_after(call) {
+            self.count_objects(call);
+        }
+        if self.is_full() {
+            return;
+        }
+        let process = self.processes.entry(call.process).or_default();
+        process.apply(call, result);
+        self.limit.spend(process.timeline.take_growth());
+    }
+
+    /// Why the model has stopped following the trace, if it has. Its state is then out of date.
+    pub fn overflow(&self) -> Option<String> {
+        let call = self.limit.full_at?;
+        Some(format!(
+            "by call {call} the program has more than {MAX_OBJECTS} GL and CUDA objects at once, which is the most that can be followed"
+        ))
+    }
+
+    /// Whether [`Self::overflow`] gives a reason.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.limit.full_at.is_some()
+    }
+
+    #[cold]
+    fn count_objects(&mut self, call: &Call) {
+        let objects = self.process_of.len() + self.processes.values().map(Process::size).sum::<usize>();
+        self.limit.set_count(call, objects);
+    }
+
+    /// Takes in a record that is not part of a call.
+    pub fn observe(&mut self, record: &Record) {
+        match record {
+            Record::Recording(recording) => self.recording = recording.clone(),
+
+            Record::Thread(thread) => _ = self.process_of.insert(thread.thread, thread.process),
+            Record::ThreadExit(exit) => {
+                let number = self.process_of.remove(&exit.thread).unwrap_or_default();
+                if let Some(process) = self.processes.get_mut(&number) {
+                    process.end_thread(exit.thread);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes in an entry, believing its recorded result. A call that never returned changes nothing.
+    pub fn follow(&mut self, entry: &Entry) {
+        match entry {
+            Entry::Call(call @ Call { result: Some(result), .. }) => self.apply(call, *result),
+            Entry::Call(_) | Entry::Entered(_) => {}
+            Entry::Other(record) => self.observe(record),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! One process, whose parts each call is handed to.
+
+use cugltrace_format::{Api, Call};
+
+use crate::arguments::is_interop;
+use crate::cuda::Cuda;
+use crate::gl::Gl;
+use crate::limit::OBJECTS_IN_A_PROCESS;
+use crate::order::Timeline;
+use crate::sharing::{Sharing, Update};
+
+/// The state of one process.
+#[derive(Clone, Default)]
+pub struct Process {
+    /// Its GL contexts and objects.
+    pub gl: Gl,
+    /// Its CUDA contexts, memory and streams.
+    pub cuda: Cuda,
+    /// What joins the two.
+    pub sharing: Sharing,
+    pub(crate) timeline: Timeline,
+}
+
+impl Process {
+    #[inline]
+    pub(crate) fn apply(&mut self, call: &Call, result: u32) {
+        let Self { gl, cuda, sharing, timeline } = self;
+        match call.function.api() {
+            Api::Window => gl.apply_window_call(call, result),
+            Api::Gl => {
+                if let Some(change) = gl.apply(call, result) {
+                    sharing.apply_gl_change(&mut gl.objects, change);
+                }
+            }
+            Api::Cuda => {
+                if result != 0 {
+                    cuda.apply_failure(call, result);
+                }
+                let mut update = Update { call, gl, cuda, timeline, sharing };
+                if is_interop(call.function.effect) {
+                    update.apply(result);
+                } else if result == 0
+                    && let Some(action) = update.cuda.apply(call)
+                {
+                    update.apply_action(&action);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn end_thread(&mut self, thread: u32) {
+        self.gl.end_thread(thread);
+        if let Some(action) = self.cuda.end_thread(thread) {
+            self.timeline.apply(&action);
+        }
+    }
+
+    /// How many objects it keeps.
+    pub(crate) fn size(&self) -> usize {
+        OBJECTS_IN_A_PROCESS
+            + self.gl.size()
+            + self.cuda.size()
+            + self.sharing.resources.size()
+            + self.timeline.size()
+    }
+}
