@@ -24,7 +24,9 @@ impl Settings {
             Some(path) => read(&path).with_context(|| path.display().to_string())?,
             None => Config::default(),
         };
-        self.levels.0.iter().for_each(|&(selector, level)| config.set(selector, level));
+        for &(selector, level) in &self.levels.0 {
+            config.set(selector, level);
+        }
         Ok(config)
     }
 }

@@ -131,7 +131,9 @@ impl<'de> Deserialize<'de> for Facts {
         if !deserializer.is_human_readable() {
             let mut facts = BTreeMap::<String, Value>::deserialize(deserializer)?;
             // JSON has one way to say that a fact has no value.
-            facts.values_mut().filter(|value| !value.is_captured()).for_each(|value| *value = Value::Null);
+            for value in facts.values_mut().filter(|value| !value.is_captured()) {
+                *value = Value::Null;
+            }
             return Ok(Self(facts));
         }
         let facts = BTreeMap::<String, Bare>::deserialize(deserializer)?.into_iter().map(|(key, bare)| {

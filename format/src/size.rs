@@ -42,7 +42,7 @@ fn of_facts(facts: &Facts) -> usize {
 }
 
 fn of_site(site: &Site) -> usize {
-    let callers = site.callers.iter().map(|it| size_of_val(it) + it.file.len() + it.caller.len());
+    let callers = site.callers.iter().map(|outer| size_of_val(outer) + outer.file.len() + outer.caller.len());
     site.file.len()
         + site.caller.len()
         + site.module.len()

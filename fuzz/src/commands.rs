@@ -66,8 +66,8 @@ fn lint(_: &[u8], outcome: Outcome) -> Vec<u8> {
 
 fn replay(trace: &[u8], _: Outcome) -> Vec<u8> {
     let options = replay::Options { until: Some(60), frames: true, ..replay::Options::default() };
-    replay::on_model(&mut open(trace), None, &options, &mut |_| Ok(())).unwrap();
-    Vec::new()
+    let report = replay::on_model(&mut open(trace), None, &options, &mut |_| Ok(())).unwrap();
+    cugltrace_viewer::replay::text(&report).into()
 }
 
 /// It may refuse. If it does not, the smaller trace has the finding.

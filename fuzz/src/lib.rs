@@ -61,7 +61,9 @@ fn open(trace: &[u8]) -> Reader<&[u8]> {
 
 fn export(trace: &[u8]) -> (Vec<u8>, Ending) {
     let (mut reader, mut exporter) = (open(trace), Exporter::new(Vec::new()));
-    reader.by_ref().for_each(|entry| exporter.entry(&entry).unwrap());
+    for entry in reader.by_ref() {
+        exporter.entry(&entry).unwrap();
+    }
     let ending = reader.survey().ending.clone().expect("it was read to its end");
     (exporter.finish(&ending).unwrap(), ending)
 }

@@ -82,6 +82,8 @@ fn records(entries: &[Entry]) -> Vec<u8> {
         }
     }
     let mut bytes = Vec::new();
-    records.iter().for_each(|record| record.encode(&mut bytes));
+    for record in &records {
+        record.encode(&mut bytes);
+    }
     bytes
 }

@@ -42,7 +42,9 @@ pub fn run(Arguments { trace, output, api }: Arguments) -> Result<u8> {
             .with_context(|| format!("cannot write {}", output.display()))
     })?;
     input::tell_caveats(&trace, reader.survey());
-    exported.caveats.iter().for_each(|caveat| output::tell(format_args!("{}: {caveat}", trace.display())));
+    for caveat in &exported.caveats {
+        output::tell(format_args!("{}: {caveat}", trace.display()));
+    }
     output::tell(format_args!("wrote {}; its first line compiles it", output.display()));
     Ok(0)
 }

@@ -45,7 +45,9 @@ impl Flags {
         let Self { output, contents, simulate_cuda, max_size, command } = self;
         let recorded =
             cugltrace_tracer::record(&Options { command, output, contents, simulate_cuda, max_size })?;
-        recorded.tally.remarks.iter().for_each(output::tell);
+        for remark in &recorded.tally.remarks {
+            output::tell(remark);
+        }
         if let Some(error) = &recorded.tally.write_error {
             let trace = recorded.trace.display();
             output::tell(format_args!("cannot write {trace}: {error}; the trace is incomplete"));

@@ -92,16 +92,14 @@ pub fn run(
         trace.display()
     );
     let text = match format {
-        Format::Human => report.to_string(),
+        Format::Human => cugltrace_viewer::replay::text(&report),
         Format::Json => serde_json::to_string_pretty(&report)? + "\n",
     };
     let mut out = output::stdout();
     output::unless_closed(out.write_all(text.as_bytes()).and_then(|()| out.flush()))?;
-    report
-        .trace
-        .caveats
-        .iter()
-        .for_each(|caveat| output::tell(format_args!("{}: {caveat}", trace.display())));
+    for caveat in &report.trace.caveats {
+        output::tell(format_args!("{}: {caveat}", trace.display()));
+    }
     match window {
         Some(mut window) if window.has_frame() => window.linger()?,
         Some(_) => output::tell("there was nothing to show: CUDA handed no texture back to GL"),

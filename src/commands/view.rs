@@ -45,6 +45,8 @@ pub fn run(Arguments { trace, output, max_calls, max_contents, settings }: Argum
         let written = plan.write(input::open(&trace)?, &name, limits, out);
         written.with_context(|| format!("cannot write {}", output.display()))
     })?;
-    left_out.iter().for_each(output::tell);
+    for sentence in &left_out {
+        output::tell(sentence);
+    }
     Ok(0)
 }

@@ -6,7 +6,7 @@ use cugltrace_format::{Call, Effect, Record};
 use cugltrace_model::{Model, Scene};
 use rustc_hash::FxHashMap;
 
-use crate::handles::Handles;
+use crate::handles::HandleNames;
 
 /// The program has more objects at once than the model keeps.
 #[derive(Debug, thiserror::Error)]
@@ -18,14 +18,14 @@ pub struct TooManyObjects(String);
 #[derive(Default)]
 pub(crate) struct Follower {
     pub(crate) model: Model,
-    handles: FxHashMap<u32, Handles>,
+    handles: FxHashMap<u32, HandleNames>,
 }
 
 impl Follower {
     /// Applies `call`, and lets `look` see it at the moment when all that it names exists: before a
     /// call that ends something, and after any other.
     #[inline]
-    pub(crate) fn follow<T>(&mut self, call: &Call, look: impl FnOnce(&Scene, &mut Handles) -> T) -> T {
+    pub(crate) fn follow<T>(&mut self, call: &Call, look: impl FnOnce(&Scene, &mut HandleNames) -> T) -> T {
         use Effect::*;
         let ends_something = matches!(
             call.function.effect,

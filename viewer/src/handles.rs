@@ -16,12 +16,12 @@ pub(crate) struct Name {
     pub(crate) class: &'static str,
     /// Counts the process's handles of this class from 1, as the model does.
     pub(crate) number: u64,
-    pub(crate) part: Part,
+    pub(crate) suffix: Suffix,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Part {
-    /// This many bytes into an allocation, or with 0 the thing itself.
+pub(crate) enum Suffix {
+    /// This many bytes into an allocation, or with 0 the handle itself.
     Offset(u64),
     /// This many bytes into a mapped buffer.
     Pointer(u64),
@@ -34,28 +34,28 @@ pub(crate) enum Part {
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}{}", self.class, self.number)?;
-        match self.part {
-            Part::Offset(0) => Ok(()),
-            Part::Offset(offset) => write!(f, "+{offset}"),
-            Part::Pointer(0) => f.write_str(".pointer"),
-            Part::Pointer(offset) => write!(f, ".pointer+{offset}"),
-            Part::Array(0, 0) => f.write_str(".array"),
-            Part::Array(layer, level) => write!(f, ".array[{layer}][{level}]"),
-            Part::Levels => f.write_str(".levels"),
+        match self.suffix {
+            Suffix::Offset(0) => Ok(()),
+            Suffix::Offset(offset) => write!(f, "+{offset}"),
+            Suffix::Pointer(0) => f.write_str(".pointer"),
+            Suffix::Pointer(offset) => write!(f, ".pointer+{offset}"),
+            Suffix::Array(0, 0) => f.write_str(".array"),
+            Suffix::Array(layer, level) => write!(f, ".array[{layer}][{level}]"),
+            Suffix::Levels => f.write_str(".levels"),
         }
     }
 }
 
 /// The names of one process's handles.
 #[derive(Default)]
-pub(crate) struct Handles {
+pub(crate) struct HandleNames {
     /// By class and value: the number, and its place in the order of naming.
     named: FxHashMap<(&'static str, u64), (u64, u64)>,
     counts: FxHashMap<&'static str, u64>,
     total: u64,
 }
 
-impl Handles {
+impl HandleNames {
     /// Gives new names to the handles that `call` made, since drivers reuse their values.
     #[inline]
     pub(crate) fn note_outputs(&mut self, call: &Call) {
@@ -81,27 +81,30 @@ impl Handles {
     pub(crate) fn name(&mut self, scene: &Scene, scalar: Scalar, holder: &str, word: u64) -> Option<Name> {
         let class = class_of(scalar, holder).filter(|_| word != 0)?;
         let memory = &scene.cuda.memory;
-        let part_of = |id: Option<ResourceId>, part| {
-            Some(Name { class: "resource", number: scene.sharing.resources.get(id?)?.number, part })
+        let within = |id: Option<ResourceId>, suffix| {
+            Some(Name { class: "resource", number: scene.sharing.resources.get(id?)?.number, suffix })
         };
         match scalar {
             Scalar::DevicePointer | Scalar::AnyPointer => match memory.region(word) {
-                Some(region) => part_of(region.resource, Part::Pointer(word - region.start)).or_else(|| {
-                    Some(Name { part: Part::Offset(word - region.start), ..self.whole(class, region.start) })
+                Some(region) => within(region.resource, Suffix::Pointer(word - region.start)).or_else(|| {
+                    Some(Name {
+                        suffix: Suffix::Offset(word - region.start),
+                        ..self.whole(class, region.start)
+                    })
                 }),
                 // It has been freed, or is on the host.
                 None => self.known(class, word),
             },
             Scalar::Array | Scalar::MipmappedArray => {
                 let shared = memory.array(word).and_then(|array| {
-                    let part = Part::Array(array.layer, array.level);
-                    part_of(array.resource, if scalar == Scalar::Array { part } else { Part::Levels })
+                    let suffix = Suffix::Array(array.layer, array.level);
+                    within(array.resource, if scalar == Scalar::Array { suffix } else { Suffix::Levels })
                 });
                 shared.or_else(|| Some(self.whole(class, word)))
             }
             Scalar::Resource => {
                 let id = scene.sharing.resources.with_handle(false, word);
-                part_of(id, Part::Offset(0))
+                within(id, Suffix::Offset(0))
             }
             // These two are constants.
             Scalar::Stream if word <= 2 => None,
@@ -113,13 +116,15 @@ impl Handles {
     pub(crate) fn note_all(&mut self, scene: &Scene) {
         for (parameter, value) in scene.call.parameters() {
             let Some(scalar) = parameter.ty.scalar() else { continue };
-            value.numbers().iter().for_each(|&word| _ = self.name(scene, scalar, parameter.name, word));
+            for &word in value.numbers() {
+                self.name(scene, scalar, parameter.name, word);
+            }
         }
     }
 
     /// The name of a handle that has been seen before.
     pub(crate) fn known(&self, class: &'static str, word: u64) -> Option<Name> {
-        self.named.get(&(class, word)).map(|&(number, _)| Name { class, number, part: Part::Offset(0) })
+        self.named.get(&(class, word)).map(|&(number, _)| Name { class, number, suffix: Suffix::Offset(0) })
     }
 
     fn whole(&mut self, class: &'static str, word: u64) -> Name {
@@ -135,7 +140,7 @@ impl Handles {
         *number += 1;
         self.total += 1;
         self.named.insert((class, word), (*number, self.total));
-        Name { class, number: *number, part: Part::Offset(0) }
+        Name { class, number: *number, suffix: Suffix::Offset(0) }
     }
 }
 

@@ -6,7 +6,7 @@ use cugltrace_format::names::printable;
 use cugltrace_format::{Reader, Survey};
 use cugltrace_model::Model;
 
-use crate::census::{Census, Listed};
+use crate::inventory::{Inventory, Listed};
 use crate::style::{STRONG, write_table};
 use crate::{Colour, TooManyObjects};
 
@@ -15,19 +15,19 @@ const MOST_ROWS: usize = 12;
 
 /// What a whole trace holds.
 pub struct Summary {
-    census: Census,
+    inventory: Inventory,
     survey: Survey,
 }
 
 impl Summary {
     /// Reads the trace to its end.
     pub fn of(reader: &mut Reader<impl Read>) -> Result<Self, TooManyObjects> {
-        Ok(Self { census: Census::take(reader, &mut ())?, survey: reader.survey().clone() })
+        Ok(Self { inventory: Inventory::of(reader, &mut ())?, survey: reader.survey().clone() })
     }
 
     /// Writes it as text, with every row of its tables if `all`.
     pub fn write(&self, all: bool, colour: Colour, out: &mut impl Write) -> io::Result<()> {
-        let Census { overview, listed, unlisted, follower, .. } = &self.census;
+        let Inventory { overview, listed, unlisted, follower, .. } = &self.inventory;
         let heading = |text| colour.paint(STRONG, text);
         let most = if all { usize::MAX } else { MOST_ROWS };
 
@@ -89,7 +89,7 @@ fn write_some<const N: usize>(
 }
 
 fn resource_row(listed: &Listed, model: &Model) -> Option<[String; 5]> {
-    let owner = listed.subject.ownership(model);
+    let owner = listed.key.ownership(model);
     let state = match (owner.is_registered, owner.exists) {
         _ if !listed.was_registered => "failed to register",
         (false, _) => "unregistered",

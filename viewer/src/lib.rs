@@ -3,18 +3,19 @@
 //! Text from a trace is untrusted. It passes through [`printable`](cugltrace_format::names::printable)
 //! before it is shown.
 
-mod census;
 pub mod diff;
 pub mod dump;
 pub mod findings;
 mod follow;
 mod handles;
 pub mod info;
+mod inventory;
 mod notes;
+mod objects;
 mod overview;
+pub mod replay;
 pub mod report;
 mod style;
-mod subject;
 mod text;
 
 pub use follow::TooManyObjects;

@@ -6,11 +6,11 @@ use cugltrace_format::{Call, Scalar, Value, facts};
 use cugltrace_model::Scene;
 use cugltrace_model::cuda::Access;
 
-use crate::handles::Handles;
+use crate::handles::HandleNames;
 
 /// Adds a printable line for each note on the scene's call.
 #[inline]
-pub(crate) fn add(scene: &Scene, handles: &mut Handles, lines: &mut Vec<String>) {
+pub(crate) fn add(scene: &Scene, handles: &mut HandleNames, lines: &mut Vec<String>) {
     let details = scene.call.details();
     if details.messages.is_empty() && details.facts.is_empty() && details.contents.is_empty() {
         return;
@@ -25,7 +25,7 @@ pub(crate) fn debug_message(message: &DebugMessage) -> String {
     format!("GL says: {}", message.text.trim_end())
 }
 
-fn fact(scene: &Scene, handles: &mut Handles, key: &str, value: &Value) -> Option<String> {
+fn fact(scene: &Scene, handles: &mut HandleNames, key: &str, value: &Value) -> Option<String> {
     let words = value.numbers().iter().copied();
     let parts: Vec<_> = match key {
         facts::KERNEL_NAME => return None,

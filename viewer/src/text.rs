@@ -12,10 +12,10 @@ use cugltrace_format::{Api, Call, Effect, Scalar, Value, facts, runtime, spell};
 use cugltrace_model::Scene;
 use rustc_hash::FxHashMap;
 
-use crate::handles::{Handles, class_of};
+use crate::handles::{HandleNames, class_of};
 use crate::notes;
+use crate::objects::{field_scalar, is_unused_field, named_object};
 use crate::style::{BAD, Colour, QUIET, STRONG};
-use crate::subject::{field_scalar, is_unused_field, named_object};
 
 /// A longer list is cut. JSON lines have all of it.
 const MOST_ELEMENTS: usize = 32;
@@ -40,7 +40,7 @@ pub(crate) struct CallText {
 
 impl CallText {
     /// Becomes the text of the scene's call.
-    pub(crate) fn spell(&mut self, scene: &Scene, handles: &mut Handles) {
+    pub(crate) fn spell(&mut self, scene: &Scene, handles: &mut HandleNames) {
         let call = scene.call;
         let site = call.details().site.as_ref();
         let runtime_name = site.and_then(|site| runtime::called_at(call.function, site));
@@ -89,7 +89,8 @@ impl CallText {
         let spell = || (Arc::clone(site), printable(&spell::site(site)).into_owned());
         // Only a site that the reader has kept will come again.
         if Arc::strong_count(site) == 1 {
-            return self.site = spell().1;
+            self.site = spell().1;
+            return;
         }
         self.site.push_str(&self.sites.entry(Arc::as_ptr(site)).or_insert_with(spell).1);
     }
@@ -125,7 +126,7 @@ impl CallText {
     fn argument(
         &mut self,
         scene: &Scene,
-        handles: &mut Handles,
+        handles: &mut HandleNames,
         position: usize,
         parameter: &Parameter,
         value: &Value,
@@ -133,7 +134,7 @@ impl CallText {
         let scalar = parameter.ty.scalar();
         self.code.push_str(&own_name(scene.call, parameter.name));
         self.code.push_str(if parameter.ty.is_output() && value.is_captured() { "=&" } else { "=" });
-        let element = |text: &mut Self, handles: &mut Handles, word| {
+        let element = |text: &mut Self, handles: &mut HandleNames, word| {
             text.number(scene, handles, scalar, parameter.name, word);
             let object = scalar.and_then(|scalar| named_object(scene, position, scalar, word));
             let label = object.and_then(|id| scene.gl.objects[id].label.as_deref());
@@ -167,7 +168,7 @@ impl CallText {
     }
 
     /// As a C initializer, which leaves out the fields that are 0.
-    fn structure(&mut self, scene: &Scene, handles: &mut Handles, layout: &Layout, words: &[u64]) {
+    fn structure(&mut self, scene: &Scene, handles: &mut HandleNames, layout: &Layout, words: &[u64]) {
         let fields = layout.fields.iter().zip(words);
         let set = fields.filter(|(field, word)| **word != 0 && !is_unused_field(scene.call, field.name));
         self.code.push('{');
@@ -181,7 +182,7 @@ impl CallText {
     fn number(
         &mut self,
         scene: &Scene,
-        handles: &mut Handles,
+        handles: &mut HandleNames,
         scalar: Option<Scalar>,
         holder: &str,
         word: u64,

@@ -279,7 +279,9 @@ impl Assembler {
 
     fn abandon_all(&mut self) {
         let open = self.latest.take().into_iter().chain(std::mem::take(&mut self.overlapped).into_values());
-        open.for_each(|open| self.complete(open));
+        for open in open {
+            self.complete(open);
+        }
     }
 
     fn complete(&mut self, OpenCall { mut call, bytes }: OpenCall) {

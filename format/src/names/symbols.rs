@@ -1,4 +1,7 @@
 //! C++ names, cut down to what tells one function from another at a glance.
+//!
+//! `cpp_demangle` is not used. Both questions come up at every launch, and over the kernels in `traces/` it takes
+//! 4.7 us a name against 0.1 to 0.2 us here. Its output would still have to be cut down by hand.
 
 use std::borrow::Cow;
 

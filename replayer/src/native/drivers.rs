@@ -9,7 +9,7 @@ use super::arguments::Arguments;
 use super::cuda::RealCuda;
 use super::gl::RealGl;
 use crate::handles;
-use crate::replay::{Backend, Blobs, Driver, Executed, Part};
+use crate::replay::{Backend, Blobs, Executed, ObjectPart, RealDriver};
 
 pub struct Drivers {
     gl: RealGl,
@@ -32,7 +32,7 @@ impl Drivers {
     }
 }
 
-impl Driver for Drivers {
+impl RealDriver for Drivers {
     fn has_gl(&self) -> bool {
         true
     }
@@ -87,11 +87,11 @@ impl Driver for Drivers {
         self.gl.write_mapping(buffer, offset, bytes).is_some()
     }
 
-    fn read(&mut self, object: &Object, part: &Part) -> Option<Vec<u8>> {
+    fn read(&mut self, object: &Object, part: &ObjectPart) -> Option<Vec<u8>> {
         self.gl.read(object, part)
     }
 
-    fn write(&mut self, object: &Object, part: &Part, bytes: &[u8]) -> bool {
+    fn write(&mut self, object: &Object, part: &ObjectPart, bytes: &[u8]) -> bool {
         self.gl.write(object, part, bytes).is_some()
     }
 }

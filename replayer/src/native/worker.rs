@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::drivers::Drivers;
 use super::relay::{self, Baton, Pause};
 use super::system::{self, SharedProgress};
-use crate::replay::{Backend, Engine, Event, Options, Progress, Whole};
+use crate::replay::{Backend, Engine, Event, Options, Progress, TraceSummary};
 
 /// The first argument of a worker. An executable that uses this crate must pass the rest to [`serve`].
 pub const WORKER_COMMAND: &str = "--replay-worker";
@@ -47,7 +47,7 @@ pub(super) enum Message {
 /// What has to be known of the whole trace.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Overview {
-    pub whole: Whole,
+    pub whole: TraceSummary,
     /// By process, the index of its last call.
     pub last_calls: BTreeMap<u32, u64>,
 }

@@ -155,9 +155,9 @@ impl Tracker {
         if call.function.api() == Api::Cuda {
             self.need_latest(Owner::Process, Effect::Initialize, 0, Need::State);
             if effect != Effect::Map {
-                scene
-                    .resources()
-                    .for_each(|id| self.need_latest(Owner::Resource(id), Effect::Map, 0, Need::State));
+                for id in scene.resources() {
+                    self.need_latest(Owner::Resource(id), Effect::Map, 0, Need::State);
+                }
             }
         }
         if stage(effect) != u8::MAX {
@@ -168,7 +168,9 @@ impl Tracker {
                 _ => (stage(earlier) < stage(effect) && (stage(earlier) < 3 || earlier == Effect::MapBuffer))
                     .then_some(Need::State),
             };
-            objects(scene).into_iter().for_each(|id| self.need(Owner::Object(id), need));
+            for id in objects(scene) {
+                self.need(Owner::Object(id), need);
+            }
         }
         if let Some(context) = scene.gl_context().filter(|_| call.function.api() == Api::Gl) {
             self.need_selectors(call, Owner::GlContext(context.number));
@@ -201,7 +203,9 @@ impl Tracker {
             self.releases.insert(current, (node, call.thread));
         }
         if next == 0 {
-            currents.drain(..).for_each(|(_, earlier)| self.graph.close(earlier, node));
+            for (_, earlier) in currents.drain(..) {
+                self.graph.close(earlier, node);
+            }
         } else {
             currents.push((next, node));
         }
@@ -211,7 +215,9 @@ impl Tracker {
         let stack = &mut self.threads.entry(call.thread).or_default().cuda;
         match (call.function.effect, call.number("context"), stack.last_mut()) {
             (Effect::PopCudaContext, ..) | (Effect::SetCudaContext, Some(0), _) => {
-                stack.pop().into_iter().flatten().for_each(|earlier| self.graph.close(earlier, node));
+                for earlier in stack.pop().into_iter().flatten() {
+                    self.graph.close(earlier, node);
+                }
             }
             (Effect::SetCudaContext, _, Some([_, latest])) => *latest = node,
             _ => stack.push([node, node]),
@@ -255,7 +261,9 @@ impl Tracker {
         let owners = owners
             .chain(objects.into_iter().map(Owner::Object))
             .chain(resources.into_iter().map(Owner::Resource));
-        owners.for_each(|owner| self.need(owner, |_| Some(Need::State)));
+        for owner in owners {
+            self.need(owner, |_| Some(Need::State));
+        }
     }
 
     fn note_handles(&mut self, scene: &Scene, node: Node) {
@@ -293,9 +301,9 @@ impl Tracker {
 
             _ if stage(effect) != u8::MAX => {
                 let closes = (effect == UnmapBuffer).then_some(MapBuffer);
-                objects(scene)
-                    .into_iter()
-                    .for_each(|id| self.set(Owner::Object(id), aspect(call), node, closes));
+                for id in objects(scene) {
+                    self.set(Owner::Object(id), aspect(call), node, closes);
+                }
             }
             _ => {}
         }

@@ -85,9 +85,11 @@ impl<'a> Search<'a> {
         }
         self.effort += self.kept.len();
         let is_better = |left: &Vec<usize>| {
-            left.len() < self.kept.len() && self.lint(left).is_ok_and(|it| self.is_acceptable(&it))
+            left.len() < self.kept.len() && self.lint(left).is_ok_and(|outcome| self.is_acceptable(&outcome))
         };
-        self.without(is_dropped).filter(is_better).map(|left| self.kept = left).is_some()
+        let Some(left) = self.without(is_dropped).filter(is_better) else { return false };
+        self.kept = left;
+        true
     }
 
     /// What is left without the items at some places in `kept`, and those that they made handles for.
@@ -109,7 +111,9 @@ impl<'a> Search<'a> {
     /// Fails with the first item that would meet other circumstances than it did, and so could end otherwise.
     fn lint(&self, kept: &[usize]) -> Result<Outcome, usize> {
         let mut linter = Linter::new();
-        self.slice.preamble(kept).for_each(|entry| linter.entry(&entry));
+        for entry in self.slice.preamble(kept) {
+            linter.entry(&entry);
+        }
         for &at in kept {
             let entry = self.slice.entry(at, kept);
             if let Entry::Call(call) = &*entry
@@ -124,8 +128,12 @@ impl<'a> Search<'a> {
 
     fn is_acceptable(&self, outcome: &Outcome) -> bool {
         let Finding { rule, severity, call, .. } = *self.finding;
-        let is_tolerated = |it: &Finding| it.severity == Severity::Note || self.tolerated.contains(&it.rule);
-        outcome.findings.iter().any(|it| (it.rule, it.severity, it.call) == (rule, severity, call))
+        let is_tolerated =
+            |found: &Finding| found.severity == Severity::Note || self.tolerated.contains(&found.rule);
+        outcome
+            .findings
+            .iter()
+            .any(|found| (found.rule, found.severity, found.call) == (rule, severity, call))
             && outcome.findings.iter().all(is_tolerated)
     }
 }

@@ -47,8 +47,8 @@ impl Circumstances {
                 true => (object.name, 0, None),
                 false => (
                     object.name,
-                    object.buffer().map_or(0, |it| it.size),
-                    object.image().and_then(|it| it.base().copied()),
+                    object.buffer().map_or(0, |buffer| buffer.size),
+                    object.image().and_then(|image| image.base().copied()),
                 ),
             }),
             has_pixel_buffer: scene.transfer().is_some_and(|transfer| transfer.buffer.is_some()),
@@ -168,19 +168,21 @@ impl Slice {
     }
 
     fn add_record(&mut self, record: &Record, process: u32) {
-        let is_pinned = match record {
-            Record::Recording(recording) => return self.recording = recording.clone(),
-            Record::Process(it) if it.process == process => return self.process = Some(record.clone()),
-            Record::Thread(it) if it.process == process => {
-                return self.threads.extend([(it.thread, record.clone())]);
+        match record {
+            Record::Recording(recording) => self.recording = recording.clone(),
+            Record::Process(started) if started.process == process => self.process = Some(record.clone()),
+            Record::Thread(started) if started.process == process => {
+                self.threads.insert(started.thread, record.clone());
             }
-            Record::Fault(fault) if self.threads.is_empty() || self.threads.contains_key(&fault.thread) => {
-                false
+            Record::Fault(fault) if !self.threads.is_empty() && !self.threads.contains_key(&fault.thread) => {
             }
-            Record::ThreadExit(_) | Record::Gap(_) => false,
-            Record::Exit(_) => true,
-            _ => return,
-        };
+            Record::Fault(_) | Record::ThreadExit(_) | Record::Gap(_) => self.add_item(record, false),
+            Record::Exit(_) => self.add_item(record, true),
+            _ => {}
+        }
+    }
+
+    fn add_item(&mut self, record: &Record, is_pinned: bool) {
         let entry = Entry::Other(record.clone());
         self.items.push(Item {
             entry,

@@ -4,7 +4,8 @@ use cugltrace_format::Call;
 use cugltrace_model::gl::Object;
 use cugltrace_model::{Model, Scene};
 
-use super::data::{Blobs, Part};
+use super::blobs::Blobs;
+use super::level::ObjectPart;
 
 /// A call that really ran.
 pub(crate) struct Executed {
@@ -14,7 +15,7 @@ pub(crate) struct Executed {
 }
 
 /// Real GL, and perhaps real CUDA. Each default is that of having neither.
-pub(crate) trait Driver {
+pub(crate) trait RealDriver {
     /// Whether GL's objects exist outside the model.
     fn has_gl(&self) -> bool {
         false
@@ -36,7 +37,7 @@ pub(crate) trait Driver {
     }
 
     /// Catches up with a call that the model has just applied with `result`. `is_real` says whether
-    /// that result came from [`Driver::run`].
+    /// that result came from [`RealDriver::run`].
     fn settle(&mut self, _model: &Model, _call: &Call, _result: u32, _is_real: bool) {}
 
     /// Writes through a buffer's open mapping, as the program did. Says whether it could.
@@ -45,12 +46,12 @@ pub(crate) trait Driver {
     }
 
     /// Reads part of a GL object behind the program's back.
-    fn read(&mut self, _object: &Object, _part: &Part) -> Option<Vec<u8>> {
+    fn read(&mut self, _object: &Object, _part: &ObjectPart) -> Option<Vec<u8>> {
         None
     }
 
     /// Writes part of a GL object behind the program's back. Says whether it could.
-    fn write(&mut self, _object: &Object, _part: &Part, _bytes: &[u8]) -> bool {
+    fn write(&mut self, _object: &Object, _part: &ObjectPart, _bytes: &[u8]) -> bool {
         false
     }
 }
@@ -58,4 +59,4 @@ pub(crate) trait Driver {
 /// The `model` back end.
 pub(super) struct NoDriver;
 
-impl Driver for NoDriver {}
+impl RealDriver for NoDriver {}

@@ -7,7 +7,7 @@ use cugltrace_format::{Call, Entry, Record};
 use cugltrace_model::{Model, Prediction, Reason, Scene};
 
 use super::data::Data;
-use super::driver::{Driver, Executed};
+use super::driver::{Executed, RealDriver};
 use super::progress::{Progress, Way};
 use super::{Crash, Diverged, Event, Options, resources};
 
@@ -23,7 +23,7 @@ pub(crate) struct Engine<'a, D> {
     has_gap: bool,
 }
 
-impl<'a, D: Driver> Engine<'a, D> {
+impl<'a, D: RealDriver> Engine<'a, D> {
     pub fn new(driver: D, trace: Option<&Path>, options: Options, progress: &'a Progress) -> Self {
         let data = Data::new(options.frames || options.save_resources.is_some(), trace);
         Self { events: Vec::new(), model: Model::default(), driver, data, options, progress, has_gap: false }

@@ -1,15 +1,16 @@
 //! Re-executes a trace, and compares what happens with what was recorded.
 //!
-//! The model follows every replay. A [`Driver`] runs the calls that it can; the model answers for the
+//! The model follows every replay. A [`RealDriver`] runs the calls that it can; the model answers for the
 //! rest where it knows the answer, and what is left is skipped.
 
+mod blobs;
 mod data;
 mod driver;
 mod engine;
+mod level;
 mod progress;
 mod report;
 mod resources;
-mod text;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -20,14 +21,18 @@ use cugltrace_model::InEffectOrder;
 use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "native")]
-pub(crate) use data::{Blobs, ImageLevel, Part};
-#[cfg(feature = "native")]
-pub(crate) use driver::{Driver, Executed};
+pub(crate) use self::{
+    blobs::Blobs,
+    driver::{Executed, RealDriver},
+    level::{ImageLevel, ObjectPart},
+};
 pub(crate) use engine::Engine;
 pub(crate) use progress::Progress;
 pub(crate) use report::Event;
-pub use report::{Backend, ByteDifference, Crash, Diverged, Report, Reproduced, Tally, Whole};
-pub use resources::{Frame, ResourceState};
+pub use report::{
+    Backend, ByteDifference, Crash, Diverged, Frame, Report, Reproduced, ResourceState, Screen, Tally,
+    TraceSummary,
+};
 
 /// What to do besides replaying.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,9 +45,6 @@ pub struct Options {
     /// Give out a [`Frame`] each time that a shared texture changes hands.
     pub frames: bool,
 }
-
-/// Takes each frame. An error ends the replay.
-pub type Screen<'a> = &'a mut dyn FnMut(Frame) -> Result<()>;
 
 /// Replays with no driver at all, and reads the trace to its end. If the trace has a `path`, old
 /// contents are read again from there rather than kept.

@@ -54,7 +54,9 @@ impl Progress {
     pub fn begin(&self, call: &Call) {
         let words =
             [call.index + 1, slot(call.function) as u64, call.result.map_or(NEVER_RETURNED, u64::from)];
-        self.latest.iter().zip(words).for_each(|(cell, word)| cell.store(word, Relaxed));
+        for (cell, word) in self.latest.iter().zip(words) {
+            cell.store(word, Relaxed);
+        }
     }
 
     pub fn end(&self, call: &Call, way: Way) {

@@ -9,7 +9,6 @@ use cugltrace_format::{Api, Call, Ending, Survey, names, spell};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::progress::{Progress, Way};
-use super::{Frame, ResourceState, Screen};
 
 /// What a trace is replayed on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,12 +62,12 @@ pub struct Report {
     pub resources: Option<Vec<ResourceState>>,
     /// The trace as a whole.
     #[serde(skip)]
-    pub trace: Whole,
+    pub trace: TraceSummary,
 }
 
 /// What reading a trace to its end shows.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Whole {
+pub struct TraceSummary {
     /// How many calls it has.
     pub calls: u64,
     /// The file is cut short, or cannot be trusted to its end.
@@ -78,7 +77,7 @@ pub struct Whole {
     exit: Option<Exit>,
 }
 
-impl From<&Survey> for Whole {
+impl From<&Survey> for TraceSummary {
     fn from(survey: &Survey) -> Self {
         let is_damaged = survey.ending != Some(Ending::Whole);
         Self { calls: survey.calls, is_damaged, caveats: survey.caveats(), exit: survey.exit }
@@ -183,6 +182,42 @@ impl fmt::Display for Crash {
     }
 }
 
+/// A resource that is still registered.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ResourceState {
+    /// Its process.
+    pub process: u32,
+    /// Its place among that process's resources, from 1.
+    pub resource: u64,
+    /// Its GL object, such as `buffer 3`.
+    pub object: String,
+    /// That object's size and format.
+    pub dimensions: String,
+    /// `registered`, `mapped` or `stuck`.
+    pub state: String,
+    /// The call that put it in that state.
+    pub since: u64,
+    /// What else there is to say of it.
+    pub remarks: Vec<String>,
+    /// The files that hold its contents.
+    pub files: Vec<String>,
+}
+
+/// A picture of a shared texture.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Frame {
+    /// The texture, and the call after which it looked like this.
+    pub caption: String,
+    /// Width and height.
+    pub size: [u32; 2],
+    /// Four bytes a pixel, from the bottom row up.
+    #[serde(skip)]
+    pub pixels: Vec<u8>,
+}
+
+/// Takes each frame. An error ends the replay.
+pub type Screen<'a> = &'a mut dyn FnMut(Frame) -> Result<()>;
+
 /// One thing that a replay has to tell, as it happens.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Event {
@@ -244,7 +279,7 @@ impl Report {
             recorded_ending: None,
             notes: Vec::new(),
             resources: None,
-            trace: Whole::default(),
+            trace: TraceSummary::default(),
         }
     }
 
@@ -270,14 +305,17 @@ impl Report {
             (Way::Skipped, &mut self.skipped),
         ] {
             for (function, count) in progress.calls(way) {
-                *tally.functions.entry(function.map_or("unknown functions", |it| it.name)).or_default() +=
-                    count;
-                tally.cuda += if function.is_some_and(|it| it.api() == Api::Cuda) { count } else { 0 };
+                *tally
+                    .functions
+                    .entry(function.map_or("unknown functions", |function| function.name))
+                    .or_default() += count;
+                tally.cuda +=
+                    if function.is_some_and(|function| function.api() == Api::Cuda) { count } else { 0 };
             }
         }
     }
 
-    pub(crate) fn conclude(&mut self, trace: Whole) {
+    pub(crate) fn conclude(&mut self, trace: TraceSummary) {
         self.reproduced.sort_by_key(|reproduced| reproduced.call);
         self.diverged.sort_by_key(|diverged| diverged.call);
         let bad_exit = trace.exit.filter(|&exit| exit != Exit::default());

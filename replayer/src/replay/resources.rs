@@ -9,49 +9,17 @@ use cugltrace_format::names::cuda;
 use cugltrace_model::gl::{Object, ObjectId};
 use cugltrace_model::sharing::{Resource, Shape, State};
 use cugltrace_model::{Model, Moment, Scene};
-use serde::{Deserialize, Serialize};
 
-use super::Progress;
-use super::data::{Data, ImageLevel, Part};
-use super::driver::Driver;
-
-/// A resource that is still registered.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct ResourceState {
-    /// Its process.
-    pub process: u32,
-    /// Its place among that process's resources, from 1.
-    pub resource: u64,
-    /// Its GL object, such as `buffer 3`.
-    pub object: String,
-    /// That object's size and format.
-    pub dimensions: String,
-    /// `registered`, `mapped` or `stuck`.
-    pub state: String,
-    /// The call that put it in that state.
-    pub since: u64,
-    /// What else there is to say of it.
-    pub remarks: Vec<String>,
-    /// The files that hold its contents.
-    pub files: Vec<String>,
-}
-
-/// A picture of a shared texture.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Frame {
-    /// The texture, and the call after which it looked like this.
-    pub caption: String,
-    /// Width and height.
-    pub size: [u32; 2],
-    /// Four bytes a pixel, from the bottom row up.
-    #[serde(skip)]
-    pub pixels: Vec<u8>,
-}
+use super::data::Data;
+use super::driver::RealDriver;
+use super::level::{ImageLevel, ObjectPart};
+use super::progress::Progress;
+use super::report::{Frame, ResourceState};
 
 pub(super) fn describe(
     model: &Model,
     data: &Data,
-    driver: &mut impl Driver,
+    driver: &mut impl RealDriver,
     folder: Option<&Path>,
     progress: &Progress,
 ) -> Result<Vec<ResourceState>> {
@@ -64,7 +32,7 @@ pub(super) fn describe(
                 for part in parts(object) {
                     progress.beat();
                     let Some(bytes) = data.snapshot(number, id, object, &part, driver) else { continue };
-                    let level = if let Part::Level(level) = &part { level.level } else { 0 };
+                    let level = if let ObjectPart::Level(level) = &part { level.level } else { 0 };
                     let unknown = part.range().end.saturating_sub(data.known_bytes(number, id, level));
                     if unknown > 0 && level == 0 {
                         state.remarks.push(format!("the trace does not give {unknown} of its bytes"));
@@ -93,15 +61,15 @@ fn state_of(process: u32, resource: &Resource, object: Option<&Object>) -> Resou
     let remarks = [
         (resource.map_flags == cuda::MAP_RESOURCE_FLAGS_READ_ONLY).then(|| "read-only".to_owned()),
         (resource.map_flags == cuda::MAP_RESOURCE_FLAGS_WRITE_DISCARD).then(|| "write-discard".to_owned()),
-        buffer.and_then(|it| it.mapping.as_ref()).map(|mapping| by("mapped in GL", &mapping.made)),
+        buffer.and_then(|buffer| buffer.mapping.as_ref()).map(|mapping| by("mapped in GL", &mapping.made)),
         buffer
-            .and_then(|it| it.lost_mapping.as_ref())
+            .and_then(|buffer| buffer.lost_mapping.as_ref())
             .map(|lost| by("its GL mapping was ended", &lost.ended)),
         object
-            .filter(|it| Shape::of(it) != resource.shape)
-            .and_then(|it| it.specified.as_ref())
+            .filter(|object| Shape::of(object) != resource.shape)
+            .and_then(|object| object.specified.as_ref())
             .map(|call| by("resized", call)),
-        object.and_then(|it| it.deleted.as_ref()).map(|call| by("deleted", call)),
+        object.and_then(|object| object.deleted.as_ref()).map(|call| by("deleted", call)),
     ];
     ResourceState {
         process,
@@ -115,21 +83,21 @@ fn state_of(process: u32, resource: &Resource, object: Option<&Object>) -> Resou
     }
 }
 
-fn parts(object: &Object) -> Vec<Part> {
+fn parts(object: &Object) -> Vec<ObjectPart> {
     match (object.buffer(), object.image()) {
-        (Some(buffer), _) => vec![Part::Bytes(0..buffer.size)],
+        (Some(buffer), _) => vec![ObjectPart::Bytes(0..buffer.size)],
         (_, image) => {
             let levels = image.into_iter().flat_map(|image| image.levels.keys());
-            levels.filter_map(|&level| ImageLevel::of(object, level)).map(Part::Level).collect()
+            levels.filter_map(|&level| ImageLevel::of(object, level)).map(ObjectPart::Level).collect()
         }
     }
 }
 
 /// Writes a PNG where that loses nothing, and raw bytes otherwise. Nothing in the name is text from the trace.
-fn save(folder: &Path, stem: &str, part: &Part, bytes: &[u8]) -> Result<String> {
+fn save(folder: &Path, stem: &str, part: &ObjectPart, bytes: &[u8]) -> Result<String> {
     let (name, png) = match part {
-        Part::Bytes(_) => (format!("{stem}.raw"), None),
-        Part::Level(level) => match encode_png(level, bytes) {
+        ObjectPart::Bytes(_) => (format!("{stem}.raw"), None),
+        ObjectPart::Level(level) => match encode_png(level, bytes) {
             Some(png) => (format!("{stem}-level{}.png", level.level), Some(png)),
             None => {
                 let [width, height, depth] = level.extent;
@@ -148,7 +116,7 @@ fn encode_png(level: &ImageLevel, bytes: &[u8]) -> Option<Vec<u8>> {
     let (depth, bytes) = match level.array.format {
         cuda::AD_FORMAT_UNSIGNED_INT8 => (png::BitDepth::Eight, bytes.to_vec()),
         cuda::AD_FORMAT_UNSIGNED_INT16 => {
-            (png::BitDepth::Sixteen, bytes.chunks(2).flat_map(|it| [it[1], it[0]]).collect())
+            (png::BitDepth::Sixteen, bytes.chunks(2).flat_map(|pair| [pair[1], pair[0]]).collect())
         }
         _ => return None,
     };
@@ -158,7 +126,7 @@ fn encode_png(level: &ImageLevel, bytes: &[u8]) -> Option<Vec<u8>> {
         2 => (png::ColorType::GrayscaleAlpha, bytes),
         3 => (
             png::ColorType::Rgb,
-            bytes.chunks(4 * channel).flat_map(|it| &it[..3 * channel]).copied().collect(),
+            bytes.chunks(4 * channel).flat_map(|texel| &texel[..3 * channel]).copied().collect(),
         ),
         _ => (png::ColorType::Rgba, bytes),
     };
@@ -189,16 +157,16 @@ pub(super) fn shown_by(scene: &Scene) -> Option<ObjectId> {
 }
 
 /// The first layer of an image's largest level.
-pub(super) fn frame(scene: &Scene, id: ObjectId, data: &Data, driver: &mut impl Driver) -> Option<Frame> {
+pub(super) fn frame(scene: &Scene, id: ObjectId, data: &Data, driver: &mut impl RealDriver) -> Option<Frame> {
     let object = scene.gl.objects.get(id)?;
     let level = ImageLevel::of(object, 0)?;
-    let bytes = data.snapshot(scene.call.process, id, object, &Part::Level(level), driver)?;
+    let bytes = data.snapshot(scene.call.process, id, object, &ObjectPart::Level(level), driver)?;
     let [width, height, _] = level.extent;
     let texel = level.array.texel_bytes() as usize;
     let pixel = |texel: &[u8]| {
         let mut channels = texel
             .chunks(texel.len() / level.array.channels as usize)
-            .map(|it| brightness(level.array.format, it));
+            .map(|channel| brightness(level.array.format, channel));
         let red = channels.next().unwrap_or(0);
         channels
             .next()

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffTag};
 
-use super::steps::{Run, Step};
+use super::run::{CallSummary, Run};
 
 /// How many calls of each run are searched for the place where they agree again.
 const WINDOW: usize = 2000;
@@ -15,24 +15,24 @@ const MOST_CANDIDATES: usize = 64;
 /// Calls of one thread that differ between the runs. One side may have none.
 pub(super) struct Hunk<'a> {
     /// The thread's calls before it, in the first run.
-    pub(super) before: &'a [Step],
-    pub(super) sides: [&'a [Step]; 2],
+    pub(super) before: &'a [CallSummary],
+    pub(super) sides: [&'a [CallSummary]; 2],
 }
 
 impl Hunk<'_> {
     /// About how far into the runs it is.
     fn place(&self) -> u64 {
-        self.sides.iter().filter_map(|steps| steps.first()).map(|step| step.index).min().unwrap_or(0)
+        self.sides.iter().filter_map(|calls| calls.first()).map(|call| call.index).min().unwrap_or(0)
     }
 }
 
 /// The first differences, at most `most` from each thread, in order.
 pub(super) fn hunks(runs: &[Run; 2], most: usize) -> Vec<Hunk<'_>> {
     let mut aligner = Aligner { runs, counterparts: Default::default(), hunks: Vec::new() };
-    let mut unpaired: Vec<&[Step]> = runs[1].threads.iter().rev().map(Vec::as_slice).collect();
+    let mut unpaired: Vec<&[CallSummary]> = runs[1].threads.iter().rev().map(Vec::as_slice).collect();
     for thread in &runs[0].threads {
         // Threads may start in any order, so each gets the one that goes on most like it.
-        let likeness = |other: &[Step]| {
+        let likeness = |other: &[CallSummary]| {
             let same = thread.iter().zip(other).take_while(|(left, right)| left.shape == right.shape).count();
             (same, other.len() == thread.len())
         };
@@ -40,20 +40,22 @@ pub(super) fn hunks(runs: &[Run; 2], most: usize) -> Vec<Hunk<'_>> {
         let best = candidates.max_by_key(|&at| likeness(unpaired[at]));
         aligner.align([thread, best.map_or(&[], |at| unpaired.remove(at))], most);
     }
-    unpaired.into_iter().rev().for_each(|thread| aligner.align([&[], thread], most));
+    for thread in unpaired.into_iter().rev() {
+        aligner.align([&[], thread], most);
+    }
     aligner.hunks.sort_by_key(Hunk::place);
     aligner.hunks
 }
 
 struct Aligner<'a> {
     runs: &'a [Run; 2],
-    /// For each run's things, the thing in the other run that first stood in the same place.
+    /// For each run's identities, the one in the other run that first stood in the same place.
     counterparts: [FxHashMap<u32, u32>; 2],
     hunks: Vec<Hunk<'a>>,
 }
 
 impl<'a> Aligner<'a> {
-    fn align(&mut self, [left, right]: [&'a [Step]; 2], most: usize) {
+    fn align(&mut self, [left, right]: [&'a [CallSummary]; 2], most: usize) {
         let enough = self.hunks.len().saturating_add(most);
         let (mut at_left, mut at_right) = (0, 0);
         while self.hunks.len() < enough && (at_left < left.len() || at_right < right.len()) {
@@ -72,10 +74,10 @@ impl<'a> Aligner<'a> {
         }
     }
 
-    fn name_the_same(&mut self, left: &Step, right: &Step) -> bool {
-        let things = |run: usize, step: &Step| &self.runs[run].things[step.things.clone()];
+    fn name_the_same(&mut self, left: &CallSummary, right: &CallSummary) -> bool {
+        let identities = |run: usize, call: &CallSummary| &self.runs[run].identities[call.identities.clone()];
         let [forward, backward] = &mut self.counterparts;
-        things(0, left).iter().zip(things(1, right)).all(|(&one, &other)| {
+        identities(0, left).iter().zip(identities(1, right)).all(|(&one, &other)| {
             let agrees = forward.get(&one).is_none_or(|&known| known == other)
                 && backward.get(&other).is_none_or(|&known| known == one);
             if agrees {
@@ -88,8 +90,8 @@ impl<'a> Aligner<'a> {
 }
 
 /// How many calls of each side pass before the two agree again. Their first calls differ.
-fn until_agreement(left: &[Step], right: &[Step]) -> [usize; 2] {
-    let shapes = |steps: &[Step]| Vec::from_iter(steps.iter().take(WINDOW).map(|step| step.shape));
+fn until_agreement(left: &[CallSummary], right: &[CallSummary]) -> [usize; 2] {
+    let shapes = |calls: &[CallSummary]| Vec::from_iter(calls.iter().take(WINDOW).map(|call| call.shape));
     let (left, right) = (shapes(left), shapes(right));
     let changes = similar::capture_diff_slices(Algorithm::Myers, &left, &right);
     let agreement = changes.iter().find(|change| change.tag() == DiffTag::Equal);

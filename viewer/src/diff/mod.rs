@@ -3,7 +3,7 @@
 //! Each trace is read twice: first to compare it, then for the text of the few calls that are shown.
 
 mod align;
-mod steps;
+mod run;
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
@@ -12,7 +12,7 @@ use cugltrace_format::names::counted;
 use cugltrace_format::{Entry, Reader, Survey};
 use cugltrace_model::InEffectOrder;
 
-pub use steps::Run;
+pub use run::Run;
 
 use crate::Colour;
 use crate::follow::Follower;
@@ -20,7 +20,7 @@ use crate::overview::{self, Row};
 use crate::style::{ADDED, REMOVED, STRONG};
 use crate::text::{CallText, is_trouble};
 use align::Hunk;
-use steps::Step;
+use run::CallSummary;
 
 const CONTEXT_CALLS: usize = 2;
 /// The calls shown from each side of one difference.
@@ -61,26 +61,28 @@ impl<'a> Comparison<'a> {
         colour: Colour,
         out: &mut impl Write,
     ) -> io::Result<()> {
-        let mut page = Page { out, colour };
+        let mut printer = Printer { out, colour };
         let facts = self.runs.each_ref().map(|run| {
             let command = ["command".to_owned(), overview::command(&run.survey.recording)];
             [vec![command], run.overview.machine(&run.survey.recording)].concat()
         });
-        page.facts("The programs or machines differ", &facts)?;
+        printer.facts("The programs or machines differ", &facts)?;
 
         let mut texts = [BTreeMap::new(), BTreeMap::new()];
         for hunk in &self.hunks {
-            texts[0].extend(context(hunk).iter().map(|step| (step.index, String::new())));
-            for (texts, steps) in texts.iter_mut().zip(hunk.sides) {
-                texts.extend(steps.iter().take(MOST_CALLS).map(|step| (step.index, String::new())));
+            texts[0].extend(context(hunk).iter().map(|call| (call.index, String::new())));
+            for (texts, calls) in texts.iter_mut().zip(hunk.sides) {
+                texts.extend(calls.iter().take(MOST_CALLS).map(|call| (call.index, String::new())));
             }
         }
-        readers.into_iter().zip(&mut texts).for_each(|(reader, texts)| spell(reader, texts));
+        for (reader, texts) in readers.into_iter().zip(&mut texts) {
+            spell(reader, texts);
+        }
         for (number, hunk) in (1..).zip(&self.hunks) {
-            page.hunk(number, hunk, &texts)?;
+            printer.hunk(number, hunk, &texts)?;
         }
         if self.has_more {
-            writeln!(page.out, "\nMore calls differ; --limit shows them.")?;
+            writeln!(printer.out, "\nMore calls differ; --limit shows them.")?;
         }
 
         if self.runs[0].survey.exit != self.runs[1].survey.exit {
@@ -88,17 +90,17 @@ impl<'a> Comparison<'a> {
                 .runs
                 .each_ref()
                 .map(|run| vec![["outcome".to_owned(), run.overview.ending(&run.survey)]]);
-            page.facts("The programs ended differently", &endings)?;
+            printer.facts("The programs ended differently", &endings)?;
         } else if self.is_same() {
             let is_complete = self.runs.iter().all(|run| run.survey.is_complete());
             let calls = if is_complete { "The calls" } else { "As far as the traces go, the calls" };
-            writeln!(page.out, "\n{calls} are the same.")?;
+            writeln!(printer.out, "\n{calls} are the same.")?;
         }
-        page.out.flush()
+        printer.out.flush()
     }
 }
 
-fn context<'a>(hunk: &Hunk<'a>) -> &'a [Step] {
+fn context<'a>(hunk: &Hunk<'a>) -> &'a [CallSummary] {
     &hunk.before[hunk.before.len().saturating_sub(CONTEXT_CALLS)..]
 }
 
@@ -125,12 +127,12 @@ fn spell(reader: Reader<impl Read>, texts: &mut BTreeMap<u64, String>) {
     }
 }
 
-struct Page<'a, W> {
+struct Printer<'a, W> {
     out: &'a mut W,
     colour: Colour,
 }
 
-impl<W: Write> Page<'_, W> {
+impl<W: Write> Printer<'_, W> {
     fn heading(&mut self, text: &str) -> io::Result<()> {
         writeln!(self.out, "\n{}", self.colour.paint(STRONG, text))
     }
@@ -163,17 +165,17 @@ impl<W: Write> Page<'_, W> {
 
     fn hunk(&mut self, number: usize, hunk: &Hunk, texts: &[BTreeMap<u64, String>; 2]) -> io::Result<()> {
         self.heading(&format!("Difference {number}"))?;
-        for line in context(hunk).iter().flat_map(|step| texts[0][&step.index].lines()) {
+        for line in context(hunk).iter().flat_map(|call| texts[0][&call.index].lines()) {
             writeln!(self.out, " {line}")?;
         }
         let shown =
-            |side: usize| hunk.sides[side].iter().take(MOST_CALLS).map(move |step| &texts[side][&step.index]);
-        for (side, steps) in hunk.sides.iter().enumerate() {
+            |side: usize| hunk.sides[side].iter().take(MOST_CALLS).map(move |call| &texts[side][&call.index]);
+        for (side, calls) in hunk.sides.iter().enumerate() {
             shown(side).try_for_each(|lines| self.side(side, lines))?;
-            if steps.len() > MOST_CALLS {
+            if calls.len() > MOST_CALLS {
                 self.side(
                     side,
-                    &format!("       and {}", counted((steps.len() - MOST_CALLS) as u64, "more call")),
+                    &format!("       and {}", counted((calls.len() - MOST_CALLS) as u64, "more call")),
                 )?;
             }
         }

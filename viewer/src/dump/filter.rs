@@ -9,8 +9,8 @@ use cugltrace_model::Scene;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::TooManyObjects;
-use crate::census::{Census, Onlooker};
-use crate::subject::{Subject, Touch, find_touches};
+use crate::inventory::{Inventory, Observer};
+use crate::objects::{ObjectKey, ObjectUse, find_uses};
 use crate::text::is_trouble;
 
 /// A call is shown if it passes every test that is given. A list is passed by any of its members.
@@ -51,7 +51,7 @@ impl FromStr for Span {
 }
 
 /// Buffers and images of one trace.
-pub struct Resources(FxHashSet<Subject>);
+pub struct Resources(FxHashSet<ObjectKey>);
 
 /// Why [`Resources`] cannot be found.
 #[derive(Debug, thiserror::Error)]
@@ -70,7 +70,7 @@ impl Resources {
         let names =
             names.iter().map(|name| (name.as_str(), name.replace([' ', ':'], "").to_lowercase(), false));
         let mut search = Search { names: names.collect(), found: FxHashSet::default() };
-        Census::take(reader, &mut search)?;
+        Inventory::of(reader, &mut search)?;
         match search.names.iter().find(|(.., is_found)| !is_found) {
             Some(&(name, ..)) => Err(NotFound::Name(name.to_owned())),
             None => Ok(Self(search.found)),
@@ -81,14 +81,14 @@ impl Resources {
 struct Search<'a> {
     /// Each name as given and in the form `buffer3`, and whether it has been found.
     names: Vec<(&'a str, String, bool)>,
-    found: FxHashSet<Subject>,
+    found: FxHashSet<ObjectKey>,
 }
 
-impl Onlooker for Search<'_> {
-    fn call(&mut self, scene: &Scene, touches: &[Touch]) -> bool {
+impl Observer for Search<'_> {
+    fn call(&mut self, scene: &Scene, uses: &[ObjectUse]) -> bool {
         for (label, name, is_found) in &mut self.names {
-            for touch in touches.iter().filter(|touch| touch.subject.goes_by(scene, label, name)) {
-                self.found.insert(touch.subject);
+            for used in uses.iter().filter(|used| used.key.goes_by(scene, label, name)) {
+                self.found.insert(used.key);
                 *is_found = true;
             }
         }
@@ -116,16 +116,16 @@ impl Filter {
 }
 
 /// A filter at work on one trace. It must see every call.
-pub(super) struct Sieve<'a> {
+pub(super) struct Matcher<'a> {
     filter: &'a Filter,
     frame: u64,
     passing_functions: FxHashMap<u16, bool>,
-    touches: Vec<Touch>,
+    uses: Vec<ObjectUse>,
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> Matcher<'a> {
     pub(super) fn new(filter: &'a Filter) -> Self {
-        Self { filter, frame: 0, passing_functions: FxHashMap::default(), touches: Vec::new() }
+        Self { filter, frame: 0, passing_functions: FxHashMap::default(), uses: Vec::new() }
     }
 
     #[inline]
@@ -143,8 +143,8 @@ impl<'a> Sieve<'a> {
                 || *self.passing_functions.entry(call.function.id).or_insert_with(is_named)
                 || filter.functions.iter().any(|pattern| was_written_as(call, pattern)))
             && filter.resources.as_ref().is_none_or(|Resources(wanted)| {
-                find_touches(scene, &mut self.touches);
-                self.touches.iter().any(|touch| wanted.contains(&touch.subject))
+                find_uses(scene, &mut self.uses);
+                self.uses.iter().any(|used| wanted.contains(&used.key))
             })
     }
 }

@@ -16,7 +16,7 @@ use crate::notes::debug_message;
 use crate::style::QUIET;
 use crate::text::CallText;
 use crate::{Colour, overview};
-use filter::Sieve;
+use filter::Matcher;
 
 /// Writes the calls that pass `filter` as text, and gives their number. With no filter, what else
 /// happened is there too, on lines that start with `#`.
@@ -26,7 +26,8 @@ pub fn text(
     colour: Colour,
     mut out: impl Write,
 ) -> io::Result<u64> {
-    let (mut follower, mut sieve, mut text) = (Follower::default(), Sieve::new(filter), CallText::default());
+    let (mut follower, mut matcher, mut text) =
+        (Follower::default(), Matcher::new(filter), CallText::default());
     let (mut order, mut lines, mut shown) = (InIndexOrder::<String>::new(), String::new(), 0);
     let shows_events = filter.is_empty();
     let comment = |out: &mut dyn Write, text: &str| {
@@ -38,7 +39,7 @@ pub fn text(
                 lines.clear();
                 follower.follow(call, |scene, handles| {
                     // Naming every handle, shown or not, keeps names the same under any filter.
-                    if sieve.passes(scene) {
+                    if matcher.passes(scene) {
                         text.spell(scene, handles);
                         text.write_lines(call, colour, &mut lines);
                         shown += 1;
@@ -94,12 +95,12 @@ fn export_filtered(
     filter: &Filter,
     exporter: &mut Exporter<impl Write>,
 ) -> io::Result<u64> {
-    let (mut follower, mut sieve) = (Follower::default(), Sieve::new(filter));
+    let (mut follower, mut matcher) = (Follower::default(), Matcher::new(filter));
     let (mut order, mut shown) = (InIndexOrder::<Option<Call>>::new(), 0);
     for entry in InEffectOrder::new(reader) {
         match entry {
             Entry::Call(call) => {
-                let passes = follower.follow(&call, |scene, _| sieve.passes(scene));
+                let passes = follower.follow(&call, |scene, _| matcher.passes(scene));
                 shown += u64::from(passes);
                 order.hold(call.index, passes.then_some(call));
                 while let Some(held) = order.release() {

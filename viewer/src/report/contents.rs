@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::digest::Digest;
 use super::shape::Shape;
-use crate::subject::Subject;
+use crate::objects::ObjectKey;
 
 /// Snapshots past this many, and their blobs, are not looked at.
 const MOST_SNAPSHOTS: usize = 500_000;
@@ -17,9 +17,9 @@ const MOST_SNAPSHOTS: usize = 500_000;
 /// Every hand-off of a trace.
 #[derive(Default)]
 pub(super) struct HandOffs {
-    pub(super) of: FxHashMap<Subject, Vec<HandOff>>,
+    pub(super) of: FxHashMap<ObjectKey, Vec<HandOff>>,
     /// Pixel buffers, each with the picture that GL first took it for.
-    pub(super) pictures: FxHashMap<Subject, Shape>,
+    pub(super) pictures: FxHashMap<ObjectKey, Shape>,
     /// Some were not looked at.
     pub(super) is_cut: bool,
     digests: FxHashMap<u64, Digest>,
@@ -29,8 +29,8 @@ pub(super) struct HandOffs {
 /// From a map to its unmap.
 #[derive(Default, Serialize)]
 pub(super) struct HandOff {
-    before: Option<Moment>,
-    after: Option<Moment>,
+    before: Option<Snapshots>,
+    after: Option<Snapshots>,
     /// CUDA could have written the resource, and left every byte as it was.
     unchanged: bool,
     #[serde(skip)]
@@ -38,7 +38,7 @@ pub(super) struct HandOff {
 }
 
 #[derive(Serialize)]
-struct Moment {
+struct Snapshots {
     call: u64,
     snapshots: Vec<Snapshot>,
 }
@@ -81,7 +81,7 @@ impl HandOffs {
             && self.pictures.len() < MOST_SNAPSHOTS
             && let Some((buffer, shape)) = Shape::of_pixel_buffer(scene).filter(|_| call.succeeded())
         {
-            self.pictures.entry(Subject::of_object(scene, buffer)).or_insert(shape);
+            self.pictures.entry(ObjectKey::of_object(scene, buffer)).or_insert(shape);
         }
         let contents = &call.details().contents;
         if contents.is_empty() || !matches!(effect, Effect::Map | Effect::Unmap) {
@@ -89,7 +89,8 @@ impl HandOffs {
         }
         self.snapshots += contents.len();
         if self.snapshots > MOST_SNAPSHOTS {
-            return self.is_cut = true;
+            self.is_cut = true;
+            return;
         }
         let mut by_handle = FxHashMap::<u64, Vec<Snapshot>>::default();
         for contents in contents {
@@ -100,14 +101,14 @@ impl HandOffs {
         for (handle, id) in scene.named_resources() {
             let snapshots = by_handle.remove(&handle).filter(|snapshots| !snapshots.is_empty());
             let Some((id, snapshots)) = id.zip(snapshots) else { continue };
-            let moment = Some(Moment { call: call.index, snapshots });
-            let all = self.of.entry(Subject::of_resource(scene, id)).or_default();
+            let taken = Some(Snapshots { call: call.index, snapshots });
+            let all = self.of.entry(ObjectKey::of_resource(scene, id)).or_default();
             if effect == Effect::Map {
-                all.push(HandOff { before: moment, ..HandOff::default() });
+                all.push(HandOff { before: taken, ..HandOff::default() });
                 continue;
             }
             let mut hand_off = all.pop_if(|last| !last.is_over).unwrap_or_default();
-            (hand_off.after, hand_off.is_over) = (moment, call.succeeded());
+            (hand_off.after, hand_off.is_over) = (taken, call.succeeded());
             let is_read_only = scene.sharing.resources[id].map_flags == cuda::MAP_RESOURCE_FLAGS_READ_ONLY;
             hand_off.unchanged = !is_read_only && hand_off.has_same_bytes(&self.digests);
             all.push(hand_off);
@@ -118,17 +119,17 @@ impl HandOffs {
 impl HandOff {
     /// The indices of its first and last calls.
     pub(super) fn calls(&self) -> std::ops::RangeInclusive<u64> {
-        let mut calls = self.moments().map(|moment| moment.call);
+        let mut calls = self.snapshots().map(|taken| taken.call);
         let first = calls.next().unwrap_or(0);
         first..=calls.next().unwrap_or(first)
     }
 
     /// Each of its blobs, with its size.
     pub(super) fn blobs(&self) -> impl Iterator<Item = (u64, u64)> {
-        self.moments().flat_map(|moment| &moment.snapshots).map(|snapshot| (snapshot.number, snapshot.size))
+        self.snapshots().flat_map(|taken| &taken.snapshots).map(|snapshot| (snapshot.number, snapshot.size))
     }
 
-    fn moments(&self) -> impl Iterator<Item = &Moment> {
+    fn snapshots(&self) -> impl Iterator<Item = &Snapshots> {
         self.before.iter().chain(&self.after)
     }
 

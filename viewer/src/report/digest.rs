@@ -55,7 +55,9 @@ mod tests {
         let bytes = [1.0, f32::NAN, f32::INFINITY, f32::from_bits(u32::MAX)].map(f32::to_le_bytes).concat();
         let (mut whole, mut split) = (Digest::default(), Digest::default());
         whole.add(&bytes);
-        bytes.chunks(3).for_each(|piece| split.add(piece));
+        for piece in bytes.chunks(3) {
+            split.add(piece);
+        }
         assert_eq!((split.float_nans, split.produced_nans), (2, 1));
         assert!(split.is_same_as(&whole));
     }

@@ -11,13 +11,13 @@ pub(super) struct Finding {
     message: String,
     call: u64,
     count: u64,
-    steps: Vec<Step>,
+    steps: Vec<InvolvedCall>,
     notes: Vec<String>,
     help: String,
 }
 
 #[derive(Serialize)]
-struct Step {
+struct InvolvedCall {
     call: u64,
     function: String,
     site: String,
@@ -27,7 +27,7 @@ struct Step {
 impl From<&cugltrace_lint::Finding> for Finding {
     fn from(finding: &cugltrace_lint::Finding) -> Self {
         let shown = |text: &String| printable(text).into_owned();
-        let step = |step: &cugltrace_lint::Step| Step {
+        let step = |step: &cugltrace_lint::Step| InvolvedCall {
             call: step.call.index,
             function: shown(&step.function),
             site: shown(&step.call.site.as_deref().map(spell::site).unwrap_or_default()),

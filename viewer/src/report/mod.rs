@@ -23,9 +23,9 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::TooManyObjects;
-use crate::census::{Census, Onlooker, Time};
+use crate::inventory::{Inventory, Observer, Time};
+use crate::objects::ObjectUse;
 use crate::overview::{self, Row};
-use crate::subject::Touch;
 use contents::{HandOff, HandOffs, Observation};
 use findings::Finding;
 use page::Page;
@@ -47,19 +47,19 @@ pub struct Limits {
 /// What a first reading of a trace has found.
 pub struct Plan {
     outcome: Outcome,
-    census: Census,
+    inventory: Inventory,
     survey: Survey,
-    first_look: FirstLook,
+    first_pass: FirstPass,
 }
 
-struct FirstLook {
+struct FirstPass {
     /// The calls that findings and observations point to.
     notable: BTreeSet<u64>,
     hand_offs: HandOffs,
 }
 
-impl Onlooker for FirstLook {
-    fn call(&mut self, scene: &Scene, _: &[Touch]) -> bool {
+impl Observer for FirstPass {
+    fn call(&mut self, scene: &Scene, _: &[ObjectUse]) -> bool {
         self.hand_offs.note_call(scene);
         self.notable.contains(&scene.call.index)
     }
@@ -105,13 +105,13 @@ impl Plan {
     pub fn of(reader: &mut Reader<impl Read>, outcome: Outcome) -> Result<Self, TooManyObjects> {
         let steps = outcome.findings.iter().flat_map(|finding| &finding.steps);
         let notable = steps.map(|step| step.call.index).collect();
-        let mut first_look = FirstLook { notable, hand_offs: HandOffs::default() };
-        let census = Census::take(reader, &mut first_look)?;
-        Ok(Self { outcome, census, survey: reader.survey().clone(), first_look })
+        let mut first_pass = FirstPass { notable, hand_offs: HandOffs::default() };
+        let inventory = Inventory::of(reader, &mut first_pass)?;
+        Ok(Self { outcome, inventory, survey: reader.survey().clone(), first_pass })
     }
 
     /// Writes the page from the same trace, opened again. `name` is its title if the trace has no
-    /// command. Gives a sentence for each thing that was left out.
+    /// command. Gives a sentence for each identity that was left out.
     pub fn write(
         mut self,
         reader: Reader<impl Read>,
@@ -119,18 +119,18 @@ impl Plan {
         limits: Limits,
         out: impl Write,
     ) -> io::Result<Vec<String>> {
-        let listed = self.census.listed.iter().enumerate();
+        let listed = self.inventory.listed.iter().enumerate();
         let lanes: Vec<_> =
             listed.filter(|(at, listed)| *at < MOST_LANES || listed.is_wanted).map(|(at, _)| at).collect();
         let mut resources = self.resources(&lanes);
-        let notable = &mut self.first_look.notable;
+        let notable = &mut self.first_pass.notable;
         notable.extend(resources.iter().flat_map(|resource| &resource.observations).map(|seen| seen.call));
         let kept_calls = budget::calls_to_keep(self.survey.calls, limits.calls, notable);
         let mut hand_offs: Vec<_> = resources.iter_mut().map(|resource| &mut resource.hand_offs).collect();
         let kept = budget::keep_hand_offs(&mut hand_offs, limits.contents, notable);
 
         let mut page = Page::start(out)?;
-        let mut builder = Builder::new(&self.census, &lanes, &kept_calls);
+        let mut builder = Builder::new(&self.inventory, &lanes, &kept_calls);
         let mut blobs = Blobs { sizes: kept.blobs, unfinished: FxHashMap::default() };
         for entry in InEffectOrder::new(reader) {
             match &entry {
@@ -145,7 +145,7 @@ impl Plan {
         embed_columns(&columns, &mut page)?;
 
         let left_out = self.left_out(&columns, lanes.len(), kept.left_out, limits);
-        let (overview, survey) = (&self.census.overview, &self.survey);
+        let (overview, survey) = (&self.inventory.overview, &self.survey);
         let command = Some(overview::command(&survey.recording)).filter(|command| !command.is_empty());
         page.finish(&Report {
             title: printable(command.as_deref().unwrap_or(name)).into_owned(),
@@ -172,15 +172,15 @@ impl Plan {
     fn resources(&mut self, lanes: &[usize]) -> Vec<Resource> {
         let mut times_named = FxHashMap::<&str, u64>::default();
         let resource = |&position: &usize| {
-            let listed = &self.census.listed[position];
+            let listed = &self.inventory.listed[position];
             // GL gives a deleted object's name to a later one, and each share group has its own names.
             let name = match *times_named.entry(&listed.name).and_modify(|count| *count += 1).or_insert(1) {
                 1 => printable(&listed.name).into_owned(),
                 count => format!("{} #{count}", printable(&listed.name)),
             };
-            let hand_offs = self.first_look.hand_offs.of.remove(&listed.subject).unwrap_or_default();
+            let hand_offs = self.first_pass.hand_offs.of.remove(&listed.key).unwrap_or_default();
             let observations = contents::observations(&hand_offs);
-            let picture = self.first_look.hand_offs.pictures.remove(&listed.subject);
+            let picture = self.first_pass.hand_offs.pictures.remove(&listed.key);
             Resource {
                 name,
                 storage: listed.storage.clone(),
@@ -195,7 +195,7 @@ impl Plan {
 
     fn left_out(&self, columns: &Columns, lanes: usize, hand_offs: usize, limits: Limits) -> Vec<String> {
         let calls: u64 = columns.omissions.iter().map(|omission| omission.count).sum();
-        let resources = (self.census.listed.len() - lanes) as u64 + self.census.unlisted;
+        let resources = (self.inventory.listed.len() - lanes) as u64 + self.inventory.unlisted;
         let sentences = [
             (calls > 0).then(|| {
                 let (total, most) = (self.survey.calls, limits.calls);
@@ -206,7 +206,7 @@ impl Plan {
                 let (count, most) = (counted(hand_offs as u64, "hand-off"), names::bytes(limits.contents));
                 format!("the page leaves out the contents of {count}; --max-contents is {most}")
             }),
-            self.first_look.hand_offs.is_cut.then(|| "the last hand-offs are too many to be looked at".to_owned()),
+            self.first_pass.hand_offs.is_cut.then(|| "the last hand-offs are too many to be looked at".to_owned()),
         ];
         sentences.into_iter().flatten().collect()
     }

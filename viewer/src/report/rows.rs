@@ -10,9 +10,9 @@ use cugltrace_model::cuda::StreamId;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::census::{self, Census};
 use crate::follow::{Follower, InIndexOrder};
-use crate::subject::{Ownership, Touch, find_touches, may_change_any};
+use crate::inventory::{self, Inventory};
+use crate::objects::{ObjectUse, Ownership, find_uses, may_change_any};
 use crate::text::{CallText, is_trouble};
 
 const FAILED: u32 = 1;
@@ -70,8 +70,8 @@ struct Row {
 
 /// Builds [`Columns`] from a trace's entries, in effect order.
 pub(super) struct Builder<'a> {
-    census: &'a Census,
-    /// By position in the census: the lane, if it has one, and the present state.
+    inventory: &'a Inventory,
+    /// By position in the inventory: the lane, if it has one, and the present state.
     resources: Vec<(Option<u32>, Ownership)>,
     /// The process and position of each of those that is in any state.
     living: BTreeSet<(u32, usize)>,
@@ -79,7 +79,7 @@ pub(super) struct Builder<'a> {
     follower: Follower,
     order: InIndexOrder<Row>,
     text: CallText,
-    touches: Vec<Touch>,
+    uses: Vec<ObjectUse>,
     lines: FxHashMap<String, u32>,
     thread_names: FxHashMap<u32, String>,
     threads: FxHashMap<u32, u32>,
@@ -94,19 +94,21 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    /// `lanes` holds the census position of each lane's resource.
-    pub(super) fn new(census: &'a Census, lanes: &[usize], kept: &'a [Range<u64>]) -> Self {
-        let mut resources = vec![(None, Ownership::default()); census.listed.len()];
-        lanes.iter().zip(0..).for_each(|(&position, lane)| resources[position].0 = Some(lane));
+    /// `lanes` holds the inventory position of each lane's resource.
+    pub(super) fn new(inventory: &'a Inventory, lanes: &[usize], kept: &'a [Range<u64>]) -> Self {
+        let mut resources = vec![(None, Ownership::default()); inventory.listed.len()];
+        for (&position, lane) in lanes.iter().zip(0..) {
+            resources[position].0 = Some(lane);
+        }
         Self {
-            census,
+            inventory,
             resources,
             living: BTreeSet::new(),
             kept,
             follower: Follower::default(),
             order: InIndexOrder::new(),
             text: CallText::default(),
-            touches: Vec::new(),
+            uses: Vec::new(),
             lines: FxHashMap::default(),
             thread_names: FxHashMap::default(),
             threads: FxHashMap::default(),
@@ -133,7 +135,7 @@ impl<'a> Builder<'a> {
         let range = self.kept.get(self.kept.partition_point(|range| range.end <= call.index));
         let is_kept = range.is_some_and(|range| range.contains(&call.index));
         let stream = self.follower.follow(call, |scene, handles| {
-            find_touches(scene, &mut self.touches);
+            find_uses(scene, &mut self.uses);
             if is_kept {
                 self.text.spell(scene, handles)
             } else {
@@ -144,11 +146,11 @@ impl<'a> Builder<'a> {
         let mut row =
             Row { index: call.index, cells: is_kept.then(|| self.cells(call, stream)), ..Row::default() };
 
-        for at in 0..self.touches.len() {
-            let Touch { subject, is_use } = self.touches[at];
-            let Some(position) = self.census.position(subject) else { continue };
+        for at in 0..self.uses.len() {
+            let ObjectUse { key, reaches_contents } = self.uses[at];
+            let Some(position) = self.inventory.position(key) else { continue };
             self.refresh(position, &mut row);
-            let kind = match (is_trouble(call), is_use, call.function.api()) {
+            let kind = match (is_trouble(call), reaches_contents, call.function.api()) {
                 (true, ..) => FAILED_USE,
                 (_, false, _) => 0,
                 (.., Api::Cuda) => CUDA_USE,
@@ -159,7 +161,9 @@ impl<'a> Builder<'a> {
         if may_change_any(call) {
             let living =
                 Vec::from_iter(self.living.range((call.process, 0)..=(call.process, usize::MAX)).copied());
-            living.into_iter().for_each(|(_, position)| self.refresh(position, &mut row));
+            for (_, position) in living {
+                self.refresh(position, &mut row);
+            }
         }
 
         if self.order.take_turn(call.index) {
@@ -200,7 +204,7 @@ impl<'a> Builder<'a> {
                 streams.len() as u32
             })
         });
-        [line, flags, thread, stream, census::duration(call).try_into().unwrap_or(u32::MAX)]
+        [line, flags, thread, stream, inventory::duration(call).try_into().unwrap_or(u32::MAX)]
     }
 
     fn intern(&mut self, line: String) -> u32 {
@@ -212,12 +216,12 @@ impl<'a> Builder<'a> {
     }
 
     fn refresh(&mut self, position: usize, row: &mut Row) {
-        let subject = self.census.listed[position].subject;
-        let now = subject.ownership(&self.follower.model);
+        let key = self.inventory.listed[position].key;
+        let now = key.ownership(&self.follower.model);
         if now == Ownership::default() {
-            self.living.remove(&(subject.process, position));
+            self.living.remove(&(key.process, position));
         } else {
-            self.living.insert((subject.process, position));
+            self.living.insert((key.process, position));
         }
         let (lane, known) = &mut self.resources[position];
         let before = std::mem::replace(known, now);
@@ -232,7 +236,9 @@ impl<'a> Builder<'a> {
             self.end_omission();
         }
         self.unwritten.extend(row.states.iter().map(|&[lane, state]| (lane, state)));
-        self.memory.iter_mut().zip(row.memory_change).for_each(|(sum, change)| *sum += change);
+        for (sum, change) in self.memory.iter_mut().zip(row.memory_change) {
+            *sum += change;
+        }
         match row.cells {
             Some(cells) => self.push(cells, &row.uses),
             None => self.omitted.get_or_insert(row.index..row.index).end += 1,
@@ -251,10 +257,9 @@ impl<'a> Builder<'a> {
     fn push(&mut self, cells: [u32; 5], row_uses: &[[u32; 2]]) {
         let Columns { line, flags, thread, stream, duration, states, uses, memory, .. } = &mut self.columns;
         let row = line.len() as u32;
-        [line, flags, thread, stream, duration]
-            .into_iter()
-            .zip(cells)
-            .for_each(|(column, cell)| column.push(cell));
+        for (column, cell) in [line, flags, thread, stream, duration].into_iter().zip(cells) {
+            column.push(cell);
+        }
         uses.extend(row_uses.iter().map(|&[lane, kind]| [row, lane, kind]));
         states
             .extend(std::mem::take(&mut self.unwritten).into_iter().map(|(lane, state)| [row, lane, state]));

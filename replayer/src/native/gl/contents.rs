@@ -15,7 +15,7 @@ use glow::{
 use super::contexts::Contexts;
 use super::{RealGl, take_error};
 use crate::machine::Flavour;
-use crate::replay::{ImageLevel, Part};
+use crate::replay::{ImageLevel, ObjectPart};
 
 impl RealGl {
     /// Writes through the mapping that the driver says a buffer has, at `offset` in the buffer.
@@ -58,21 +58,21 @@ impl RealGl {
         }
     }
 
-    pub fn read(&mut self, object: &Object, part: &Part) -> Option<Vec<u8>> {
+    pub fn read(&mut self, object: &Object, part: &ObjectPart) -> Option<Vec<u8>> {
         let range = part.range();
         let (start, size) = (i32::try_from(range.start).ok()?, i32::try_from(range.end - range.start).ok()?);
         self.aside(object, |aside| match part {
-            Part::Bytes(_) => aside.read_buffer(start, size),
-            Part::Level(level) => aside.read_level(level),
+            ObjectPart::Bytes(_) => aside.read_buffer(start, size),
+            ObjectPart::Level(level) => aside.read_level(level),
         })
     }
 
-    pub fn write(&mut self, object: &Object, part: &Part, bytes: &[u8]) -> Option<()> {
+    pub fn write(&mut self, object: &Object, part: &ObjectPart, bytes: &[u8]) -> Option<()> {
         let range = Some(part.range()).filter(|range| range.end - range.start == bytes.len() as u64)?;
         let (start, size) = (i32::try_from(range.start).ok()?, i32::try_from(bytes.len()).ok()?);
         self.aside(object, |aside| match part {
-            Part::Bytes(_) => aside.write_buffer(start, size, bytes),
-            Part::Level(level) => aside.write_level(level, bytes),
+            ObjectPart::Bytes(_) => aside.write_buffer(start, size, bytes),
+            ObjectPart::Level(level) => aside.write_level(level, bytes),
         })
     }
 

@@ -10,7 +10,7 @@ use cugltrace_model::cuda::{Access, Place, Window};
 use cugltrace_model::gl::ObjectId;
 use cugltrace_model::sharing::{ResourceId, Shape};
 
-use super::ImageLevel;
+use crate::replay::level::ImageLevel;
 
 /// The most bytes, and rows, of one transfer that are followed.
 const MOST_BYTES: u64 = 1 << 30;
@@ -39,7 +39,7 @@ pub(super) struct Rows {
 
 /// One end of a transfer.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum End {
+pub(super) enum Endpoint {
     /// The host memory that the call's contents hold.
     Host(Rows),
     Stored(Store, Rows),
@@ -107,7 +107,7 @@ pub(super) fn moves_nothing(effect: Effect) -> bool {
 
 /// A call's transfers, each from its source to its destination. Writes that are not listed leave
 /// their objects unknown.
-pub(super) fn of(scene: &Scene) -> Vec<[End; 2]> {
+pub(super) fn of(scene: &Scene) -> Vec<[Endpoint; 2]> {
     match scene.call.function.effect {
         Effect::Copy | Effect::CopyBatch | Effect::Fill => of_cuda(scene),
         _ => of_gl(scene).into_iter().collect(),
@@ -124,12 +124,12 @@ fn word(call: &Call, name: &str) -> u64 {
     call.number(name).unwrap_or(0)
 }
 
-fn of_gl(scene: &Scene) -> Option<[End; 2]> {
+fn of_gl(scene: &Scene) -> Option<[Endpoint; 2]> {
     let call = scene.call;
     let line = |object, offset| {
-        End::Stored(Store::Gl(object, 0), Rows::line(word(call, offset), word(call, "size")))
+        Endpoint::Stored(Store::Gl(object, 0), Rows::line(word(call, offset), word(call, "size")))
     };
-    let host = || End::Host(Rows::line(0, word(call, "size")));
+    let host = || Endpoint::Host(Rows::line(0, word(call, "size")));
     Some(match call.function.effect {
         Effect::BufferData | Effect::BufferStorage if call.arg("data")? == &Value::Null => return None,
         Effect::BufferData | Effect::BufferStorage | Effect::WriteBuffer => {
@@ -145,14 +145,14 @@ fn of_gl(scene: &Scene) -> Option<[End; 2]> {
         Effect::ReadPixels => {
             let transfer = scene.transfer()?;
             let span = Rows::line(transfer.start, transfer.span?);
-            [End::Unknown, End::Stored(Store::Gl(transfer.buffer?, 0), span)]
+            [Endpoint::Unknown, Endpoint::Stored(Store::Gl(transfer.buffer?, 0), span)]
         }
         _ => return None,
     })
 }
 
 /// The memory and the texture of a pixel transfer that converts nothing.
-fn pixel_ends(scene: &Scene) -> Option<[End; 2]> {
+fn pixel_ends(scene: &Scene) -> Option<[Endpoint; 2]> {
     let (call, transfer, id) = (scene.call, scene.transfer()?, scene.gl_object()?);
     let level = ImageLevel::of(&scene.gl.objects[id], call.number("level")? as u32)?;
     let (format, ty) = (call.number("format")? as u32, call.number("type")? as u32);
@@ -169,8 +169,8 @@ fn pixel_ends(scene: &Scene) -> Option<[End; 2]> {
         [store.skip[0].checked_mul(texel)?, store.skip[1], if has_depth { store.skip[2] } else { 0 }];
     let in_memory = Rows::within(skipped, extent, pitch, or(store.image_height, height));
     let memory = match transfer.buffer {
-        Some(buffer) => End::Stored(Store::Gl(buffer, 0), in_memory.after(transfer.start)),
-        None => End::Host(in_memory),
+        Some(buffer) => Endpoint::Stored(Store::Gl(buffer, 0), in_memory.after(transfer.start)),
+        None => Endpoint::Host(in_memory),
     };
 
     let face = word(call, "target").wrapping_sub(gl::TEXTURE_CUBE_MAP_POSITIVE_X.into());
@@ -178,19 +178,23 @@ fn pixel_ends(scene: &Scene) -> Option<[End; 2]> {
     let origin = [word(call, "xoffset").checked_mul(texel)?, word(call, "yoffset"), z];
     Some([
         memory,
-        End::Stored(Store::Gl(id, level.level), Rows::within(origin, extent, level.pitch(), level.extent[1])),
+        Endpoint::Stored(
+            Store::Gl(id, level.level),
+            Rows::within(origin, extent, level.pitch(), level.extent[1]),
+        ),
     ])
 }
 
 /// The objects that a GL call may write in ways that [`of`] does not list.
-pub(super) fn written_otherwise(scene: &Scene, flows: &[[End; 2]]) -> Vec<ObjectId> {
-    let is_listed =
-        |object| flows.iter().any(|[_, to]| matches!(to, End::Stored(Store::Gl(id, _), _) if *id == object));
+pub(super) fn written_otherwise(scene: &Scene, flows: &[[Endpoint; 2]]) -> Vec<ObjectId> {
+    let is_listed = |object| {
+        flows.iter().any(|[_, to]| matches!(to, Endpoint::Stored(Store::Gl(id, _), _) if *id == object))
+    };
     let uses = scene.gl_uses().into_iter().filter(|used| used.writes);
     uses.map(|used| used.object).filter(|&object| !is_listed(object)).collect()
 }
 
-fn of_cuda(scene: &Scene) -> Vec<[End; 2]> {
+fn of_cuda(scene: &Scene) -> Vec<[Endpoint; 2]> {
     let (call, accesses) = (scene.call, Access::of(scene.call));
     if call.function.effect != Effect::Fill {
         let ends = |pair: &[Access]| {
@@ -200,23 +204,24 @@ fn of_cuda(scene: &Scene) -> Vec<[End; 2]> {
     }
     let value = call.parameters().find(|(parameter, _)| parameter.name == "value");
     let size = value.and_then(|(parameter, _)| parameter.ty.scalar()).map_or(1, Scalar::size);
-    let fill =
-        |access: &Access| [End::Pattern(word(call, "value"), size), cuda_end(scene, &access.window, true)];
+    let fill = |access: &Access| {
+        [Endpoint::Pattern(word(call, "value"), size), cuda_end(scene, &access.window, true)]
+    };
     accesses.iter().map(fill).collect()
 }
 
-fn cuda_end(scene: &Scene, window: &Window, writes: bool) -> End {
+fn cuda_end(scene: &Scene, window: &Window, writes: bool) -> Endpoint {
     let memory = &scene.cuda.memory;
-    let host = End::Host(Rows::packed(0, window.extent));
+    let host = Endpoint::Host(Rows::packed(0, window.extent));
     let (store, rows, resource) = match window.place {
         Place::Host => return host,
         Place::Device(address) | Place::Any(address) => {
             let Some(region) = memory.region(address) else {
-                return if window.place == Place::Any(address) { host } else { End::Unknown };
+                return if window.place == Place::Any(address) { host } else { Endpoint::Unknown };
             };
             // The program writes host and managed memory unseen.
             if region.is_host_visible {
-                return if window.place == Place::Any(address) { host } else { End::Unknown };
+                return if window.place == Place::Any(address) { host } else { Endpoint::Unknown };
             }
             let rows = Rows::within(window.origin, window.extent, window.pitch, window.rows);
             (
@@ -231,22 +236,22 @@ fn cuda_end(scene: &Scene, window: &Window, writes: bool) -> End {
                 let object = memory
                     .array(handle)
                     .and_then(|array| scene.sharing.resources.get(array.resource?)?.object);
-                return object.map_or(End::Unknown, |object| End::Within(Store::Gl(object, 0)));
+                return object.map_or(Endpoint::Unknown, |object| Endpoint::Within(Store::Gl(object, 0)));
             };
             let [pitch, height, _] = shape.bounds();
             let rows = Rows::within(window.origin, window.extent, pitch, height);
             let layer = shape.bytes().saturating_mul(array.layer.into());
             (Store::Array(handle), rows.after(layer), array.resource.map(|id| (id, array.level)))
         }
-        Place::Levels(_) | Place::Word(_) => return End::Unknown,
+        Place::Levels(_) | Place::Word(_) => return Endpoint::Unknown,
     };
-    let Some((id, level)) = resource else { return End::Stored(store, rows) };
+    let Some((id, level)) = resource else { return Endpoint::Stored(store, rows) };
     match scene.sharing.resources.get(id).and_then(|resource| resource.object) {
         Some(object) if is_coherent(scene, id, writes) && scene.sharing.resources[id].mapping().is_some() => {
-            End::Stored(Store::Gl(object, level), rows)
+            Endpoint::Stored(Store::Gl(object, level), rows)
         }
-        Some(object) => End::Within(Store::Gl(object, level)),
-        None => End::Unknown,
+        Some(object) => Endpoint::Within(Store::Gl(object, level)),
+        None => Endpoint::Unknown,
     }
 }
 
@@ -256,6 +261,7 @@ pub(super) fn is_coherent(scene: &Scene, id: ResourceId, writes: bool) -> bool {
     let forbidding =
         if writes { cuda::MAP_RESOURCE_FLAGS_READ_ONLY } else { cuda::MAP_RESOURCE_FLAGS_WRITE_DISCARD };
     let Some(object) = resource.object.map(|object| &scene.gl.objects[object]) else { return false };
-    let is_mapped_by_gl = object.buffer().is_some_and(|it| it.mapping.is_some() || it.lost_mapping.is_some());
+    let is_mapped_by_gl =
+        object.buffer().is_some_and(|buffer| buffer.mapping.is_some() || buffer.lost_mapping.is_some());
     resource.map_flags & forbidding == 0 && !is_mapped_by_gl && resource.shape == Shape::of(object)
 }

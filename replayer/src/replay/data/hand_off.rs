@@ -7,12 +7,12 @@ use cugltrace_model::sharing::ResourceId;
 use rustc_hash::FxHashMap;
 
 use super::flow::{self, Store};
-use super::{Bytes, LARGEST_PART, Part, Step, memory};
-use crate::replay::driver::Driver;
+use super::{Bytes, LARGEST_PART, ObjectPart, Tracking, known};
+use crate::replay::driver::RealDriver;
 
-impl<D: Driver> Step<'_, D> {
+impl<D: RealDriver> Tracking<'_, D> {
     pub(super) fn hand_to_cuda(&mut self) {
-        self.hand_over(|step, id| flow::is_coherent(step.scene, id, false));
+        self.hand_over(|tracking, id| flow::is_coherent(tracking.scene, id, false));
     }
 
     pub(super) fn hand_to_gl(&mut self) {
@@ -23,12 +23,11 @@ impl<D: Driver> Step<'_, D> {
             mapping.is_some_and(|mapping| mapping.work.values().all(|(position, _)| scene.follows(*position)))
         };
         for id in scene.resources().filter(|&id| !is_finished(id)) {
-            scene.sharing.resources[id]
-                .object
-                .into_iter()
-                .for_each(|object| self.memory.forget_object(object));
+            if let Some(object) = scene.sharing.resources[id].object {
+                self.known.forget_object(object);
+            }
         }
-        self.hand_over(|step, id| is_finished(id) && flow::is_coherent(step.scene, id, true));
+        self.hand_over(|tracking, id| is_finished(id) && flow::is_coherent(tracking.scene, id, true));
     }
 
     fn hand_over(&mut self, is_reliable: impl Fn(&Self, ResourceId) -> bool) {
@@ -55,21 +54,21 @@ impl<D: Driver> Step<'_, D> {
             (&gl.objects[object_id], Store::Gl(object_id, level), recorded.len() as u64);
         let range = size.checked_mul(layer.into())?..size.checked_mul(u64::from(layer) + 1)?;
         let part =
-            memory::part(object, level, range.clone()).filter(|part| part.range().end <= LARGEST_PART)?;
+            known::part(object, level, range.clone()).filter(|part| part.range().end <= LARGEST_PART)?;
         let of = || match part {
-            Part::Bytes(_) => object.to_string(),
-            Part::Level(_) => format!("level {level}, layer {layer} of {object}"),
+            ObjectPart::Bytes(_) => object.to_string(),
+            ObjectPart::Level(_) => format!("level {level}, layer {layer} of {object}"),
         };
-        if matches!(&part, Part::Level(level) if level.array.bytes() != size) {
+        if matches!(&part, ObjectPart::Level(level) if level.array.bytes() != size) {
             return None;
         }
 
         let mut is_in_step = false;
-        if self.is_exact(store) && self.memory.runs(store, range.clone()).next().is_some() {
+        if self.is_exact(store) && self.known.runs(store, range.clone()).next().is_some() {
             let real = self.driver.read(object, &part);
             let real = real.as_deref().map(|bytes| &bytes[(range.start - part.range().start) as usize..]);
             let mut known = 0;
-            for (at, run) in self.memory.runs(store, range.clone()) {
+            for (at, run) in self.known.runs(store, range.clone()) {
                 let within = at..at + run.len();
                 self.checks.compare(
                     of,
@@ -82,8 +81,8 @@ impl<D: Driver> Step<'_, D> {
             is_in_step = known == recorded.len() && self.checks.difference.is_none();
         }
         if !is_in_step {
-            self.memory.write(store, range.start, recorded);
-            self.memory.push(gl, store, range, self.driver);
+            self.known.write(store, range.start, recorded);
+            self.known.push(gl, store, range, self.driver);
         }
         Some(())
     }

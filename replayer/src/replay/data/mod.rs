@@ -4,12 +4,9 @@
 //! fills. Only known bytes are compared. The others, such as those that a draw or kernel may have
 //! written, are restored from the trace at the next hand-off.
 
-mod archive;
-mod blobs;
 mod flow;
 mod hand_off;
-mod level;
-mod memory;
+mod known;
 mod shadow;
 
 use std::collections::BTreeMap;
@@ -23,14 +20,13 @@ use cugltrace_model::cuda::Mode;
 use cugltrace_model::gl::{Kind, Object, ObjectId};
 use cugltrace_model::{Prediction, Scene};
 
-pub(crate) use blobs::Blobs;
-use flow::{End, Rows, Store};
-pub(crate) use level::{ImageLevel, Part};
-use memory::Memory;
-use shadow::Bytes;
+use flow::{Endpoint, Rows, Store};
+use known::KnownBytes;
 
-use super::ByteDifference;
-use super::driver::Driver;
+use super::blobs::{Blobs, Bytes};
+use super::driver::RealDriver;
+use super::level::{ImageLevel, ObjectPart};
+use super::report::ByteDifference;
 
 /// The largest part of an object that is read or shown whole.
 const LARGEST_PART: u64 = 1 << 30;
@@ -40,7 +36,7 @@ pub(super) struct Data {
     pub is_on: bool,
     pub blobs: Blobs,
     pub checks: Checks,
-    by_process: BTreeMap<u32, Memory>,
+    by_process: BTreeMap<u32, KnownBytes>,
 }
 
 /// What comparing one call's bytes has found.
@@ -71,10 +67,10 @@ impl Checks {
     }
 }
 
-/// One call's dealings with bytes.
-struct Step<'a, D> {
+/// Follows the bytes that one call moves.
+struct Tracking<'a, D> {
     scene: &'a Scene<'a>,
-    memory: &'a mut Memory,
+    known: &'a mut KnownBytes,
     blobs: &'a Blobs,
     checks: &'a mut Checks,
     driver: &'a mut D,
@@ -97,34 +93,34 @@ impl Data {
     }
 
     /// Puts in place what the program had written by the time of a call.
-    pub fn before(&mut self, scene: &Scene, driver: &mut impl Driver, beat: impl Fn()) {
+    pub fn before(&mut self, scene: &Scene, driver: &mut impl RealDriver, beat: impl Fn()) {
         if self.is_on && !scene.call.details().contents.is_empty() {
             self.blobs.fetch_for(scene.call, beat);
-            self.step(scene, driver).before();
+            self.track(scene, driver).before();
         }
     }
 
     /// Follows a call that has ended with `result`, and that the model has yet to apply.
-    pub fn after(&mut self, scene: &Scene, result: u32, is_real: bool, driver: &mut impl Driver) {
+    pub fn after(&mut self, scene: &Scene, result: u32, is_real: bool, driver: &mut impl RealDriver) {
         if self.is_on && result == 0 && !flow::moves_nothing(scene.call.function.effect) {
-            self.step(scene, driver).after(is_real);
+            self.track(scene, driver).after(is_real);
         }
     }
 
-    /// A whole buffer or level, with zeros where nothing is known, and whether anything is.
+    /// A whole buffer or level, with zeros where nothing is known.
     pub fn snapshot(
         &self,
         process: u32,
         id: ObjectId,
         object: &Object,
-        part: &Part,
-        driver: &mut impl Driver,
+        part: &ObjectPart,
+        driver: &mut impl RealDriver,
     ) -> Option<Vec<u8>> {
         let range = Some(part.range()).filter(|range| range.end <= LARGEST_PART)?;
         let bytes = driver.read(object, part).unwrap_or_else(|| vec![0; range.end as usize]);
-        let level = if let Part::Level(level) = part { level.level } else { 0 };
+        let level = if let ObjectPart::Level(level) = part { level.level } else { 0 };
         Some(match self.by_process.get(&process) {
-            Some(memory) => memory.overlay(Store::Gl(id, level), range, bytes),
+            Some(known) => known.overlay(Store::Gl(id, level), range, bytes),
             None => bytes,
         })
     }
@@ -135,17 +131,17 @@ impl Data {
             .by_process
             .get(&process)
             .into_iter()
-            .flat_map(|it| it.runs(Store::Gl(id, level), 0..u64::MAX));
+            .flat_map(|known| known.runs(Store::Gl(id, level), 0..u64::MAX));
         runs.map(|(_, run)| run.len() as u64).sum()
     }
 
-    fn step<'a, D>(&'a mut self, scene: &'a Scene<'a>, driver: &'a mut D) -> Step<'a, D> {
-        let memory = self.by_process.entry(scene.call.process).or_default();
-        Step { scene, memory, blobs: &self.blobs, checks: &mut self.checks, driver }
+    fn track<'a, D>(&'a mut self, scene: &'a Scene<'a>, driver: &'a mut D) -> Tracking<'a, D> {
+        let known = self.by_process.entry(scene.call.process).or_default();
+        Tracking { scene, known, blobs: &self.blobs, checks: &mut self.checks, driver }
     }
 }
 
-impl<D: Driver> Step<'_, D> {
+impl<D: RealDriver> Tracking<'_, D> {
     fn before(&mut self) {
         for contents in &self.scene.call.details().contents {
             match (self.blobs.get(contents), &contents.of) {
@@ -171,7 +167,7 @@ impl<D: Driver> Step<'_, D> {
         let fits =
             mapping.range.start <= offset && offset.checked_add(bytes.len() as u64)? <= mapping.range.end;
         if fits && (!self.driver.has_gl() || self.driver.write_mapping(&objects[id], offset, &bytes)) {
-            self.memory.write(Store::Gl(id, 0), offset, bytes);
+            self.known.write(Store::Gl(id, 0), offset, bytes);
         }
         Some(())
     }
@@ -186,27 +182,33 @@ impl<D: Driver> Step<'_, D> {
             Effect::Copy | Effect::CopyBatch | Effect::Fill if scene.capture().is_some() => return,
             Effect::CopyBatch if call.arg("sizes").is_none() => return self.run_unseen(),
             Effect::Allocate => {
-                call.number("pointer").into_iter().for_each(|it| self.memory.forget_store(Store::Device(it)))
+                if let Some(address) = call.number("pointer") {
+                    self.known.forget_store(Store::Device(address));
+                }
             }
             Effect::CreateArray | Effect::ArrayLevel => {
-                call.number("array").into_iter().for_each(|it| self.memory.forget_store(Store::Array(it)));
+                if let Some(array) = call.number("array") {
+                    self.known.forget_store(Store::Array(array));
+                }
             }
             Effect::MapBuffer => return self.open_mapping().unwrap_or(()),
             // It has published what `before` wrote.
-            Effect::UnmapBuffer => return self.memory.keep_to_budget(scene.gl),
-            Effect::PixelStore => self.memory.has_odd_packing |= flow::sets_odd_packing(call),
+            Effect::UnmapBuffer => return self.known.keep_to_budget(scene.gl),
+            Effect::PixelStore => self.known.has_odd_packing |= flow::sets_odd_packing(call),
             _ => {}
         }
-        let is_odd = self.memory.has_odd_packing && scene.transfer().is_some();
+        let is_odd = self.known.has_odd_packing && scene.transfer().is_some();
         let flows = if is_odd { Vec::new() } else { flow::of(scene) };
         if call.function.api() == Api::Gl {
-            flow::written_otherwise(scene, &flows).into_iter().for_each(|id| self.memory.forget_object(id));
+            for id in flow::written_otherwise(scene, &flows) {
+                self.known.forget_object(id);
+            }
         }
         for [from, to] in flows {
             self.transfer(from, to, is_real);
         }
         self.close_mappings();
-        self.memory.keep_to_budget(scene.gl);
+        self.known.keep_to_budget(scene.gl);
     }
 
     /// A kernel can follow pointers that are not among its parameters.
@@ -216,9 +218,9 @@ impl<D: Driver> Step<'_, D> {
         let mapped = resources.mapped().filter(|&id| flow::is_coherent(self.scene, id, true));
         for object in touched.map(|touch| touch.resource).chain(mapped).filter_map(|id| resources[id].object)
         {
-            self.memory.forget_object(object);
+            self.known.forget_object(object);
         }
-        self.memory.forget_device();
+        self.known.forget_device();
     }
 
     /// From now on the program can write the mapped bytes unseen.
@@ -229,9 +231,9 @@ impl<D: Driver> Step<'_, D> {
             None if access == gl::READ_ONLY => {}
             Some(_) if access & gl::MAP_WRITE_BIT == 0 => {}
             Some(length) if access & gl::MAP_INVALIDATE_BUFFER_BIT == 0 => {
-                self.memory.forget(store, start..start.saturating_add(length));
+                self.known.forget(store, start..start.saturating_add(length));
             }
-            _ => self.memory.forget_store(store),
+            _ => self.known.forget_store(store),
         }
         Some(())
     }
@@ -241,24 +243,27 @@ impl<D: Driver> Step<'_, D> {
         let scene = self.scene;
         for contents in &scene.call.details().contents {
             if let Owner::Mapping { buffer, offset } = contents.of
-                && let Some(id) =
-                    scene.gl_context().and_then(|it| scene.gl.objects.named(it.group, Kind::Buffer, buffer))
+                && let Some(id) = scene
+                    .gl_context()
+                    .and_then(|context| scene.gl.objects.named(context.group, Kind::Buffer, buffer))
             {
                 let mapping = scene.gl.objects[id].buffer().and_then(|buffer| buffer.mapping.as_ref());
                 let is_published = scene.call.function.effect == Effect::FlushBuffer
                     && mapping.is_some_and(|mapping| !mapping.is_persistent());
                 if !is_published {
-                    self.memory.forget(Store::Gl(id, 0), offset..offset.saturating_add(contents.size));
+                    self.known.forget(Store::Gl(id, 0), offset..offset.saturating_add(contents.size));
                 }
             }
         }
     }
 
-    fn transfer(&mut self, from: End, to: End, is_real: bool) {
+    fn transfer(&mut self, from: Endpoint, to: Endpoint, is_real: bool) {
         let (store, rows) = match (from, to) {
-            (End::Stored(store, rows), End::Host(host)) => return self.read_back(store, rows, host, is_real),
-            (_, End::Stored(store, rows)) => (store, rows),
-            (_, End::Within(store)) => return self.memory.forget_store(store),
+            (Endpoint::Stored(store, rows), Endpoint::Host(host)) => {
+                return self.read_back(store, rows, host, is_real);
+            }
+            (_, Endpoint::Stored(store, rows)) => (store, rows),
+            (_, Endpoint::Within(store)) => return self.known.forget_store(store),
             _ => return,
         };
         // Where the model stands in for CUDA, the bytes are put in the real object. Where it stands
@@ -269,32 +274,40 @@ impl<D: Driver> Step<'_, D> {
             self.driver.has_gl()
         };
         if !rows.is_followed() || has_driver && !is_real || self.is_contested(store) {
-            return self.memory.forget(store, rows.span());
+            return self.known.forget(store, rows.span());
         }
         let host = self.blobs.of_parameter(self.scene.call);
         match (from, host) {
-            (End::Host(source), Some(bytes)) if source.span().end <= bytes.len() as u64 => {
+            (Endpoint::Host(source), Some(bytes)) if source.span().end <= bytes.len() as u64 => {
                 for (from, to) in source.iter().zip(rows.iter()) {
-                    self.memory.write(store, to.start, bytes.part(from));
+                    self.known.write(store, to.start, bytes.part(from));
                 }
             }
-            (End::Stored(source, source_rows), _) if self.is_exact(source) => {
+            (Endpoint::Stored(source, source_rows), _) if self.is_exact(source) => {
                 for (from, to) in source_rows.iter().zip(rows.iter()) {
-                    let runs: Vec<_> = self.memory.runs(source, from).collect();
-                    self.memory.forget(store, to.clone());
-                    runs.into_iter()
-                        .for_each(|(at, run)| self.memory.write(store, to.start + at as u64, run));
+                    let runs: Vec<_> = self.known.runs(source, from).collect();
+                    self.known.forget(store, to.clone());
+                    for (at, run) in runs {
+                        self.known.write(store, to.start + at as u64, run);
+                    }
                 }
             }
-            (End::Pattern(value, size), _) => {
+            (Endpoint::Pattern(value, size), _) => {
                 let length = rows.iter().next().map_or(0, |row| row.end - row.start) as usize;
                 let row = Bytes::new(Arc::new(value.to_le_bytes()[..size].repeat(length / size)));
-                rows.iter().for_each(|to| self.memory.write(store, to.start, row.clone()));
+                for to in rows.iter() {
+                    self.known.write(store, to.start, row.clone());
+                }
             }
-            _ => return rows.iter().for_each(|row| self.memory.forget(store, row)),
+            _ => {
+                for row in rows.iter() {
+                    self.known.forget(store, row);
+                }
+                return;
+            }
         }
         if !is_real {
-            self.memory.push(self.scene.gl, store, rows.span(), self.driver);
+            self.known.push(self.scene.gl, store, rows.span(), self.driver);
         }
     }
 
@@ -306,7 +319,7 @@ impl<D: Driver> Step<'_, D> {
             return;
         }
         for (from, to) in rows.iter().zip(host.iter()) {
-            for (at, run) in self.memory.runs(store, from) {
+            for (at, run) in self.known.runs(store, from) {
                 let within = to.start as usize + at..to.start as usize + at + run.len();
                 let replayed = if is_real { &self.driver.output()[within.clone()] } else { &run };
                 self.checks.compare(
@@ -330,7 +343,7 @@ impl<D: Driver> Step<'_, D> {
     fn is_exact(&self, store: Store) -> bool {
         let Store::Gl(id, level) = store else { return true };
         let is_exact = |object: &Object| {
-            object.buffer().is_some() || ImageLevel::of(object, level).is_some_and(|it| it.is_exact)
+            object.buffer().is_some() || ImageLevel::of(object, level).is_some_and(|level| level.is_exact)
         };
         self.scene.gl.objects.get(id).is_some_and(is_exact)
     }

@@ -1,40 +1,9 @@
 //! Memory in which each byte is either known or not. It refers to bytes, and copies none.
 
 use std::collections::BTreeMap;
-use std::ops::{Deref, Range};
-use std::sync::Arc;
+use std::ops::Range;
 
-/// Part of a blob, or of some other bytes that never change.
-#[derive(Clone)]
-pub(crate) struct Bytes {
-    whole: Arc<Vec<u8>>,
-    range: Range<usize>,
-}
-
-impl Bytes {
-    pub(super) fn new(whole: Arc<Vec<u8>>) -> Self {
-        Self { range: 0..whole.len(), whole }
-    }
-
-    /// The bytes in `range`, which must lie within these.
-    pub(super) fn part(&self, range: Range<u64>) -> Self {
-        let start = self.range.start;
-        Self { whole: self.whole.clone(), range: start + range.start as usize..start + range.end as usize }
-    }
-
-    /// All that these bytes keep in memory.
-    pub(super) fn whole(&self) -> &[u8] {
-        &self.whole
-    }
-}
-
-impl Deref for Bytes {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.whole[self.range.clone()]
-    }
-}
+use crate::replay::blobs::Bytes;
 
 /// The known bytes of one buffer, level, allocation or array.
 #[derive(Default)]
@@ -85,6 +54,8 @@ impl Shadow {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
 
     #[test]

@@ -6,9 +6,10 @@ use cugltrace_model::gl::{Gl, Object, ObjectId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::Store;
-use super::shadow::{Bytes, Shadow};
-use super::{ImageLevel, Part};
-use crate::replay::driver::Driver;
+use super::shadow::Shadow;
+use crate::replay::blobs::Bytes;
+use crate::replay::driver::RealDriver;
+use crate::replay::level::{ImageLevel, ObjectPart};
 
 /// Past this much memory, everything is forgotten.
 const BUDGET: usize = 2 << 30;
@@ -16,7 +17,7 @@ const BUDGET: usize = 2 << 30;
 const OVERHEAD: usize = 64;
 
 #[derive(Default)]
-pub(super) struct Memory {
+pub(super) struct KnownBytes {
     /// By object, then by level.
     objects: FxHashMap<ObjectId, FxHashMap<u32, Shadow>>,
     /// CUDA's own allocations and arrays.
@@ -27,7 +28,7 @@ pub(super) struct Memory {
     pub has_odd_packing: bool,
 }
 
-impl Memory {
+impl KnownBytes {
     /// Each run of known bytes, and its distance from the start of `range`.
     pub fn runs(&self, store: Store, range: Range<u64>) -> impl Iterator<Item = (usize, Bytes)> {
         let shadow = match store {
@@ -76,7 +77,7 @@ impl Memory {
     }
 
     /// Gives a real object the known bytes that no real call has put there.
-    pub fn push(&mut self, gl: &Gl, store: Store, range: Range<u64>, driver: &mut impl Driver) {
+    pub fn push(&mut self, gl: &Gl, store: Store, range: Range<u64>, driver: &mut impl RealDriver) {
         let Store::Gl(id, level) = store else { return };
         let Some(object) = gl.objects.get(id).filter(|_| driver.has_gl()) else { return };
         let is_written = part(object, level, range).is_some_and(|part| {
@@ -107,9 +108,11 @@ impl Memory {
 }
 
 /// The smallest part of an object that a driver can read or write and that holds `range`.
-pub(super) fn part(object: &Object, level: u32, range: Range<u64>) -> Option<Part> {
+pub(super) fn part(object: &Object, level: u32, range: Range<u64>) -> Option<ObjectPart> {
     match object.buffer() {
-        Some(buffer) => (range.end <= buffer.size).then_some(Part::Bytes(range)),
-        None => ImageLevel::of(object, level).filter(|level| range.end <= level.size()).map(Part::Level),
+        Some(buffer) => (range.end <= buffer.size).then_some(ObjectPart::Bytes(range)),
+        None => {
+            ImageLevel::of(object, level).filter(|level| range.end <= level.size()).map(ObjectPart::Level)
+        }
     }
 }

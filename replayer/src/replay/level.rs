@@ -8,7 +8,7 @@ use cugltrace_model::gl::Object;
 use cugltrace_model::sharing::Shape;
 
 /// Part of a GL object.
-pub(crate) enum Part {
+pub(crate) enum ObjectPart {
     /// Bytes of a buffer.
     Bytes(Range<u64>),
     /// A whole level of an image.
@@ -72,7 +72,7 @@ impl ImageLevel {
     }
 }
 
-impl Part {
+impl ObjectPart {
     pub fn range(&self) -> Range<u64> {
         match self {
             Self::Bytes(range) => range.clone(),

@@ -7,8 +7,8 @@ use cugltrace_model::{InEffectOrder, Model, Scene};
 use rustc_hash::FxHashMap;
 
 use crate::follow::{Follower, TooManyObjects};
+use crate::objects::{ObjectKey, ObjectUse, find_uses};
 use crate::overview::Overview;
-use crate::subject::{Subject, Touch, find_touches};
 
 /// Later resources are only counted.
 const MOST_LISTED: usize = 200_000;
@@ -16,20 +16,21 @@ const MOST_LISTED: usize = 200_000;
 /// The effects whose time is totalled, in the order of [`Listed::times`].
 pub(crate) const TIMED: [Effect; 4] = [Effect::Register, Effect::Map, Effect::Unmap, Effect::Unregister];
 
+/// What one reading of a trace finds: its totals, and its shared objects.
 #[derive(Default)]
-pub(crate) struct Census {
+pub(crate) struct Inventory {
     pub(crate) overview: Overview,
     /// In the order in which they were first registered, or wanted.
     pub(crate) listed: Vec<Listed>,
     /// Registrations of resources that are not listed.
     pub(crate) unlisted: u64,
     pub(crate) follower: Follower,
-    positions: FxHashMap<Subject, usize>,
+    positions: FxHashMap<ObjectKey, usize>,
 }
 
-/// An object that CUDA was asked to register, or that an [`Onlooker`] wanted.
+/// An object that CUDA was asked to register, or that an [`Observer`] wanted.
 pub(crate) struct Listed {
-    pub(crate) subject: Subject,
+    pub(crate) key: ObjectKey,
     /// Such as `buffer 3 "label"`.
     pub(crate) name: String,
     /// Such as `64x64 GL_RGBA8`.
@@ -50,52 +51,52 @@ pub(crate) struct Time {
     pub(crate) microseconds: u64,
 }
 
-/// Looks on while a [`Census`] is taken.
-pub(crate) trait Onlooker {
-    /// Sees a call with its subjects, and says whether to list those even if they are never shared.
-    fn call(&mut self, _: &Scene, _: &[Touch]) -> bool {
+/// Sees each call and record that an [`Inventory`] is made from.
+pub(crate) trait Observer {
+    /// Sees a call with its objects, and says whether to list those even if they are never shared.
+    fn call(&mut self, _: &Scene, _: &[ObjectUse]) -> bool {
         false
     }
 
     fn record(&mut self, _: &Record) {}
 }
 
-impl Onlooker for () {}
+impl Observer for () {}
 
-impl Census {
+impl Inventory {
     /// Reads the whole trace.
-    pub(crate) fn take(
+    pub(crate) fn of(
         reader: &mut Reader<impl Read>,
-        onlooker: &mut impl Onlooker,
+        observer: &mut impl Observer,
     ) -> Result<Self, TooManyObjects> {
-        let mut census = Self::default();
-        let mut touches = Vec::new();
+        let mut inventory = Self::default();
+        let mut uses = Vec::new();
         for entry in InEffectOrder::new(reader) {
-            census.overview.count(&entry);
+            inventory.overview.count(&entry);
             match &entry {
                 Entry::Call(call) => {
-                    let is_wanted = census.follower.follow(call, |scene, _| {
-                        find_touches(scene, &mut touches);
-                        onlooker.call(scene, &touches)
+                    let is_wanted = inventory.follower.follow(call, |scene, _| {
+                        find_uses(scene, &mut uses);
+                        observer.call(scene, &uses)
                     });
-                    census.note(call, &touches, is_wanted);
-                    census.follower.check()?;
+                    inventory.note(call, &uses, is_wanted);
+                    inventory.follower.check()?;
                 }
                 Entry::Other(record) => {
-                    census.follower.observe(record);
-                    onlooker.record(record);
+                    inventory.follower.observe(record);
+                    observer.record(record);
                 }
                 Entry::Entered(_) => {}
             }
         }
-        Ok(census)
+        Ok(inventory)
     }
 
-    pub(crate) fn position(&self, subject: Subject) -> Option<usize> {
-        self.positions.get(&subject).copied()
+    pub(crate) fn position(&self, key: ObjectKey) -> Option<usize> {
+        self.positions.get(&key).copied()
     }
 
-    fn note(&mut self, call: &Call, touches: &[Touch], is_wanted: bool) {
+    fn note(&mut self, call: &Call, uses: &[ObjectUse], is_wanted: bool) {
         let effect = if call.function.effect == Effect::RegisterExternal {
             Effect::Register
         } else {
@@ -106,13 +107,13 @@ impl Census {
         if timed.is_none() && effect != Effect::Label && !is_wanted {
             return;
         }
-        for &Touch { subject, .. } in touches {
-            let is_new = (registers || is_wanted) && self.position(subject).is_none();
+        for &ObjectUse { key, .. } in uses {
+            let is_new = (registers || is_wanted) && self.position(key).is_none();
             if is_new && self.listed.len() < MOST_LISTED {
-                self.positions.insert(subject, self.listed.len());
-                self.listed.push(Listed::new(subject));
+                self.positions.insert(key, self.listed.len());
+                self.listed.push(Listed::new(key));
             }
-            let Some(listed) = self.positions.get(&subject).map(|&at| &mut self.listed[at]) else {
+            let Some(listed) = self.positions.get(&key).map(|&at| &mut self.listed[at]) else {
                 self.unlisted += u64::from(registers);
                 continue;
             };
@@ -128,16 +129,16 @@ impl Census {
             if let Some(time) = timed.map(|at| &mut listed.times[at]) {
                 time.count += 1;
                 // A call that takes a list spends its time on all of them.
-                time.microseconds = time.microseconds.saturating_add(duration(call) / touches.len() as u64);
+                time.microseconds = time.microseconds.saturating_add(duration(call) / uses.len() as u64);
             }
         }
     }
 }
 
 impl Listed {
-    fn new(subject: Subject) -> Self {
+    fn new(key: ObjectKey) -> Self {
         Self {
-            subject,
+            key,
             name: "a deleted object".to_owned(),
             storage: String::new(),
             first_registered: None,
@@ -149,9 +150,9 @@ impl Listed {
     }
 
     fn describe(&mut self, model: &Model) {
-        if let Some(object) = self.subject.object(model) {
+        if let Some(object) = self.key.object(model) {
             (self.name, self.storage) = (object.to_string(), object.dimensions());
-        } else if let Some(resource) = self.subject.resources(model).next() {
+        } else if let Some(resource) = self.key.resources(model).next() {
             (self.name, self.storage) =
                 (format!("resource{}", resource.number), "not a GL object".to_owned());
         }

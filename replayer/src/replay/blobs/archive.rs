@@ -36,7 +36,9 @@ impl Archive {
         while let Some(place) = self.next.filter(|_| self.index.pieces < pieces) {
             beat();
             self.next = self.reader.read(place).and_then(|(found, next)| {
-                found.for_each(|piece| self.index.add(piece, place));
+                for piece in found {
+                    self.index.add(piece, place);
+                }
                 (self.index.starts.len() + self.index.sequels.len() < MOST_ENTRIES).then_some(next)
             });
         }
@@ -48,7 +50,9 @@ impl Archive {
         for place in [start].into_iter().chain(self.index.sequels(blob).filter(|&place| place > start)) {
             let Some((pieces, _)) = self.reader.read(place) else { return };
             let is_whole = |other| self.index.sequels(other).next().is_none();
-            pieces.filter(|piece| piece.blob == blob || is_whole(piece.blob)).for_each(&mut take);
+            for piece in pieces.filter(|piece| piece.blob == blob || is_whole(piece.blob)) {
+                take(piece);
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The buffers and images that a call touches, and the state that each is in.
+//! The buffers and images that a call names or uses, and the state that each is in.
 
 use cugltrace_format::names::cuda;
 use cugltrace_format::{Api, Call, Effect, Scalar, facts};
@@ -8,7 +8,7 @@ use cugltrace_model::{Model, Scene};
 
 /// A GL object or, where the trace shows none, a CUDA resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Subject {
+pub(crate) struct ObjectKey {
     pub(crate) process: u32,
     id: Id,
 }
@@ -19,15 +19,15 @@ enum Id {
     Resource(ResourceId),
 }
 
-/// A subject of a call.
+/// An object that a call names or uses.
 #[derive(Clone, Copy)]
-pub(crate) struct Touch {
-    pub(crate) subject: Subject,
+pub(crate) struct ObjectUse {
+    pub(crate) key: ObjectKey,
     /// The call reads or writes its contents.
-    pub(crate) is_use: bool,
+    pub(crate) reaches_contents: bool,
 }
 
-/// Who has a subject.
+/// Who has an object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Ownership {
     pub(crate) exists: bool,
@@ -38,7 +38,7 @@ pub(crate) struct Ownership {
     pub(crate) bytes: u64,
 }
 
-impl Subject {
+impl ObjectKey {
     pub(crate) fn object(self, model: &Model) -> Option<&Object> {
         if let Id::Object(id) = self.id { model.process(self.process).gl.objects.get(id) } else { None }
     }
@@ -80,8 +80,9 @@ impl Subject {
     pub(crate) fn goes_by(self, scene: &Scene, label: &str, name: &str) -> bool {
         let is_numbered =
             |class: &str, number| name.strip_prefix(class).is_some_and(|digits| digits.parse() == Ok(number));
-        let is_resource =
-            |id| scene.sharing.resources.get(id).is_some_and(|it| is_numbered("resource", it.number));
+        let is_resource = |id| {
+            scene.sharing.resources.get(id).is_some_and(|resource| is_numbered("resource", resource.number))
+        };
         match self.id {
             Id::Resource(id) => is_resource(id),
             Id::Object(id) => scene.gl.objects.get(id).is_some_and(|object| {
@@ -96,14 +97,14 @@ impl Subject {
         Self { process: scene.call.process, id: Id::Object(id) }
     }
 
-    /// The subject that a resource stands for.
+    /// The object that a resource stands for.
     pub(crate) fn of_resource(scene: &Scene, id: ResourceId) -> Self {
         let id = scene.sharing.resources[id].object.map_or(Id::Resource(id), Id::Object);
         Self { process: scene.call.process, id }
     }
 }
 
-/// Whether a call can change subjects that it does not name.
+/// Whether a call can change objects that it does not name.
 pub(crate) fn may_change_any(call: &Call) -> bool {
     use Effect::*;
     matches!(
@@ -112,16 +113,16 @@ pub(crate) fn may_change_any(call: &Call) -> bool {
     )
 }
 
-/// Replaces `found` with the call's subjects, each once.
-pub(crate) fn find_touches(scene: &Scene, found: &mut Vec<Touch>) {
+/// Replaces `found` with the call's objects, each once.
+pub(crate) fn find_uses(scene: &Scene, found: &mut Vec<ObjectUse>) {
     /// Keeps the search for repeats from growing with the square of a long list.
     const MOST_COMPARED: usize = 64;
     found.clear();
     let call = scene.call;
-    let object = |id| Subject::of_object(scene, id);
-    let mut add = |subject, is_use| {
-        if !found.iter().take(MOST_COMPARED).any(|touch| touch.subject == subject) {
-            found.push(Touch { subject, is_use });
+    let object = |id| ObjectKey::of_object(scene, id);
+    let mut add = |key, reaches_contents| {
+        if !found.iter().take(MOST_COMPARED).any(|known| known.key == key) {
+            found.push(ObjectUse { key, reaches_contents });
         }
     };
     if call.function.api() == Api::Gl {
@@ -130,25 +131,33 @@ pub(crate) fn find_touches(scene: &Scene, found: &mut Vec<Touch>) {
             let is_idle = knows_program && matches!(used.role, Role::OnlyBound(..));
             add(object(used.object), !is_idle && call.function.effect != Effect::MapBuffer);
         }
-        scene.gl_object().into_iter().for_each(|id| add(object(id), false));
+        if let Some(id) = scene.gl_object() {
+            add(object(id), false);
+        }
     } else {
-        scene.touches().iter().for_each(|touch| add(Subject::of_resource(scene, touch.resource), true));
+        for touch in &scene.touches() {
+            add(ObjectKey::of_resource(scene, touch.resource), true);
+        }
         if call.succeeded() || !matches!(call.function.effect, Effect::Register | Effect::RegisterExternal) {
             let resources = scene.named_resources().filter_map(|(_, id)| id);
-            resources.for_each(|id| add(Subject::of_resource(scene, id), false));
+            for id in resources {
+                add(ObjectKey::of_resource(scene, id), false);
+            }
         }
         let freed = call.number("pointer").filter(|_| call.function.effect == Effect::Free);
         let region = freed.and_then(|address| scene.cuda.memory.region(address));
         let array = call.number("array").and_then(|handle| scene.cuda.memory.array(handle));
         let owner = region.and_then(|region| region.resource).or(array.and_then(|array| array.resource));
         if let Some(id) = owner.filter(|&id| scene.sharing.resources.get(id).is_some()) {
-            add(Subject::of_resource(scene, id), false);
+            add(ObjectKey::of_resource(scene, id), false);
         }
     }
     for (position, (parameter, value)) in call.parameters().enumerate() {
         let Some(scalar) = parameter.ty.scalar() else { continue };
         let named = value.numbers().iter().filter_map(|&name| named_object(scene, position, scalar, name));
-        named.for_each(|id| add(object(id), false));
+        for id in named {
+            add(object(id), false);
+        }
     }
 }
 

@@ -3,6 +3,9 @@
 //! Any later call may name a blob again, but most never do, and keeping them costs more than the rest
 //! of a replay. So few are kept at first, and more each time that one has to be fetched from the file.
 
+mod archive;
+mod bytes;
+
 use std::mem;
 use std::path::Path;
 use std::sync::Arc;
@@ -11,8 +14,8 @@ use cugltrace_format::record::{Contents, MAX_PIECE_BYTES, Owner};
 use cugltrace_format::{Call, Piece};
 use rustc_hash::FxHashMap;
 
-use super::archive::Archive;
-use super::shadow::Bytes;
+use self::archive::Archive;
+pub(crate) use self::bytes::Bytes;
 
 /// Small enough that a blob's memory is still in the processor's cache when it is used again.
 const SHORTEST_GENERATION: usize = 16 << 10;

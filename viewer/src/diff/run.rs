@@ -12,32 +12,32 @@ use cugltrace_model::{InEffectOrder, Scene};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::follow::{Follower, TooManyObjects};
-use crate::handles::{Handles, class_of};
+use crate::handles::{HandleNames, class_of};
+use crate::objects::{field_scalar, is_unused_field, named_object};
 use crate::overview::Overview;
-use crate::subject::{field_scalar, is_unused_field, named_object};
 
 /// One trace, ready to be compared.
 pub struct Run {
     pub(super) overview: Overview,
     pub(super) survey: Survey,
-    /// Each thread's steps, in the order of the threads' first calls.
-    pub(super) threads: Vec<Vec<Step>>,
-    /// The things that steps name, each as a number of its own.
-    pub(super) things: Vec<u32>,
+    /// Each thread's calls, in the order of the threads' first calls.
+    pub(super) threads: Vec<Vec<CallSummary>>,
+    /// The identities that calls name, each as a number of its own.
+    pub(super) identities: Vec<u32>,
 }
 
-/// One call.
-pub(super) struct Step {
+/// What is compared of one call.
+pub(super) struct CallSummary {
     pub(super) index: u64,
     /// A hash of the function, the result, and the arguments other than handles and addresses.
     pub(super) shape: u64,
-    /// Its part of [`Run::things`].
-    pub(super) things: Range<usize>,
+    /// Its part of [`Run::identities`].
+    pub(super) identities: Range<usize>,
 }
 
 /// Something whose number or address may differ from run to run.
 #[derive(PartialEq, Eq, Hash)]
-enum Thing {
+enum Identity {
     Handle(&'static str, u64),
     Object(ObjectId),
     /// A framebuffer or vertex array, by its context and name.
@@ -48,27 +48,28 @@ impl Run {
     /// Reads the trace to its end. With `contents`, recorded bytes are compared as well.
     pub fn of(reader: &mut Reader<impl Read>, contents: bool) -> Result<Self, TooManyObjects> {
         let (mut follower, mut overview) = (Follower::default(), Overview::default());
-        let mut reducer = Reducer::default();
-        let (mut threads, mut position_of) = (Vec::<Vec<Step>>::new(), FxHashMap::default());
+        let mut summarizer = Summarizer::default();
+        let (mut threads, mut position_of) = (Vec::<Vec<CallSummary>>::new(), FxHashMap::default());
         for entry in InEffectOrder::new(&mut *reader) {
             follower.check()?;
             overview.count(&entry);
             match &entry {
                 Entry::Call(call) if is_waiting(call) => follower.follow(call, |_, _| {}),
                 Entry::Call(call) => {
-                    let step = follower.follow(call, |scene, handles| reducer.step(scene, handles));
+                    let summary =
+                        follower.follow(call, |scene, handles| summarizer.summarize(scene, handles));
                     let position = *position_of.entry(call.thread).or_insert(threads.len());
                     threads.resize_with(threads.len().max(position + 1), Vec::new);
-                    threads[position].push(step);
+                    threads[position].push(summary);
                 }
                 Entry::Other(Record::Blob(piece)) if contents => {
-                    reducer.checksums.entry(piece.blob).or_default().update(&piece.bytes);
+                    summarizer.checksums.entry(piece.blob).or_default().update(&piece.bytes);
                 }
                 Entry::Other(record) => follower.observe(record),
                 Entry::Entered(_) => {}
             }
         }
-        Ok(Self { overview, survey: reader.survey().clone(), threads, things: reducer.things })
+        Ok(Self { overview, survey: reader.survey().clone(), threads, identities: summarizer.identities })
     }
 }
 
@@ -85,16 +86,16 @@ fn is_waiting(call: &Call) -> bool {
 }
 
 #[derive(Default)]
-struct Reducer {
-    numbers: FxHashMap<(u32, Thing), u32>,
-    things: Vec<u32>,
+struct Summarizer {
+    numbers: FxHashMap<(u32, Identity), u32>,
+    identities: Vec<u32>,
     checksums: FxHashMap<u64, crc32fast::Hasher>,
     shape: FxHasher,
 }
 
-impl Reducer {
-    fn step(&mut self, scene: &Scene, handles: &mut Handles) -> Step {
-        let (call, first_thing) = (scene.call, self.things.len());
+impl Summarizer {
+    fn summarize(&mut self, scene: &Scene, handles: &mut HandleNames) -> CallSummary {
+        let (call, first_identity) = (scene.call, self.identities.len());
         self.shape = FxHasher::default();
         (call.function.base_name(), call.function.has_per_thread_stream(), call.result).hash(&mut self.shape);
         for (position, (parameter, value)) in call.parameters().enumerate() {
@@ -114,14 +115,18 @@ impl Reducer {
         {
             checksum.clone().finalize().hash(&mut self.shape);
         }
-        (self.things.len() - first_thing).hash(&mut self.shape);
-        Step { index: call.index, shape: self.shape.finish(), things: first_thing..self.things.len() }
+        (self.identities.len() - first_identity).hash(&mut self.shape);
+        CallSummary {
+            index: call.index,
+            shape: self.shape.finish(),
+            identities: first_identity..self.identities.len(),
+        }
     }
 
     fn argument(
         &mut self,
         scene: &Scene,
-        handles: &mut Handles,
+        handles: &mut HandleNames,
         position: usize,
         parameter: &Parameter,
         value: &Value,
@@ -140,22 +145,22 @@ impl Reducer {
         };
         for &word in value.numbers() {
             match named_object(scene, position, scalar, word) {
-                Some(id) => self.thing(scene, Thing::Object(id)),
+                Some(id) => self.identity(scene, Identity::Object(id)),
                 None => self.number(scene, handles, scalar, parameter.name, word),
             }
         }
     }
 
-    fn number(&mut self, scene: &Scene, handles: &mut Handles, scalar: Scalar, holder: &str, word: u64) {
+    fn number(&mut self, scene: &Scene, handles: &mut HandleNames, scalar: Scalar, holder: &str, word: u64) {
         use Scalar::*;
         if let Some(name) = handles.name(scene, scalar, holder, word) {
-            (name.class, name.part).hash(&mut self.shape);
-            return self.thing(scene, Thing::Handle(name.class, name.number));
+            (name.class, name.suffix).hash(&mut self.shape);
+            return self.identity(scene, Identity::Handle(name.class, name.number));
         }
         match scalar {
             Framebuffer | VertexArray if word != 0 => {
                 let context = scene.gl_context().map_or(0, |context| context.number);
-                self.thing(scene, Thing::Container(scalar, context, word));
+                self.identity(scene, Identity::Container(scalar, context, word));
             }
             Stream => word.hash(&mut self.shape),
             Opaque | Buffer | Texture | Renderbuffer | Image | Labelled => (word == 0).hash(&mut self.shape),
@@ -164,9 +169,9 @@ impl Reducer {
         }
     }
 
-    fn thing(&mut self, scene: &Scene, thing: Thing) {
+    fn identity(&mut self, scene: &Scene, identity: Identity) {
         let next = self.numbers.len() as u32;
-        self.things.push(*self.numbers.entry((scene.call.process, thing)).or_insert(next));
+        self.identities.push(*self.numbers.entry((scene.call.process, identity)).or_insert(next));
     }
 }
 
