@@ -9,6 +9,9 @@ use std::sync::{LazyLock, Mutex};
 
 use serde_json::Value as Json;
 
+/// Debian's, which has its packages, whichever comes first on the path.
+pub const PYTHON: &str = "/usr/bin/python3";
+
 /// A path within the repository.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -96,4 +99,26 @@ pub fn import(folder: &Path, name: &str, lines: &[Json]) -> PathBuf {
     std::fs::write(&text, lines.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
     cugltrace(&[&"import", &text, &"-o", &trace]).exits(0);
     trace
+}
+
+/// The folder with CUDA's `include` and `lib`.
+pub fn cuda_folder() -> &'static str {
+    static FOLDER: LazyLock<Run> =
+        LazyLock::new(|| Run::of(&mut Command::new(repository("scripts/cuda-headers"))).exits(0));
+    FOLDER.stdout.trim_end()
+}
+
+/// A trace's findings, having checked that the exit code goes with them.
+#[track_caller]
+pub fn findings(trace: &Path) -> Vec<Json> {
+    let run = cugltrace(&[&"lint", &"--format", &"json", &trace]);
+    let findings = run.json()["findings"].as_array().unwrap().clone();
+    run.exits(findings.iter().any(|finding| finding["severity"] == "error").into());
+    findings
+}
+
+/// The rules of those that are errors or warnings.
+pub fn faults(findings: &[Json]) -> Vec<&str> {
+    let faults = findings.iter().filter(|finding| finding["severity"] != "note");
+    faults.map(|finding| finding["rule"].as_str().unwrap()).collect()
 }

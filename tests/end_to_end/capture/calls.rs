@@ -7,7 +7,8 @@ use cugltrace_format::names::{cuda, gl};
 use cugltrace_format::record::{Owner, Site};
 use cugltrace_format::{Call, Record, facts};
 
-use super::support::{Trace, compile, cuda_folder, line_of, record, record_unchanged, scenario, source};
+use super::support::{Trace, compile, line_of, record, record_unchanged, scenario, source};
+use crate::support::cuda_folder;
 
 const SECRET: &[u8] = b"not for a trace.";
 

@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use super::support::{TOOL, assert_same, compile, cuda_folder, record, record_unchanged, within};
-use crate::support::{Run, cases, repository};
+use super::support::{TOOL, assert_same, compile, record, record_unchanged, within};
+use crate::support::{Run, cases, cuda_folder, repository};
 
 fn kernel_case() -> Command {
     within(&[&cases("cases", "runtime")], &Command::new("ok_kernel_on_stream"))

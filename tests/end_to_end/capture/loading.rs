@@ -3,7 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use super::support::{build_folder, compile, cuda_folder, record_unchanged, scenario, source};
+use super::support::{build_folder, compile, record_unchanged, scenario, source};
+use crate::support::cuda_folder;
 
 #[test]
 fn lookups_scopes_and_errno_are_as_they_are_alone() {

@@ -5,7 +5,8 @@ use std::process::Command;
 
 use cugltrace_format::Record;
 
-use super::support::{PYTHON, Running, Tape, Trace, record, scenario, source, within};
+use super::support::{Running, Tape, Trace, record, scenario, source, within};
+use crate::support::PYTHON;
 
 /// Records a program whose marks count up to `marks`.
 #[track_caller]

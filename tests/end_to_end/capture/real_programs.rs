@@ -11,9 +11,9 @@ use std::process::{Child, Command, Stdio};
 use cugltrace_format::{Api, Call, Function};
 
 use super::support::{
-    PYTHON, TOOL, Tape, Trace, assert_same, build_folder, compile, line_of, record, source, within,
+    TOOL, Tape, Trace, assert_same, build_folder, compile, line_of, record, source, within,
 };
-use crate::support::Run;
+use crate::support::{PYTHON, Run};
 
 const PIGLIT: &str = "/usr/lib/x86_64-linux-gnu/piglit";
 

@@ -12,10 +12,8 @@ use std::{fs, process};
 use cugltrace_format::{Call, Entry, Reader, Record, Survey};
 use tempfile::TempDir;
 
-use crate::support::{Run, repository};
+use crate::support::{Run, cuda_folder, repository};
 
-/// Debian's, which has its packages, whichever comes first on the path.
-pub const PYTHON: &str = "/usr/bin/python3";
 pub const TOOL: &str = env!("CARGO_BIN_EXE_cugltrace");
 
 pub fn source(file: &str) -> PathBuf {
@@ -46,13 +44,6 @@ pub fn compile(file: &Path, name: &str, flags: &[&str]) -> PathBuf {
         program
     };
     BUILT.lock().unwrap().entry(name.to_owned()).or_insert_with(build).clone()
-}
-
-/// The folder with CUDA's `include` and `lib`.
-pub fn cuda_folder() -> &'static str {
-    static FOLDER: LazyLock<Run> =
-        LazyLock::new(|| Run::of(&mut Command::new(repository("scripts/cuda-headers"))).exits(0));
-    FOLDER.stdout.trim_end()
 }
 
 /// The command for one case of `FILE.c`.

@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::recorded;
-use crate::support::{Run, command, cugltrace, dump, import, repository};
+use crate::support::{PYTHON, Run, command, cugltrace, dump, import, repository};
 
 const AWKWARD: &str = "a\n::error::b\r\u{1b}[2J\u{9b}\u{202e}<x y=\"1\">&]]>%0A{0}[link](1)";
 const FORMATS: [&str; 5] = ["human", "json", "sarif", "github", "junit"];
@@ -52,7 +52,7 @@ fn of_every_kind(format: &str, folder: &Path) -> PathBuf {
 
 /// Debian's Python, which has the packages that `scripts/setup` installs.
 fn python(program: &str, arguments: &[&Path]) -> String {
-    Run::of(Command::new("/usr/bin/python3").args(["-c", program]).args(arguments)).exits(0).stdout
+    Run::of(Command::new(PYTHON).args(["-c", program]).args(arguments)).exits(0).stdout
 }
 
 #[test]

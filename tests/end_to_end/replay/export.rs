@@ -3,23 +3,20 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 
 use cugltrace_format::{Api, Call, Entry, Function, Record, Scalar, Type, Value, Writer};
 use serde_json::json;
 
-use super::{check_each, edited, faults, faulty_cases, last, recorded, reduce, written};
-use crate::support::{Run, calls, command, cugltrace, repository};
+use super::{check_each, edited, faulty_cases, last, recorded, reduce, written};
+use crate::support::{Run, calls, command, cuda_folder, cugltrace, faults, findings};
 
 /// Exports a trace into `folder`, and compiles that with the command at its top, allowing no warning.
 fn compile(folder: &Path, trace: &Path, api: &str) -> Result<PathBuf, String> {
-    static CUDA: LazyLock<String> =
-        LazyLock::new(|| Run::of(&mut Command::new(repository("scripts/cuda-headers"))).exits(0).stdout);
     cugltrace(&[&"export", &"--api", &api, &trace, &"-o", &folder.join("repro.c")]).exits(0);
     let source = fs::read_to_string(folder.join("repro.c")).unwrap();
     let line = format!("{} -Wall -Werror -trigraphs", source.lines().next().unwrap().trim_start_matches('/'));
     let run =
-        Run::of(Command::new("sh").args(["-c", &line]).env("CUDA_HOME", CUDA.trim()).current_dir(folder));
+        Run::of(Command::new("sh").args(["-c", &line]).env("CUDA_HOME", cuda_folder()).current_dir(folder));
     if run.code == 0 {
         Ok(folder.join("repro"))
     } else {
@@ -34,10 +31,10 @@ fn round_trip(trace: &Path, rule: &str, api: &str, record_flags: &[&str]) -> Res
     reduce(trace, rule, &small);
     let program = compile(folder.path(), &small, api)?;
     let run = Run::of(command().arg("record").args(record_flags).arg("-o").arg(&again).arg(program));
-    let (found, source) = (faults(&again), fs::read_to_string(folder.path().join("repro.c")).unwrap());
+    let (found, source) = (findings(&again), fs::read_to_string(folder.path().join("repro.c")).unwrap());
+    let found = faults(&found);
     let may_crash = source.contains("never returned") || source.contains("got SIGSEGV");
-    if found.contains(&rule.into()) && (run.code == 0 || may_crash) && source.contains(&format!("[{rule}]: "))
-    {
+    if found.contains(&rule) && (run.code == 0 || may_crash) && source.contains(&format!("[{rule}]: ")) {
         return Ok(());
     }
     Err(format!("{}, {api}: {found:?}\n{}{}", trace.display(), run.stdout, run.stderr))

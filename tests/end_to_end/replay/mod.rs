@@ -94,13 +94,6 @@ fn written(folder: &Path, lines: &str) -> PathBuf {
     )
 }
 
-/// The rules of a trace's errors and warnings.
-fn faults(trace: &Path) -> Vec<Json> {
-    let report = cugltrace(&[&"lint", &"--format", &"json", &trace]).json();
-    let findings = report["findings"].as_array().unwrap().iter();
-    findings.filter(|finding| finding["severity"] != "note").map(|finding| finding["rule"].clone()).collect()
-}
-
 fn reduce(trace: &Path, rule: &str, small: &Path) {
     cugltrace(&[&"reduce", &"--rule", &rule, &trace, &"-o", &small]).exits(0);
 }

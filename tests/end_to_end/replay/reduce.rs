@@ -7,8 +7,8 @@ use cugltrace_lint::{Linter, Severity};
 use cugltrace_replayer::{reduce, replay};
 use serde_json::Value as Json;
 
-use super::{check_each, column, faults, faulty_cases, recorded};
-use crate::support::{calls, cases, cugltrace, dump};
+use super::{check_each, column, faulty_cases, recorded};
+use crate::support::{calls, cases, cugltrace, dump, faults, findings};
 
 /// Reduces a trace to each of its findings in turn, and gives the size of each result.
 fn reduce_every_finding(trace: &Path) -> Result<Vec<usize>, String> {
@@ -92,10 +92,10 @@ fn a_list_loses_the_resources_that_do_not_matter() {
 fn with_no_rule_it_takes_the_first_error_and_says_so() {
     let folder = tempfile::tempdir().unwrap();
     let (trace, small) = (recorded("driver/map_flags"), folder.path().join("small.cugl"));
-    assert_eq!(faults(&trace), ["invalid-flags", "already-mapped"]);
+    assert_eq!(faults(&findings(&trace)), ["invalid-flags", "already-mapped"]);
     let said = cugltrace(&[&"reduce", &trace, &"-o", &small]).exits(0).stderr;
     assert!(said.contains("of 2 findings, took the first error: invalid-flags"), "{said}");
-    assert_eq!(faults(&small), ["invalid-flags"]);
+    assert_eq!(faults(&findings(&small)), ["invalid-flags"]);
 }
 
 #[test]
