@@ -8,10 +8,12 @@ mod call;
 pub mod facts;
 #[cfg(feature = "files")]
 mod file;
+pub mod geometry;
 #[cfg(feature = "files")]
 pub mod jsonl;
 pub mod limits;
 pub mod names;
+pub mod op;
 pub mod pixels;
 pub mod record;
 pub mod runtime;
@@ -26,6 +28,7 @@ pub use call::{Call, Details, Entry};
 pub use facts::Facts;
 #[cfg(feature = "files")]
 pub use file::{ChunkPlace, Ending, OpenError, Piece, PieceReader, Reader, Survey, Version, Writer};
+pub use op::Effect;
 pub use record::Record;
-pub use table::{Api, Effect, Family, Function, Scalar, Type};
+pub use table::{Api, Family, Function, Scalar, Type};
 pub use value::Value;

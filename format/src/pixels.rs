@@ -1,5 +1,6 @@
 //! How many bytes a GL pixel transfer touches (OpenGL 4.6, section 8.4.4).
 
+use crate::geometry::{ByteRegion, Place};
 use crate::names::gl;
 
 /// The pixel-store state of one direction, pack or unpack.
@@ -47,23 +48,36 @@ impl PixelStore {
         [&mut self.alignment, &mut self.row_length, &mut self.image_height, pixels, rows, images]
     }
 
-    /// Bytes from the transfer's pointer to the end of its last pixel. `depth` is `None` for a
-    /// transfer of fewer than three dimensions, which ignores the image settings.
+    /// Where a transfer's pixels lie, from its pointer. `depth` is `None` for a transfer of fewer than
+    /// three dimensions, which ignores the image settings.
     ///
-    /// `None` if the format or type is not known, or the size overflows.
-    pub fn span(&self, format: u32, ty: u32, width: u64, height: u64, depth: Option<u64>) -> Option<u64> {
+    /// `None` if the format or type is not known, or a row's size overflows.
+    pub fn region(
+        &self,
+        format: u32,
+        ty: u32,
+        width: u64,
+        height: u64,
+        depth: Option<u64>,
+    ) -> Option<ByteRegion> {
         let texel = texel_bytes(format, ty)?;
-        if width == 0 || height == 0 || depth == Some(0) {
-            return Some(0);
-        }
         let or = |set: u64, default: u64| if set == 0 { default } else { set };
-        let row = or(self.row_length, width).checked_mul(texel)?.checked_next_multiple_of(self.alignment)?;
-        let images_before = depth.map_or(Some(0), |depth| self.skip[2].checked_add(depth - 1))?;
-        let rows_before = images_before
-            .checked_mul(or(self.image_height, height))?
-            .checked_add(self.skip[1])?
-            .checked_add(height - 1)?;
-        rows_before.checked_mul(row)?.checked_add(self.skip[0].checked_add(width)?.checked_mul(texel)?)
+        let [pixels, rows, images] = self.skip;
+        Some(ByteRegion {
+            place: Place::Host,
+            origin: [pixels.checked_mul(texel)?, rows, depth.map_or(0, |_| images)],
+            extent: [width.checked_mul(texel)?, height, depth.unwrap_or(1)],
+            pitch: or(self.row_length, width).checked_mul(texel)?.checked_next_multiple_of(self.alignment)?,
+            rows: or(self.image_height, height),
+        })
+    }
+
+    /// Bytes from the transfer's pointer to the end of its [`region`](Self::region), unless that overflows.
+    pub fn span(&self, format: u32, ty: u32, width: u64, height: u64, depth: Option<u64>) -> Option<u64> {
+        if width == 0 || height == 0 || depth == Some(0) {
+            return texel_bytes(format, ty).and(Some(0));
+        }
+        Some(self.region(format, ty, width, height, depth)?.span()).filter(|&span| span < u64::MAX)
     }
 }
 

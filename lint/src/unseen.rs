@@ -56,7 +56,7 @@ impl Unseen {
             Effect::CopyBatch if is_sharing() && call.arg("copies").is_some() => {
                 self.opaque_copies.add(call.function)
             }
-            Effect::External | Effect::ExternalImage | Effect::RegisterExternal => {
+            Effect::External | Effect::GlExternal | Effect::ExternalImage | Effect::RegisterExternal => {
                 self.external.add(call.function)
             }
             _ => {}

@@ -87,7 +87,7 @@ pub(crate) fn ends_handle(call: &Call) -> bool {
         Delete | DestroyGlContext | DestroyCudaContext | DestroyStream | DestroyEvent => true,
         Free | FreeHost | DestroyArray | DestroyView => true,
         Unregister => call.arg("resource").is_some(),
-        GlOrdering => call.function.name == "glDeleteSync",
+        DeleteSync => true,
         _ => false,
     }
 }

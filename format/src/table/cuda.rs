@@ -46,15 +46,15 @@ macro_rules! cuda_functions {
 
             // The deprecated buffer-object interface, which names a resource by its GL buffer
             5033 cuGLInit @2000 () -> Status => InitGl;
-            5034 cuGLRegisterBufferObject @2000 (buffer: Buffer) -> Status => Register;
-            5035 cuGLUnregisterBufferObject @2000 (buffer: Buffer) -> Status => Unregister;
-            5036 cuGLSetBufferObjectMapFlags @2030 (buffer: Buffer, flags: MapFlags) -> Status => SetMapFlags;
-            5037 cuGLMapBufferObject_v2 @3020 (pointer: Out(DevicePointer), size: Out(Size), buffer: Buffer) -> Status => Map;
-            5038 cuGLMapBufferObject_v2_ptds @7000 (pointer: Out(DevicePointer), size: Out(Size), buffer: Buffer) -> Status => Map;
-            5039 cuGLMapBufferObjectAsync_v2 @3020 (pointer: Out(DevicePointer), size: Out(Size), buffer: Buffer, stream: Stream) -> Status => Map;
-            5040 cuGLMapBufferObjectAsync_v2_ptsz @7000 (pointer: Out(DevicePointer), size: Out(Size), buffer: Buffer, stream: Stream) -> Status => Map;
-            5041 cuGLUnmapBufferObject @2000 (buffer: Buffer) -> Status => Unmap;
-            5042 cuGLUnmapBufferObjectAsync @2030 (buffer: Buffer, stream: Stream) -> Status => Unmap;
+            5034 cuGLRegisterBufferObject @2000 (buffer: Buffer) -> Status => Register(BufferObject);
+            5035 cuGLUnregisterBufferObject @2000 (buffer: Buffer) -> Status => Unregister(BufferObject);
+            5036 cuGLSetBufferObjectMapFlags @2030 (buffer: Buffer, flags: MapFlags) -> Status => SetMapFlags(BufferObject);
+            5037 cuGLMapBufferObject_v2 @3020 (pointer: Out(DevicePointer), size: Out(Size), buffer: Buffer) -> Status => Map(BufferObject);
+            5038 cuGLMapBufferObject_v2_ptds @7000 (pointer: Out(DevicePointer), size: Out(Size), buffer: Buffer) -> Status => Map(BufferObject);
+            5039 cuGLMapBufferObjectAsync_v2 @3020 (pointer: Out(DevicePointer), size: Out(Size), buffer: Buffer, stream: Stream) -> Status => Map(BufferObject);
+            5040 cuGLMapBufferObjectAsync_v2_ptsz @7000 (pointer: Out(DevicePointer), size: Out(Size), buffer: Buffer, stream: Stream) -> Status => Map(BufferObject);
+            5041 cuGLUnmapBufferObject @2000 (buffer: Buffer) -> Status => Unmap(BufferObject);
+            5042 cuGLUnmapBufferObjectAsync @2030 (buffer: Buffer, stream: Stream) -> Status => Unmap(BufferObject);
 
             // Sharing through EGL, VDPAU and external objects
             5043 cuGraphicsEGLRegisterImage @7000 (resource: Out(Resource), image: Opaque, flags: RegisterFlags) -> Status => RegisterExternal;
@@ -112,7 +112,7 @@ macro_rules! cuda_functions {
             5091 cuMemGetInfo_v2 @3020 (free: Out(Size), total: Out(Size)) -> Status => MemoryInfo;
             5092 cuMemAlloc_v2 @3020 (pointer: Out(DevicePointer), size: Size) -> Status => Allocate;
             5093 cuMemAllocPitch_v2 @3020 (pointer: Out(DevicePointer), pitch: Out(Size), width: Size, height: Size, elementSize: Uint) -> Status => Allocate;
-            5094 cuMemAllocManaged @6000 (pointer: Out(DevicePointer), size: Size, flags: Bits) -> Status => Allocate;
+            5094 cuMemAllocManaged @6000 (pointer: Out(DevicePointer), size: Size, flags: Bits) -> Status => Allocate(Managed);
             5095 cuMemAllocAsync @11020 (pointer: Out(DevicePointer), size: Size, stream: Stream) -> Status => Allocate;
             5096 cuMemAllocAsync_ptsz @11020 (pointer: Out(DevicePointer), size: Size, stream: Stream) -> Status => Allocate;
             5097 cuMemAllocFromPoolAsync @11020 (pointer: Out(DevicePointer), size: Size, pool: Opaque, stream: Stream) -> Status => Allocate;
@@ -145,10 +145,10 @@ macro_rules! cuda_functions {
             5120 cuMemcpy_ptds @7000 (dst: AnyPointer, src: AnyPointer, size: Size) -> Status => Copy;
             5121 cuMemcpyAsync @4000 (dst: AnyPointer, src: AnyPointer, size: Size, stream: Stream) -> Status => Copy;
             5122 cuMemcpyAsync_ptsz @7000 (dst: AnyPointer, src: AnyPointer, size: Size, stream: Stream) -> Status => Copy;
-            5123 cuMemcpyPeer @4000 (dst: DevicePointer, dstContext: Context, src: DevicePointer, srcContext: Context, size: Size) -> Status => Copy;
-            5124 cuMemcpyPeer_ptds @7000 (dst: DevicePointer, dstContext: Context, src: DevicePointer, srcContext: Context, size: Size) -> Status => Copy;
-            5125 cuMemcpyPeerAsync @4000 (dst: DevicePointer, dstContext: Context, src: DevicePointer, srcContext: Context, size: Size, stream: Stream) -> Status => Copy;
-            5126 cuMemcpyPeerAsync_ptsz @7000 (dst: DevicePointer, dstContext: Context, src: DevicePointer, srcContext: Context, size: Size, stream: Stream) -> Status => Copy;
+            5123 cuMemcpyPeer @4000 (dst: DevicePointer, dstContext: Context, src: DevicePointer, srcContext: Context, size: Size) -> Status => Copy(Peer);
+            5124 cuMemcpyPeer_ptds @7000 (dst: DevicePointer, dstContext: Context, src: DevicePointer, srcContext: Context, size: Size) -> Status => Copy(Peer);
+            5125 cuMemcpyPeerAsync @4000 (dst: DevicePointer, dstContext: Context, src: DevicePointer, srcContext: Context, size: Size, stream: Stream) -> Status => Copy(Peer);
+            5126 cuMemcpyPeerAsync_ptsz @7000 (dst: DevicePointer, dstContext: Context, src: DevicePointer, srcContext: Context, size: Size, stream: Stream) -> Status => Copy(Peer);
             5127 cuMemcpyHtoD_v2 @3020 (dst: DevicePointer, src: Bytes(size), size: Size) -> Status => Copy;
             5128 cuMemcpyHtoD_v2_ptds @7000 (dst: DevicePointer, src: Bytes(size), size: Size) -> Status => Copy;
             5129 cuMemcpyHtoDAsync_v2 @3020 (dst: DevicePointer, src: Bytes(size), size: Size, stream: Stream) -> Status => Copy;
@@ -185,10 +185,10 @@ macro_rules! cuda_functions {
             5160 cuMemcpy3D_v2_ptds @7000 (copy: Struct(COPY_3D)) -> Status => Copy;
             5161 cuMemcpy3DAsync_v2 @3020 (copy: Struct(COPY_3D), stream: Stream) -> Status => Copy;
             5162 cuMemcpy3DAsync_v2_ptsz @7000 (copy: Struct(COPY_3D), stream: Stream) -> Status => Copy;
-            5163 cuMemcpy3DPeer @4000 (copy: Struct(COPY_3D_PEER)) -> Status => Copy;
-            5164 cuMemcpy3DPeer_ptds @7000 (copy: Struct(COPY_3D_PEER)) -> Status => Copy;
-            5165 cuMemcpy3DPeerAsync @4000 (copy: Struct(COPY_3D_PEER), stream: Stream) -> Status => Copy;
-            5166 cuMemcpy3DPeerAsync_ptsz @7000 (copy: Struct(COPY_3D_PEER), stream: Stream) -> Status => Copy;
+            5163 cuMemcpy3DPeer @4000 (copy: Struct(COPY_3D_PEER)) -> Status => Copy(Peer);
+            5164 cuMemcpy3DPeer_ptds @7000 (copy: Struct(COPY_3D_PEER)) -> Status => Copy(Peer);
+            5165 cuMemcpy3DPeerAsync @4000 (copy: Struct(COPY_3D_PEER), stream: Stream) -> Status => Copy(Peer);
+            5166 cuMemcpy3DPeerAsync_ptsz @7000 (copy: Struct(COPY_3D_PEER), stream: Stream) -> Status => Copy(Peer);
             5167 cuMemcpyBatchAsync @12080 (dsts: List(AnyPointer, count), srcs: List(AnyPointer, count), sizes: List(Size, count), count: Size, attributes: Opaque, attributeIndices: Opaque, attributeCount: Size, failedIndex: Opaque, stream: Stream) -> Status => CopyBatch;
             5168 cuMemcpyBatchAsync_ptsz @12080 (dsts: List(AnyPointer, count), srcs: List(AnyPointer, count), sizes: List(Size, count), count: Size, attributes: Opaque, attributeIndices: Opaque, attributeCount: Size, failedIndex: Opaque, stream: Stream) -> Status => CopyBatch;
             5169 cuMemcpyBatchAsync_v2 @13000 (dsts: List(AnyPointer, count), srcs: List(AnyPointer, count), sizes: List(Size, count), count: Size, attributes: Opaque, attributeIndices: Opaque, attributeCount: Size, stream: Stream) -> Status => CopyBatch;
@@ -225,12 +225,12 @@ macro_rules! cuda_functions {
             5198 cuMemsetD2D32Async_ptsz @7000 (dst: DevicePointer, pitch: Size, value: Uint, width: Size, height: Size, stream: Stream) -> Status => Fill;
 
             // Kernels
-            5199 cuModuleLoad @2000 (module: Out(Module), path: Text) -> Status => LoadCode;
+            5199 cuModuleLoad @2000 (module: Out(Module), path: Text) -> Status => LoadCode(FromFile);
             5200 cuModuleLoadData @2000 (module: Out(Module), image: Opaque) -> Status => LoadCode;
             5201 cuModuleLoadDataEx @2010 (module: Out(Module), image: Opaque, count: Uint, options: Opaque, values: Opaque) -> Status => LoadCode;
             5202 cuModuleLoadFatBinary @2000 (module: Out(Module), image: Opaque) -> Status => LoadCode;
-            5203 cuModuleGetFunction @2000 (kernel: Out(Kernel), module: Module, name: Text) -> Status => LoadCode;
-            5204 cuModuleUnload @2000 (module: Module) -> Status => LoadCode;
+            5203 cuModuleGetFunction @2000 (kernel: Out(Kernel), module: Module, name: Text) -> Status => LoadCode(GetFunction);
+            5204 cuModuleUnload @2000 (module: Module) -> Status => LoadCode(Unload);
             5205 cuLaunchKernel @4000 (kernel: Kernel, gridX: Uint, gridY: Uint, gridZ: Uint, blockX: Uint, blockY: Uint, blockZ: Uint, sharedBytes: Uint, stream: Stream, parameters: Opaque, extra: Opaque) -> Status => Launch;
             5206 cuLaunchKernel_ptsz @7000 (kernel: Kernel, gridX: Uint, gridY: Uint, gridZ: Uint, blockX: Uint, blockY: Uint, blockZ: Uint, sharedBytes: Uint, stream: Stream, parameters: Opaque, extra: Opaque) -> Status => Launch;
             5207 cuLaunchCooperativeKernel @9000 (kernel: Kernel, gridX: Uint, gridY: Uint, gridZ: Uint, blockX: Uint, blockY: Uint, blockZ: Uint, sharedBytes: Uint, stream: Stream, parameters: Opaque) -> Status => Launch;

@@ -30,6 +30,13 @@ impl Layout {
         self.fields.iter().position(|field| field.name == name)
     }
 
+    /// One value a field, from those of `named` that it has, and 0 for the rest.
+    pub(crate) fn fields_from(&self, named: &[(&str, u64)]) -> Vec<u64> {
+        let value =
+            |field: &Field| named.iter().find(|(name, _)| *name == field.name).map_or(0, |(_, value)| *value);
+        self.fields.iter().map(value).collect()
+    }
+
     /// Whether `words` has one value a field, each of that field's type.
     pub(super) fn holds(&self, words: &[u64]) -> bool {
         let mut fields = self.fields.iter().zip(words);

@@ -3,28 +3,29 @@
 //! Each [`Family`] has a macro, such as [`gl_functions!`](crate::gl_functions), whose lines read
 //!
 //! ```text
-//! id name [@cuda_version] (parameter: Type, ...) [-> Scalar] => Effect;
+//! id name [@cuda_version] (parameter: Type, ...) [-> Scalar] => Effect[(Variant)];
 //! ```
 //!
 //! The tracer's hooks, the records, their text and replay's dispatch all derive from that line.
-//! Functions with one [`Effect`] give their parameters the same names, and the model reads them by
-//! name. An id and its line never change once released.
+//! Functions with one [`Effect`] give their parameters the same names, by which [`crate::op`] decodes
+//! them. An id and its signature never change once released.
 
 mod cuda;
-mod effect;
 mod egl;
 mod gl;
 mod glx;
 pub mod layouts;
 mod types;
+mod variant;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-pub use effect::Effect;
-pub use types::{Length, Scalar, Type, Word, abi};
+pub use types::{HandleKind, Length, Scalar, Scope, Type, Word, abi};
+pub(crate) use variant::Variant;
 
 use crate::names;
+use crate::op::Effect;
 use crate::record::Signature;
 
 /// The interface that a function belongs to.
@@ -83,6 +84,7 @@ pub struct Function {
     pub returns: Option<Scalar>,
     /// What it does.
     pub effect: Effect,
+    pub(crate) variant: Option<Variant>,
 }
 
 /// A parameter of a [`Function`].
@@ -92,6 +94,18 @@ pub struct Parameter {
     pub name: &'static str,
     /// Its type.
     pub ty: Type,
+}
+
+impl Parameter {
+    /// What people call the handle that it holds, if it holds one. EGL's and GLX's are all opaque in a signature.
+    pub fn handle_noun(&self) -> Option<&'static str> {
+        match (self.ty.scalar()?, self.name) {
+            (Scalar::Opaque, "display") => Some("display"),
+            (Scalar::Opaque, "config" | "visual") => Some("config"),
+            (Scalar::Opaque, "draw" | "read" | "surface") => Some("drawable"),
+            (scalar, _) => scalar.handle()?.noun,
+        }
+    }
 }
 
 impl PartialEq for Function {
@@ -142,6 +156,7 @@ impl Function {
                 parameters: Vec::leak(parameters.collect()),
                 returns: Scalar::by_name(&signature.returns),
                 effect: Effect::Unknown(signature),
+                variant: None,
             }))
         })
     }
@@ -176,6 +191,46 @@ impl Function {
     /// Whether this variant takes the null stream to mean the calling thread's own default stream.
     pub fn has_per_thread_stream(&self) -> bool {
         self.name.ends_with("_ptsz") || self.name.ends_with("_ptds")
+    }
+
+    /// Whether it is of an `EXT` extension. Those of `EXT_direct_state_access` make an object on first
+    /// use, and `EXT_debug_label` marks a terminated string with a length of 0.
+    pub fn is_ext(&self) -> bool {
+        self.name.ends_with("EXT")
+    }
+
+    /// The name under which desktop GL's headers declare it, if they do.
+    pub fn desktop_name(&self) -> Option<&'static str> {
+        const ONLY_IN_ES: [&str; 5] =
+            ["OES", "Texture2DMultisampleEXT", "MultisampleMultiviewOVR", "Attribs2DEXT", "Attribs3DEXT"];
+        // These differ from the core functions of the same names in making objects on first use.
+        const DIRECT_STATE_ACCESS: [&str; 3] = ["Named", "EnableVertexArray", "DisableVertexArray"];
+        let stem = ["EXT", "OES", "KHR", "NV"].iter().find_map(|suffix| self.name.strip_suffix(suffix));
+        let core = stem.and_then(Self::by_name).filter(|core| core.parameters.len() == self.parameters.len());
+        match core {
+            Some(core) if !DIRECT_STATE_ACCESS.iter().any(|part| self.name.contains(part)) => Some(core.name),
+            _ => (!ONLY_IN_ES.iter().any(|end| self.name.ends_with(end))).then_some(self.name),
+        }
+    }
+
+    /// The buffer target whose binding, if there is one, makes this pointer parameter an offset.
+    pub fn offset_target(&self, parameter: &Parameter) -> Option<u32> {
+        match (parameter.ty, parameter.name) {
+            (Type::Pixels, _) => Some(names::gl::PIXEL_UNPACK_BUFFER),
+            (Type::OutPixels, _) => Some(names::gl::PIXEL_PACK_BUFFER),
+            (Type::Scalar(Scalar::Pointer), "pointer") => Some(names::gl::ARRAY_BUFFER),
+            (Type::Scalar(Scalar::Pointer), "indirect") => Some(names::gl::DRAW_INDIRECT_BUFFER),
+            // A multi-draw's is a host array of offsets.
+            (Type::Scalar(Scalar::Pointer), "indices") if self.variant != Some(Variant::Multiple) => {
+                Some(names::gl::ELEMENT_ARRAY_BUFFER)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a parameter's value says more about the machine or the moment than about the program.
+    pub fn describes_machine(&self, parameter: &Parameter) -> bool {
+        self.effect == Effect::MemoryInfo || matches!(parameter.name, "fd" | "allocation")
     }
 
     /// The type of [`Call::returned`](crate::Call::returned).
@@ -242,7 +297,8 @@ macro_rules! parameter_type {
 
 macro_rules! declare_functions {
     ($($id:literal $name:ident $(@$since:literal)?
-        ($($parameter:ident: $ty:ident $(($($detail:tt)*))?),*) $(-> $returns:ident)? => $effect:ident;)*) => {
+        ($($parameter:ident: $ty:ident $(($($detail:tt)*))?),*) $(-> $returns:ident)?
+        => $effect:ident $(($variant:ident))?;)*) => {
         use super::*;
 
         pub(super) static ALL: &[&Function] = &[$(&$name),*];
@@ -260,6 +316,7 @@ macro_rules! declare_functions {
                 }),*],
                 returns: [$(Scalar::$returns)?].first().copied(),
                 effect: Effect::$effect,
+                variant: [$(Variant::$variant)?].first().copied(),
             };
         )*
     };

@@ -48,9 +48,30 @@ impl Word for () {
     fn from_word(_: u64) {}
 }
 
+/// What the names, handles or addresses of one [`Scalar`] have in common.
+#[derive(Clone, Copy, Debug)]
+pub struct HandleKind {
+    /// Where one value means one thing.
+    pub scope: Scope,
+    /// What people call one, if its value means nothing to them. GL's names are shown as they are.
+    pub noun: Option<&'static str>,
+}
+
+/// How far a name or handle holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// In one GL context.
+    GlContext,
+    /// In GL contexts that share objects.
+    ShareGroup,
+    /// In the whole process.
+    Process,
+}
+
+/// A line is `Name: C type`, and for a name or handle also `=> Scope "noun"`.
 macro_rules! scalars {
     (
-        $($(#[$doc:meta])* $name:ident: $c:ty,)*
+        $($(#[$doc:meta])* $name:ident: $c:ty $(=> $scope:ident $($noun:literal)?)?,)*
         ; pointers: $($pointer:ident),*
     ) => {
         /// What one number means.
@@ -70,6 +91,16 @@ macro_rules! scalars {
             /// The scalar with this name in a signature.
             pub fn by_name(name: &str) -> Option<Self> {
                 [$(Self::$name),*].into_iter().find(|scalar| scalar.name() == name)
+            }
+
+            /// What kind of name, handle or address it is, if it is one.
+            #[inline]
+            pub const fn handle(self) -> Option<HandleKind> {
+                match self {
+                    $(Self::$name => const {
+                        [$(HandleKind { scope: Scope::$scope, noun: [$($noun)?].first().copied() })?].first().copied()
+                    },)*
+                }
             }
 
             /// Its size in this machine's memory.
@@ -135,7 +166,7 @@ scalars! {
     /// EGL's or GLX's boolean result.
     Success: u32,
     /// An EGL or GLX context.
-    GlContext: usize,
+    GlContext: usize => Process "glContext",
     /// A `GLenum`.
     Enum: u32,
     /// A draw's mode.
@@ -145,53 +176,53 @@ scalars! {
     /// The mask of a clear or blit.
     ClearBits: u32,
     /// A buffer's name.
-    Buffer: u32,
+    Buffer: u32 => ShareGroup,
     /// A texture's name.
-    Texture: u32,
+    Texture: u32 => ShareGroup,
     /// A renderbuffer's name.
-    Renderbuffer: u32,
+    Renderbuffer: u32 => ShareGroup,
     /// A texture's or renderbuffer's name, as the next parameter says.
     Image: u32,
     /// The name of an object of the kind that the previous parameter gives.
     Labelled: u32,
     /// A framebuffer's name.
-    Framebuffer: u32,
+    Framebuffer: u32 => GlContext,
     /// A vertex array's name.
-    VertexArray: u32,
+    VertexArray: u32 => GlContext,
     /// A GL fence.
-    Sync: usize,
+    Sync: usize => ShareGroup "fence",
     /// A `CUresult`.
     Status: u32,
     /// A CUDA device's ordinal.
     Device: i32,
     /// A CUDA context.
-    Context: usize,
+    Context: usize => Process "context",
     /// A stream.
-    Stream: usize,
+    Stream: usize => Process "stream",
     /// An event.
-    Event: usize,
+    Event: usize => Process "event",
     /// A graph.
-    Graph: usize,
+    Graph: usize => Process "graph",
     /// An instantiated graph.
-    GraphExecutable: usize,
+    GraphExecutable: usize => Process "executable",
     /// A module.
-    Module: usize,
+    Module: usize => Process "module",
     /// A `CUfunction` or `CUkernel`.
-    Kernel: usize,
+    Kernel: usize => Process "kernel",
     /// A registered graphics resource.
-    Resource: usize,
+    Resource: usize => Process "resource",
     /// An address on the device.
-    DevicePointer: usize,
+    DevicePointer: usize => Process "memory",
     /// An address on the device or the host.
-    AnyPointer: usize,
+    AnyPointer: usize => Process "memory",
     /// An array.
-    Array: usize,
+    Array: usize => Process "array",
     /// A mipmapped array.
-    MipmappedArray: usize,
+    MipmappedArray: usize => Process "levels",
     /// A surface object.
-    SurfaceObject: u64,
+    SurfaceObject: u64 => Process "surface",
     /// A texture object.
-    TextureObject: u64,
+    TextureObject: u64 => Process "textureObject",
     /// `CUgraphicsRegisterFlags`.
     RegisterFlags: u32,
     /// `CUgraphicsMapResourceFlags`.

@@ -67,7 +67,7 @@ pub(crate) fn unexplained(scene: &Scene) -> Option<Draft> {
             | BindIndexedBuffers
     );
     let is_shared = |id| scene.sharing.resources.is_registered(id);
-    let is_external = matches!(call.function.effect, External | ExternalImage);
+    let is_external = matches!(call.function.effect, External | GlExternal | ExternalImage);
     if !(is_buffer_call
         || is_external
         || words::is_interop(call.function.effect)

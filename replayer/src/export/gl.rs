@@ -16,7 +16,7 @@ impl Program<'_> {
         let call = scene.call;
         let needs_more = matches!(
             call.function.effect,
-            StoreQuery | ExternalImage | External | BeginFeedback | EndFeedback | BindFeedback
+            StoreQuery | ExternalImage | GlExternal | BeginFeedback | EndFeedback | BindFeedback
         ) || ["memory", "xfb"].iter().any(|name| call.arg(name).is_some());
         let name = desktop_name(call.function).filter(|_| !needs_more)?;
         let arguments = (0..call.args.len())

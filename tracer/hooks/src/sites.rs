@@ -32,12 +32,14 @@ impl Wanted {
         use Effect::*;
         match function.effect {
             GlDevices | Register | RegisterExternal | Unregister | SetMapFlags | Map | Unmap
-            | MappedPointer | MappedArray | MappedLevels | External | MapBuffer | BufferData
+            | MappedPointer | MappedArray | MappedLevels | External | GlExternal | MapBuffer | BufferData
             | BufferStorage | TextureImage | TextureStorage | RenderbufferStorage | CreateGlContext
             | DestroyGlContext | MakeCurrent | Terminate | CreateCudaContext | DestroyCudaContext
             | ReleasePrimary | ResetPrimary | BeginCapture => Self::Always,
             Delete | UnmapBuffer | FlushBuffer => Self::OnceShared,
-            Swap | GlOrdering | TextureParameter | QueryBuffer | Generate | Create | Label => Self::OnFailure,
+            Swap | GlOrdering | DeleteSync | TextureParameter | QueryBuffer | Generate | Create | Label => {
+                Self::OnFailure
+            }
             _ if matches!(function.api(), Api::Cuda) => Self::OnceShared,
             _ => Self::WhileMapped,
         }

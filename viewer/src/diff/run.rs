@@ -179,7 +179,7 @@ impl Summarizer {
 fn describes_machine(call: &Call, parameter: &Parameter) -> bool {
     match call.function.effect {
         Effect::MemoryInfo => true,
-        Effect::External => parameter.name == "fd",
+        Effect::GlExternal => parameter.name == "fd",
         Effect::MapMemory => parameter.name == "allocation",
         _ => false,
     }

@@ -140,7 +140,7 @@ impl RealGl {
 
     fn follow_names(&mut self, context: &GlContext, call: &Call, arguments: &Arguments, returned: u64) {
         use Effect::*;
-        if !matches!(call.function.effect, Generate | Create | Delete | GlOrdering) {
+        if !matches!(call.function.effect, Generate | Create | Delete | GlOrdering | DeleteSync) {
             return;
         }
         if let (Some(Scalar::Sync), Some(fence)) = (call.function.returns, call.returned.number()) {
@@ -210,7 +210,7 @@ fn is_run(call: &Call) -> bool {
     match call.function.effect {
         Draw | Begin | End | Dispatch | DrawPixels | Blit | Clear | BeginFeedback | EndFeedback
         | BindFeedback => false,
-        StoreQuery | ExternalImage | External | DebugCallback | Unknown(_) => false,
+        StoreQuery | ExternalImage | GlExternal | DebugCallback | Unknown(_) => false,
         BufferStorage | TextureStorage => call.arg("memory").is_none(),
         BindIndexedBuffers => call.arg("xfb").is_none(),
         // Any other setting could change how many bytes a transfer takes.

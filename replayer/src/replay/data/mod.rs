@@ -176,7 +176,11 @@ impl<D: RealDriver> Tracking<'_, D> {
         let (scene, call) = (self.scene, self.scene.call);
         match call.function.effect {
             Effect::Unmap => return self.hand_to_gl(),
-            Effect::Launch | Effect::LaunchGraph | Effect::External | Effect::Unknown(_) => {
+            Effect::Launch
+            | Effect::LaunchGraph
+            | Effect::External
+            | Effect::GlExternal
+            | Effect::Unknown(_) => {
                 return self.run_unseen();
             }
             Effect::Copy | Effect::CopyBatch | Effect::Fill if scene.capture().is_some() => return,

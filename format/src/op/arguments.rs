@@ -1,0 +1,74 @@
+//! Reading a call's arguments by name, for the decoders.
+//!
+//! `word`, `uint`, `int`, `output` and `text` are for parameters that every function of the effect
+//! has. A test decodes the whole table, so a name that one lacks does not pass for a 0.
+
+use crate::table::{Scalar, Type, Variant};
+use crate::{Call, Value};
+
+impl Call {
+    #[inline]
+    fn required(&self, name: &str) -> &Value {
+        let value = self.arg(name);
+        debug_assert!(value.is_some(), "{} has no parameter {name}", self.function.name);
+        value.unwrap_or(&Value::Absent)
+    }
+
+    #[inline]
+    pub(super) fn word(&self, name: &str) -> u64 {
+        self.output(name).unwrap_or(0)
+    }
+
+    #[inline]
+    pub(super) fn uint(&self, name: &str) -> u32 {
+        self.word(name) as u32
+    }
+
+    #[inline]
+    pub(super) fn int(&self, name: &str) -> i64 {
+        self.word(name) as i64
+    }
+
+    /// An output, if the call wrote it.
+    #[inline]
+    pub(super) fn output(&self, name: &str) -> Option<u64> {
+        self.required(name).number()
+    }
+
+    pub(super) fn text(&self, name: &str) -> Option<&str> {
+        self.required(name).text()
+    }
+
+    /// A parameter that only some functions of the effect have.
+    #[inline]
+    pub(super) fn optional_uint(&self, name: &str) -> Option<u32> {
+        self.number(name).map(|word| word as u32)
+    }
+
+    /// The numbers of whichever of these parameters the function has.
+    #[inline]
+    pub(super) fn any_list(&self, names: &[&str]) -> &[u64] {
+        names.iter().find_map(|name| self.arg(name)).map_or(&[], Value::numbers)
+    }
+
+    #[inline]
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.function.position(name).is_some()
+    }
+
+    #[inline]
+    pub(super) fn has_variant(&self, variant: Variant) -> bool {
+        self.function.variant == Some(variant)
+    }
+
+    pub(super) fn type_of(&self, name: &str) -> Option<Type> {
+        Some(self.function.parameters[self.function.position(name)?].ty)
+    }
+
+    /// The numbers in the first parameter whose type is made of `scalar`, if there is one.
+    #[inline]
+    pub(super) fn numbers_of(&self, scalar: Scalar) -> Option<&[u64]> {
+        let (_, value) = self.parameters().find(|(parameter, _)| parameter.ty.scalar() == Some(scalar))?;
+        Some(value.numbers())
+    }
+}
