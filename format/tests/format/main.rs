@@ -3,6 +3,7 @@
 mod compatibility;
 mod cuda_variants;
 mod damage;
+mod headers;
 mod json_lines;
 mod khronos;
 mod limits;
