@@ -25,13 +25,17 @@ fn pointer_type(function: &Function) -> String {
 fn declared(functions: &[&Function]) -> String {
     let (here, scratch) = (Path::new(env!("CARGO_MANIFEST_DIR")), Path::new(env!("CARGO_TARGET_TMPDIR")));
     let cuda = output_of(&mut Command::new(here.join("../scripts/cuda-headers")));
-    let lines: String = functions.iter().map(|function| format!("print({}());\n", pointer_type(function))).collect();
+    let lines: String =
+        functions.iter().map(|function| format!("print({}());\n", pointer_type(function))).collect();
     let (source, program) = (scratch.join("signatures.cpp"), scratch.join("signatures"));
     fs::write(&source, format!("#include \"signatures.hpp\"\nint main() {{\n{lines}}}\n")).unwrap();
     output_of(
-        Command::new("c++")
-            .args(["-std=c++20", "-I", &format!("{}/include", cuda.trim()), "-I"])
-            .args([&here.join("tests/format/data"), &source, Path::new("-o"), &program]),
+        Command::new("c++").args(["-std=c++20", "-I", &format!("{}/include", cuda.trim()), "-I"]).args([
+            &here.join("tests/format/data"),
+            &source,
+            Path::new("-o"),
+            &program,
+        ]),
     );
     output_of(&mut Command::new(program))
 }
@@ -67,7 +71,8 @@ fn parameters_have_the_count_size_and_direction_that_the_headers_give() {
         let parameters = function.parameters.iter().map(|parameter| parameter.ty);
         let ours: Vec<_> = function.returns.map(Type::Scalar).into_iter().chain(parameters).collect();
         let theirs: Vec<_> = line.split(',').collect();
-        if ours.len() != theirs.len() || !ours.iter().zip(theirs).all(|(&ours, theirs)| matches(ours, theirs)) {
+        if ours.len() != theirs.len() || !ours.iter().zip(theirs).all(|(&ours, theirs)| matches(ours, theirs))
+        {
             wrong.push(format!("{} is declared {line}", function.name));
         }
     }

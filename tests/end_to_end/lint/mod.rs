@@ -5,6 +5,7 @@ mod formats;
 mod recorded;
 mod rule_pages;
 mod settings;
+mod snapshots;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
