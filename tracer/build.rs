@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const PACKAGES: &[&str] = &["cugltrace-hooks", "cugltrace-simulator"];
+const PACKAGES: &[&str] = &["cugltrace-hooks", "cugltrace-libcuda"];
 const PROFILE: &str = "guest";
 
 fn main() {

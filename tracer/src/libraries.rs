@@ -26,7 +26,7 @@ static EMBEDDED: &[Embedded] = &[
         is_simulated: false,
     },
     // Once loaded it answers to its own name, `libcuda.so.1`. The file has the other that programs try.
-    Embedded { name: "libcuda.so", bytes: include_bytes!(env!("cugltrace_simulator")), is_simulated: true },
+    Embedded { name: "libcuda.so", bytes: include_bytes!(env!("cugltrace_libcuda")), is_simulated: true },
 ];
 
 /// The libraries that the program is to load.

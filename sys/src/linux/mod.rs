@@ -9,6 +9,7 @@ pub mod interpose;
 pub mod launch;
 pub mod loader;
 pub mod module;
+pub mod pages;
 pub mod process;
 pub mod shared_memory;
 pub mod signals;

@@ -1,0 +1,109 @@
+//! The program's GL calls, which the recorder reports. [`Table`](cugltrace_capture::simulator::Table) describes them.
+
+use std::slice;
+
+use cugltrace_capture::{Arguments, Memory};
+use cugltrace_format::names::gl;
+use cugltrace_format::{Effect, Function, Scalar, Value, facts};
+use cugltrace_model::gl::{Kind, ObjectId};
+use cugltrace_model::{Prediction, Reason, Scene};
+
+use crate::gl::unhidden;
+use crate::simulator::Simulator;
+
+/// # Safety
+/// `words` must be the arguments of a call of the function `id` that is in progress.
+unsafe fn arguments(id: u16, words: &*const u64) -> Option<Arguments<'_>> {
+    let function = Function::by_id(id)?;
+    // SAFETY: the caller vouches for one word a parameter, and for what they point to.
+    let (words, memory) =
+        unsafe { (slice::from_raw_parts(*words, function.parameters.len()), Memory::trusted(words)) };
+    Some(Arguments { function, words, memory })
+}
+
+/// Gives 0, or the error with which NVIDIA's driver refuses a GL call on CUDA's account.
+///
+/// # Safety
+/// `words` must be the arguments with which this thread is calling the function `id`.
+pub unsafe extern "C-unwind" fn before_gl(id: u16, words: *const u64) -> u32 {
+    use Effect::*;
+    // SAFETY: the caller vouches for them.
+    let Some(arguments) = (unsafe { arguments(id, &words) }) else { return 0 };
+    let effect = arguments.function.effect;
+    let prediction = Simulator::with(|simulator| {
+        let is_watched =
+            matches!(effect, Delete | MapBuffer | TextureImage | TextureStorage | RenderbufferStorage);
+        if !is_watched && !simulator.device.shared.has_pending() {
+            return Prediction::Unknown;
+        }
+        let call = simulator.next_call(arguments.function, arguments.inputs().collect());
+        let (scene, shared) = (simulator.model.scene(&call), &mut simulator.device.shared);
+        shared.flush(&scene);
+        for object in becoming_unreadable(&scene) {
+            shared.preserve(&scene, object);
+        }
+        scene.predict()
+    });
+    let Some(Prediction::Fails(error, reason)) = prediction else { return 0 };
+    if !reason.is_due_to_cuda() {
+        return 0;
+    }
+    let why = match reason {
+        Reason::MappedByCuda(_) => "simulated CUDA: the buffer cannot be mapped while CUDA has it mapped",
+        _ => "simulated CUDA: a texture cannot get new storage while CUDA has it registered",
+    };
+    // SAFETY: the call names a shared object, so the thread has a context.
+    if let Some(context) = unsafe { unhidden() } {
+        context.report_error(error, why);
+    }
+    error
+}
+
+/// Follows a GL, EGL or GLX call that has returned `returned`, with this result.
+///
+/// # Safety
+/// As for [`before_gl`].
+pub unsafe extern "C" fn after_gl(id: u16, words: *const u64, returned: u64, result: u32) {
+    // SAFETY: the caller vouches for them.
+    let Some(arguments) = (unsafe { arguments(id, &words) }) else { return };
+    Simulator::with(|simulator| {
+        let mut call = simulator.next_call(arguments.function, arguments.inputs().collect());
+        if result == 0 {
+            for (position, value) in arguments.outputs() {
+                call.args[usize::from(position)] = value;
+            }
+            call.returned = Value::Number(returned);
+            if call.function.effect == Effect::MakeCurrent
+                && call.number("context").is_some_and(|context| context != 0)
+            {
+                // SAFETY: the call has just made a context current.
+                let context = unsafe { unhidden() };
+                for (key, name) in [(facts::GL_VENDOR, gl::VENDOR), (facts::GL_VERSION, gl::VERSION)] {
+                    let text = context.and_then(|context| context.string(name));
+                    call.details_mut().facts.set(key, text.unwrap_or_default());
+                }
+            }
+        }
+        simulator.model.apply(&call, result);
+    });
+}
+
+/// The objects whose present bytes CUDA goes on seeing after this call, although GL can no longer read them.
+fn becoming_unreadable(scene: &Scene) -> Vec<ObjectId> {
+    let named = |(scalar, kind)| {
+        let names = scene.call.of_type(scalar).unwrap_or_default().iter();
+        names.filter_map(move |&name| scene.gl.objects.named(scene.gl_context()?.group, kind, name as u32))
+    };
+    match scene.call.function.effect {
+        Effect::Delete => {
+            let scalars = [Scalar::Buffer, Scalar::Texture, Scalar::Renderbuffer];
+            scalars
+                .into_iter()
+                .filter_map(|scalar| Some((scalar, Kind::named_by(scalar)?)))
+                .flat_map(named)
+                .collect()
+        }
+        Effect::MapBuffer | Effect::RenderbufferStorage => scene.gl_object().into_iter().collect(),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,39 @@
+//! A CUDA driver made of the model, over the program's real GL context. It exports no symbol:
+//! `simulator/libcuda` gives it the driver's C interface. `docs/simulate.md` describes it for users.
+//!
+//! The model decides what each call answers. This crate adds only what the model leaves out.
+//!
+//! | module | holds |
+//! |---|---|
+//! | `simulator` | one traced call: predict it, carry it out, apply it to the model |
+//! | `queries` | what the untraced functions ask of the model |
+//! | `gl_calls` | what the program's GL calls mean for CUDA |
+//! | `device` | the handles and other outputs that calls give |
+//! | `transfers`, `memory` | copies, fills and graphs, and the bytes behind device addresses |
+//! | `shared`, `gl` | the bytes of registered objects, and their way to and from GL |
+//! | [`code`] | the kernels and variables of modules |
+//! | [`limits`] | the device's attributes |
+
+#![allow(unsafe_code, reason = "it works on the program's memory, and calls GL")]
+
+pub mod code;
+mod device;
+mod gl;
+mod gl_calls;
+mod handles;
+pub mod limits;
+mod memory;
+mod queries;
+mod shared;
+mod simulator;
+mod status;
+mod transfers;
+
+pub use device::Device;
+pub use gl::connect;
+pub use gl_calls::{after_gl, before_gl};
+pub use handles::Handles;
+pub use memory::{Allocations, Kind};
+pub use simulator::Simulator;
+pub use status::{Status, not_simulated, require, tell};
+pub use transfers::Graphs;

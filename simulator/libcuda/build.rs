@@ -1,0 +1,7 @@
+//! Links the library as NVIDIA's is linked.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    // Without -Bsymbolic, `cuGetProcAddress` would hand out the recorder's exports of the same names.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libcuda.so.1,-Bsymbolic");
+}

@@ -1,0 +1,146 @@
+//! The rest of CUDA 13.0's functions. They are exported so that every program links and starts.
+//!
+//! They are grouped by the sizes of their parameters, which a function must know where it cleans the stack.
+
+use cugltrace_simulator::not_simulated;
+
+use crate::export::{Export, export};
+
+/// `CUipcMemHandle` and `CUipcEventHandle`
+#[repr(C)]
+struct IpcHandle([u8; 64]);
+/// `CUeglFrame`
+#[repr(C)]
+struct EglFrame([usize; 3], [u32; 9]);
+
+macro_rules! missing {
+    ($($parameters:tt $($name:ident)+;)*) => {
+        pub const EXPORTS: &[Export] = &[$($(export!($name),)+)*];
+        $($(refuse!($name $parameters);)+)*
+    };
+}
+
+macro_rules! refuse {
+    ($name:ident ($($ty:ty),*)) => {
+        #[unsafe(no_mangle)]
+        extern "system" fn $name($(_: $ty),*) -> u32 {
+            not_simulated(stringify!($name))
+        }
+    };
+}
+
+missing! {
+    (u32) cuDeviceGraphMemTrim;
+    (usize) cuCtxDetach cuCtxDisablePeerAccess cuEGLStreamConsumerDisconnect cuEGLStreamProducerDisconnect
+        cuGraphDestroyNode cuGreenCtxDestroy cuIpcCloseMemHandle cuLaunch cuLogsUnregisterCallback
+        cuTexRefCreate cuTexRefDestroy;
+    (u32, u32) cuFlushGPUDirectRDMAWrites;
+    (u32, usize) cuCheckpointProcessCheckpoint cuCheckpointProcessGetRestoreThreadId
+        cuCheckpointProcessGetState cuCheckpointProcessLock cuCheckpointProcessRestore
+        cuCheckpointProcessUnlock cuDeviceUnregisterAsyncNotification;
+    (u64, u32) cuMulticastAddDevice;
+    (usize, IpcHandle) cuIpcOpenEventHandle;
+    (usize, f32) cuTexRefSetMipmapLevelBias;
+    (usize, u32) cuCtxAttach cuCtxEnablePeerAccess cuCtxGetExecAffinity cuDeviceGetProperties cuDeviceTotalMem
+        cuFuncSetSharedSize cuGraphCreate cuLogsCurrent cuParamSetSize cuTexRefSetFilterMode cuTexRefSetFlags
+        cuTexRefSetMaxAnisotropy cuTexRefSetMipmapFilterMode cuUserObjectRelease cuUserObjectRetain;
+    (usize, u64) cuMemGetAllocationPropertiesFromHandle cuSurfObjectGetResourceDesc cuTexObjectGetResourceDesc
+        cuTexObjectGetResourceViewDesc cuTexObjectGetTextureDesc;
+    (usize, usize) cuArrayGetSparseProperties cuCtxFromGreenCtx cuCtxRecordEvent cuCtxWaitEvent
+        cuDeviceGetByPCIBusId cuEGLStreamConsumerConnect cuGraphBatchMemOpNodeGetParams
+        cuGraphBatchMemOpNodeSetParams cuGraphChildGraphNodeGetGraph cuGraphClone
+        cuGraphEventRecordNodeGetEvent cuGraphEventRecordNodeSetEvent cuGraphEventWaitNodeGetEvent
+        cuGraphEventWaitNodeSetEvent cuGraphExecGetFlags cuGraphExternalSemaphoresSignalNodeGetParams
+        cuGraphExternalSemaphoresSignalNodeSetParams cuGraphExternalSemaphoresWaitNodeGetParams
+        cuGraphExternalSemaphoresWaitNodeSetParams cuGraphHostNodeGetParams cuGraphHostNodeSetParams
+        cuGraphKernelNodeCopyAttributes cuGraphKernelNodeGetParams cuGraphKernelNodeGetParams_v2
+        cuGraphKernelNodeSetParams cuGraphKernelNodeSetParams_v2 cuGraphMemAllocNodeGetParams
+        cuGraphMemFreeNodeGetParams cuGraphMemcpyNodeGetParams cuGraphMemcpyNodeSetParams
+        cuGraphMemsetNodeGetParams cuGraphMemsetNodeSetParams cuGraphNodeGetType cuGraphNodeSetParams
+        cuGreenCtxGetId cuGreenCtxRecordEvent cuGreenCtxWaitEvent cuIpcGetEventHandle cuIpcGetMemHandle
+        cuMemPoolExportPointer cuMemRetainAllocationHandle cuMipmappedArrayGetSparseProperties
+        cuMulticastCreate cuStreamGetGreenCtx cuSurfRefGetArray cuTensorMapReplaceAddress cuTexRefGetAddress
+        cuTexRefGetAddress_v2 cuTexRefGetArray cuTexRefGetBorderColor cuTexRefGetFilterMode cuTexRefGetFlags
+        cuTexRefGetMaxAnisotropy cuTexRefGetMipmapFilterMode cuTexRefGetMipmapLevelBias
+        cuTexRefGetMipmappedArray cuTexRefSetBorderColor;
+    (u32, u32, usize) cuDeviceGetGraphMemAttribute cuDeviceSetGraphMemAttribute;
+    (u32, usize, u32) cuDeviceGetDevResource;
+    (u32, usize, usize) cuCoredumpGetAttribute cuCoredumpGetAttributeGlobal cuCoredumpSetAttribute
+        cuCoredumpSetAttributeGlobal;
+    (usize, EglFrame, usize) cuEGLStreamProducerPresentFrame;
+    (usize, IpcHandle, u32) cuIpcOpenMemHandle cuIpcOpenMemHandle_v2;
+    (usize, f32, f32) cuTexRefSetMipmapLevelClamp;
+    (usize, u32, f32) cuParamSetf;
+    (usize, u32, u32) cuDeviceGetExecAffinitySupport cuDeviceGetNvSciSyncAttributes
+        cuLaunchCooperativeKernelMultiDevice cuLaunchGrid cuParamSeti cuTexRefSetAddressMode
+        cuTexRefSetFormat;
+    (usize, u32, usize) cuGraphKernelNodeGetAttribute cuGraphKernelNodeSetAttribute cuMemMapArrayAsync
+        cuMemMapArrayAsync_ptsz cuParamSetTexRef cuStreamGetAttribute cuStreamGetAttribute_ptsz
+        cuVDPAUGetDevice;
+    (usize, usize, u32) cuArrayGetMemoryRequirements cuArrayGetPlane cuCtxGetDevResource
+        cuDevResourceGenerateDesc cuDeviceGetLuid cuEGLStreamConsumerConnectWithFlags cuGraphDebugDotPrint
+        cuGraphNodeSetEnabled cuGraphReleaseUserObject cuGreenCtxGetDevResource cuLogsDumpToFile
+        cuMemGetAddressRange cuMemHostGetDevicePointer cuMemImportFromShareableHandle
+        cuMipmappedArrayGetMemoryRequirements cuMulticastGetGranularity cuProfilerInitialize cuSurfRefSetArray
+        cuTexRefGetAddressMode cuTexRefSetArray cuTexRefSetMipmappedArray;
+    (usize, usize, usize) cuEGLStreamConsumerReleaseFrame cuEGLStreamProducerReturnFrame
+        cuGraphExecBatchMemOpNodeSetParams cuGraphExecChildGraphNodeSetParams
+        cuGraphExecEventRecordNodeSetEvent cuGraphExecEventWaitNodeSetEvent
+        cuGraphExecExternalSemaphoresSignalNodeSetParams cuGraphExecExternalSemaphoresWaitNodeSetParams
+        cuGraphExecHostNodeSetParams cuGraphExecKernelNodeSetParams cuGraphExecKernelNodeSetParams_v2
+        cuGraphExecNodeSetParams cuGraphGetNodes cuGraphGetRootNodes
+        cuGraphNodeFindInClone cuGraphNodeGetDependencies cuGraphNodeGetDependentNodes cuGraphNodeGetEnabled
+        cuLibraryGetUnifiedFunction cuLogsRegisterCallback cuMemGetAccess cuMemPoolImportPointer
+        cuModuleGetSurfRef cuModuleGetTexRef cuOccupancyMaxActiveClusters cuOccupancyMaxPotentialClusterSize
+        cuTexRefGetFormat cuTexRefGetMipmapLevelClamp;
+    (u32, usize, usize, usize) cuDeviceRegisterAsyncNotification;
+    (u64, u32, usize, usize) cuMulticastUnbind;
+    (usize, u32, u32, u32) cuDeviceGetP2PAttribute cuDeviceGetTexture1DLinearMaxWidth cuFuncSetBlockShape;
+    (usize, u32, u32, usize) cuLaunchGridAsync;
+    (usize, u32, usize, u32) cuParamSetv cuStreamBatchMemOp cuStreamBatchMemOp_ptsz cuStreamBatchMemOp_v2
+        cuStreamBatchMemOp_v2_ptsz;
+    (usize, u64, u32, u64) cuMemExportToShareableHandle;
+    (usize, usize, u32, u32) cuDeviceGetHostAtomicCapabilities cuEGLStreamProducerConnect
+        cuGraphRetainUserObject cuGreenCtxCreate cuGreenCtxStreamCreate
+        cuOccupancyAvailableDynamicSMemPerBlock cuStreamWaitValue32 cuStreamWaitValue32_ptsz
+        cuStreamWaitValue32_v2 cuStreamWaitValue32_v2_ptsz cuStreamWriteValue32 cuStreamWriteValue32_ptsz
+        cuStreamWriteValue32_v2 cuStreamWriteValue32_v2_ptsz cuTexRefSetAddress cuTexRefSetAddress2D;
+    (usize, usize, u32, u64) cuMemPoolExportToShareableHandle cuMemPoolImportFromShareableHandle;
+    (usize, usize, u64, u32) cuStreamWaitValue64 cuStreamWaitValue64_ptsz cuStreamWaitValue64_v2
+        cuStreamWaitValue64_v2_ptsz cuStreamWriteValue64 cuStreamWriteValue64_ptsz cuStreamWriteValue64_v2
+        cuStreamWriteValue64_v2_ptsz;
+    (usize, usize, usize, u32) cuEGLStreamConsumerAcquireFrame cuLogsDumpToMemory
+        cuStreamUpdateCaptureDependencies cuStreamUpdateCaptureDependencies_ptsz;
+    (usize, usize, usize, usize) cuGraphAddDependencies cuGraphAddEmptyNode cuGraphExecMemcpyNodeSetParams
+        cuGraphExecMemsetNodeSetParams cuGraphExecUpdate cuGraphGetEdges cuGraphNodeGetDependencies_v2
+        cuGraphNodeGetDependentNodes_v2 cuGraphRemoveDependencies cuLibraryGetManaged cuModuleGetGlobal
+        cuTexRefSetAddress2D_v2 cuTexRefSetAddress2D_v3 cuTexRefSetAddress_v2;
+    (u64, usize, usize, usize, u64) cuMulticastBindAddr;
+    (usize, u32, u32, u32, usize) cuVDPAUCtxCreate cuVDPAUCtxCreate_v2;
+    (usize, usize, u32, u32, u32) cuDeviceGetP2PAtomicCapabilities;
+    (usize, usize, u32, usize, usize) cuMemBatchDecompressAsync cuMemBatchDecompressAsync_ptsz
+        cuMemRangeGetAttribute;
+    (usize, usize, usize, u32, u32) cuGraphConditionalHandleCreate cuUserObjectCreate;
+    (usize, usize, usize, u32, u64) cuMemGetHandleForAddressRange;
+    (usize, usize, usize, u64, usize) cuMemDiscardBatchAsync cuMemDiscardBatchAsync_ptsz;
+    (usize, usize, usize, usize, u32) cuStreamUpdateCaptureDependencies_v2
+        cuStreamUpdateCaptureDependencies_v2_ptsz;
+    (usize, usize, usize, usize, usize) cuGraphAddBatchMemOpNode cuGraphAddChildGraphNode
+        cuGraphAddDependencies_v2 cuGraphAddEventRecordNode cuGraphAddEventWaitNode
+        cuGraphAddExternalSemaphoresSignalNode cuGraphAddExternalSemaphoresWaitNode cuGraphAddHostNode
+        cuGraphAddKernelNode cuGraphAddKernelNode_v2 cuGraphAddMemAllocNode cuGraphAddMemFreeNode
+        cuGraphAddNode cuGraphGetEdges_v2 cuGraphRemoveDependencies_v2;
+    (u64, usize, u64, usize, usize, u64) cuMulticastBindMem;
+    (usize, usize, usize, usize, u32, u32) cuDevSmResourceSplitByCount;
+    (usize, usize, usize, usize, usize, usize) cuGraphAddMemcpyNode cuGraphAddMemsetNode cuGraphAddNode_v2
+        cuMemRangeGetAttributes;
+    (usize, usize, usize, usize, usize, usize, u64, usize) cuMemDiscardAndPrefetchBatchAsync
+        cuMemDiscardAndPrefetchBatchAsync_ptsz cuMemPrefetchBatchAsync cuMemPrefetchBatchAsync_ptsz;
+    (usize, u32, u32, usize, usize, usize, usize, usize, u32, u32, u32, u32) cuTensorMapEncodeTiled;
+    (usize, u32, u32, usize, usize, usize, usize, usize, u32, u32, usize, u32, u32, u32, u32)
+        cuTensorMapEncodeIm2col;
+    (usize, u32, u32, usize, usize, usize, u32, u32, u32, u32, usize, u32, u32, u32, u32, u32)
+        cuTensorMapEncodeIm2colWide;
+    // Of two variants, `cuGetProcAddress` gives the later.
+    (usize, usize, usize) cuGraphExecUpdate_v2;
+}

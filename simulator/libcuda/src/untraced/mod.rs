@@ -1,0 +1,94 @@
+//! The functions that are not traced: queries, settings that change nothing here, and all the rest,
+//! which are refused.
+
+/// Exports each function under all its names. The types in brackets after a name are those of its last
+/// parameters, which are ignored. Its body gets [`Argument`](crate::arguments::Argument) values, the
+/// simulator and the program's memory.
+macro_rules! untraced {
+    ($simulator:ident, $memory:ident;
+        $($($name:ident $(@$since:literal)? $([$($ignored:ty),*])?)|+ ($($parameters:tt)*) $body:block)*) => {
+        pub const EXPORTS: &[$crate::export::Export] = &[$($($crate::export::export!($name $($since)?),)+)*];
+        $(untraced!(@each $simulator $memory [$($name [$($($ignored),*)?])+] ($($parameters)*) $body);)*
+    };
+    (@each $simulator:ident $memory:ident [$($name:ident $ignored:tt)+] $parameters:tt $body:block) => {
+        $(untraced!(@one $simulator $memory $name $ignored $parameters $body);)+
+    };
+    (@one $simulator:ident $memory:ident $name:ident [$($ignored:ty),*] ($($parameter:ident: $ty:ty),*) $body:block) => {
+        #[unsafe(no_mangle)]
+        #[allow(unused_variables)]
+        unsafe extern "system" fn $name($($parameter: $ty,)* $(_: $ignored),*) -> u32 {
+            let call = 0;
+            // SAFETY: the program keeps the function's contract. Like a real driver, this one crashes if not.
+            let $memory = unsafe { cugltrace_capture::Memory::trusted(&call) };
+            $(
+                // SAFETY: as above.
+                let $parameter = unsafe { $crate::arguments::Argument::value($parameter, $memory) };
+            )*
+            $crate::export::answer(|$simulator| $body)
+        }
+    };
+}
+
+mod code;
+mod context;
+mod device;
+mod memory;
+mod missing;
+
+use std::ffi::c_char;
+
+use cugltrace_driver::cuda::variants::Request;
+use cugltrace_format::names::cuda::*;
+use cugltrace_simulator::{Status, limits, require};
+
+use crate::export::{self, Export};
+use crate::traced;
+
+/// A function that is simulated comes after a variant of it that is not, and so wins.
+const ALL: &[&[Export]] = &[
+    missing::EXPORTS,
+    code::EXPORTS,
+    context::EXPORTS,
+    context::CALLBACKS,
+    device::EXPORTS,
+    memory::EXPORTS,
+    EXPORTS,
+    traced::EXPORTS,
+];
+
+fn address_of(name: Option<String>, version: i32, flags: u64) -> Status<usize> {
+    let name = name.filter(|_| version <= limits::VERSION).ok_or(ERROR_INVALID_VALUE)?;
+    let export = export::choose(ALL, &name, Request { version: version as u32, flags });
+    Ok(export.map_or(0, |export| export.address as usize))
+}
+
+untraced! { simulator, memory;
+    cuGetProcAddress(name: *const c_char, found: *mut usize, version: i32, flags: u64) {
+        let address = address_of(name, version, flags)?;
+        found.set(address).and(require(address != 0, ERROR_NOT_FOUND))
+    }
+    cuGetProcAddress_v2 @12000 (name: *const c_char, found: *mut usize, version: i32, flags: u64, is_missing: *mut u32) {
+        let address = address_of(name, version, flags)?;
+        found.set(address).and(is_missing.offer(u32::from(address == 0)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_version_and_the_stream_flag_choose_the_variant() {
+        const PER_THREAD: u64 = 2;
+        let name = |base, version, flags| {
+            export::choose(ALL, base, Request { version, flags }).map(|export| export.name)
+        };
+        assert_eq!(name("cuCtxCreate", 11040, 0), Some("cuCtxCreate_v3"));
+        assert_eq!(name("cuCtxCreate", 13000, PER_THREAD), Some("cuCtxCreate_v4"));
+        assert_eq!(name("cuMemcpyHtoD", 12000, PER_THREAD), Some("cuMemcpyHtoD_v2_ptds"));
+        assert_eq!(name("cuMemcpyHtoD", 2000, 0), Some("cuMemcpyHtoD"));
+        assert_eq!(name("cuGetProcAddress", 11030, 0), Some("cuGetProcAddress"));
+        assert_eq!(name("cuGetProcAddress", 12000, 0), Some("cuGetProcAddress_v2"));
+        assert_eq!(name("cuMemcpyHtoD_v2", 12000, 0), None);
+    }
+}

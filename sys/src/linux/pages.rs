@@ -1,0 +1,85 @@
+//! Ranges of address space that take memory only where they have been written.
+
+use std::{io, ptr};
+
+use memmap2::MmapOptions;
+pub use memmap2::{MmapMut as Pages, MmapRaw as RawPages};
+
+use crate::address_space::page_size;
+
+/// Whole pages of zeros, at least one, that hold `size` bytes.
+pub fn zeroed(size: u64) -> io::Result<Pages> {
+    MmapOptions::new().len(whole_pages(size)?).no_reserve_swap().map_anon()
+}
+
+fn whole_pages(size: u64) -> io::Result<usize> {
+    let size = usize::try_from(size.max(1)).ok().and_then(|size| size.checked_next_multiple_of(page_size()));
+    size.ok_or(io::ErrorKind::OutOfMemory.into())
+}
+
+/// Zeroed pages with one after them that cannot be touched.
+pub struct Guarded(Pages);
+
+impl Guarded {
+    /// Enough of them to hold `size` bytes.
+    pub fn new(size: u64) -> io::Result<Self> {
+        let usable = whole_pages(size)?;
+        let mut pages = zeroed((usable as u64).saturating_add(1))?;
+        // SAFETY: the guard is a whole page of this mapping, and no slice that is given out reaches it.
+        match unsafe { libc::mprotect(pages[usable..].as_mut_ptr().cast(), page_size(), libc::PROT_NONE) } {
+            0 => Ok(Self(pages)),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    /// All but the guard.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0[..self.0.len() - page_size()]
+    }
+
+    /// All but the guard.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        let usable = self.bytes().len();
+        &mut self.0[..usable]
+    }
+}
+
+/// Addresses that fault. memmap2 makes anonymous mappings only writable, and those count as committed memory.
+pub struct Reserved {
+    start: usize,
+    length: usize,
+}
+
+impl Reserved {
+    /// At least `size` of them.
+    pub fn new(size: u64) -> io::Result<Self> {
+        let (length, flags) =
+            (whole_pages(size)?, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
+        // SAFETY: a new anonymous mapping replaces nothing.
+        match unsafe { libc::mmap(ptr::null_mut(), length, libc::PROT_NONE, flags, -1, 0) } {
+            libc::MAP_FAILED => Err(io::Error::last_os_error()),
+            start => Ok(Self { start: start as usize, length }),
+        }
+    }
+
+    /// The first address.
+    pub fn start(&self) -> u64 {
+        self.start as u64
+    }
+}
+
+impl Drop for Reserved {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is this one's alone.
+        unsafe { libc::munmap(self.start as *mut _, self.length) };
+    }
+}
+
+/// Crashes as code does that follows a bad pointer.
+pub fn fault() -> ! {
+    if let Ok(page) = Reserved::new(1) {
+        // SAFETY: the address is mapped, and reading it raises SIGSEGV.
+        unsafe { (page.start as *const u8).read_volatile() };
+    }
+    std::process::abort()
+}
