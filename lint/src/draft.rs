@@ -8,7 +8,7 @@ use cugltrace_model::gl::{Gl, Object};
 use cugltrace_model::sharing::Resource;
 use rustc_hash::FxBuildHasher;
 
-use crate::blame::Topic;
+use crate::broken_state::BrokenState;
 use crate::{Severity, Subject};
 
 /// Gives the headline for a number of repeats and the bytes that they add up to.
@@ -27,7 +27,7 @@ pub(crate) struct Draft {
     pub bytes: Option<(u64, Total)>,
     pub variant: u64,
     pub occurrence: Option<u64>,
-    pub explains: Vec<Topic>,
+    pub explains: Vec<BrokenState>,
 }
 
 impl Draft {
@@ -98,15 +98,15 @@ impl Draft {
         Self { occurrence: Some(FxBuildHasher.hash_one((self.steps[0].0.index, resource.number))), ..self }
     }
 
-    /// Later failures on this topic follow from it.
-    pub fn explains(mut self, topic: Topic) -> Self {
-        self.explains.push(topic);
+    /// Later failures because of this state follow from it.
+    pub fn explains(mut self, state: BrokenState) -> Self {
+        self.explains.push(state);
         self
     }
 }
 
 /// Where in the program a call is, as far as the trace tells calls apart.
-pub(crate) fn place(call: &Moment) -> u64 {
+pub(crate) fn site_key(call: &Moment) -> u64 {
     let site = call.site.as_deref().map(|site| match site.line {
         0 => (&site.module, site.offset),
         line => (&site.file, line.into()),

@@ -2,17 +2,25 @@
 //!
 //! Feed a [`Linter`] the trace's entries. It shows each call to the [`RULES`] beside the model's
 //! state, and folds repeats and knock-on failures into the [`Finding`] that they come from.
+//!
+//! | modules | job |
+//! |---|---|
+//! | `rule`, `rules/` | what a rule is, and the rules, one file each |
+//! | `subscriptions`, `linter` | which checks see a call, and the walk that shows it to them |
+//! | `draft`, `words` | a finding as a rule writes it |
+//! | `broken_state`, `finding_set` | which later failures follow from a fault, and the folding of drafts |
+//! | `config`, `finding`, `unchecked` | the settings, what is reported, and what could not be checked |
 
-mod agenda;
-mod blame;
+mod broken_state;
 mod config;
 mod draft;
 mod finding;
-mod ledger;
+mod finding_set;
 mod linter;
 mod rule;
 mod rules;
-mod unseen;
+mod subscriptions;
+mod unchecked;
 mod words;
 
 pub use config::{Config, ConfigError, Level, Selector};

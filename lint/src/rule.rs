@@ -3,7 +3,7 @@
 use cugltrace_format::Effect;
 use cugltrace_format::record::Fault;
 use cugltrace_model::cuda::Touch;
-use cugltrace_model::gl::Use;
+use cugltrace_model::gl::{ObjectId, Use};
 use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Process, Reason, Scene};
 
@@ -47,9 +47,11 @@ pub enum Example {
 /// When a rule looks at the trace. Unless it says otherwise, a check sees the state before the call.
 #[derive(Debug)]
 pub(crate) enum Check {
-    /// A call with one of these effects did not fail. GL calls count from the first registration on.
+    /// A call with one of these effects did not fail. 
     Call(&'static [Effect], fn(&Scene) -> Option<Draft>),
-    /// Such a call acted on this resource.
+    /// Such a call acted on this GL object, which is registered.
+Object(&'static [Effect], fn(&Scene, ObjectId) -> Option<Draft>),
+/// Such a call acted on this resource.
     Resource(&'static [Effect], fn(&Scene, &Resource) -> Option<Draft>),
     /// A CUDA call that did not fail used a resource's memory.
     Touch(fn(&Scene, &Touch) -> Option<Draft>),

@@ -1,8 +1,8 @@
 //! What GL and CUDA hold after each call, and what NVIDIA's driver will answer to the next.
 //!
-//! A consumer takes a trace's entries [`InEffectOrder`]. For each call it may look at the
+//! A consumer takes a [`Walk`] through a trace. For each call it may look at the
 //! [`Scene`], which holds the state before the call and [predicts](Scene::predict) its result. It
-//! then [applies](Model::apply) the call with the result that it believes: lint the recorded one,
+//! then [applies](CallStep::apply) the call with the result that it believes: lint the recorded one,
 //! replay and the simulated driver the predicted one.
 //!
 //! The model never invents names, handles or addresses. It takes them from the call's outputs.
@@ -31,6 +31,7 @@ mod process;
 mod reorder;
 mod scene;
 pub mod sharing;
+mod walk;
 
 pub use limit::MAX_OBJECTS;
 pub use model::Model;
@@ -40,3 +41,4 @@ pub use prediction::{Misuse, Prediction, Reason};
 pub use process::Process;
 pub use reorder::{InEffectOrder, Reorderer};
 pub use scene::Scene;
+pub use walk::{CallStep, Step, Walk};

@@ -56,7 +56,20 @@ impl Reorderer {
         self.pop()
     }
 
-    fn pop(&mut self) -> Option<Entry> {
+    /// Gives out the next of `entries`.
+#[inline]
+pub(crate) fn next(&mut self, entries: &mut impl Iterator<Item = Entry>) -> Option<Entry> {
+ loop {
+  if let Some(entry) = self.take(false) { return Some(entry); }
+  match entries.next() {
+   Some(entry) if self.lets_pass(&entry) => return Some(entry),
+   Some(entry) => self.hold(entry),
+   None => return self.take(true),
+  }
+ }
+}
+
+fn pop(&mut self) -> Option<Entry> {
         self.held.pop_front().inspect(|entry| self.held_bytes -= entry.size())
     }
 }
@@ -77,18 +90,7 @@ impl<I: Iterator<Item = Entry>> InEffectOrder<I> {
 impl<I: Iterator<Item = Entry>> Iterator for InEffectOrder<I> {
     type Item = Entry;
 
-    fn next(&mut self) -> Option<Entry> {
-        loop {
-            if let Some(entry) = self.order.take(false) {
-                return Some(entry);
-            }
-            match self.entries.next() {
-                Some(entry) if self.order.lets_pass(&entry) => return Some(entry),
-                Some(entry) => self.order.hold(entry),
-                None => return self.order.take(true),
-            }
-        }
-    }
+fn next(&mut self) -> Option<Entry> { self.order.next(&mut self.entries) }
 }
 
 fn is_release(call: &Call) -> bool {

@@ -2,7 +2,7 @@ use cugltrace_format::Effect;
 use cugltrace_model::Scene;
 use cugltrace_model::sharing::Resource;
 
-use crate::blame::Topic;
+use crate::broken_state::BrokenState;
 use crate::draft::Draft;
 use crate::rule::Check;
 use crate::{Example, Rule, Severity};
@@ -59,7 +59,7 @@ fn check(scene: &Scene, resource: &Resource) -> Option<Draft> {
     let message = format!("mapping {object} for CUDA ended its OpenGL mapping");
     let draft = Draft::new(message, scene.call, "the driver dropped that mapping, without an error")
         .about(object)
-        .explains(Topic::NoGlMapping(id));
+        .explains(BrokenState::NoGlMapping(id));
     if !mapping.is_persistent() {
         return Some(
             draft.step(&mapping.made, "mapped here").help("call glUnmapBuffer before cuGraphicsMapResources"),

@@ -2,7 +2,7 @@ use cugltrace_format::{Effect, facts};
 use cugltrace_model::gl::{Driver, GlContext};
 use cugltrace_model::{Reason, Scene};
 
-use crate::blame::Topic;
+use crate::broken_state::BrokenState;
 use crate::draft::Draft;
 use crate::rule::Check;
 use crate::{Example, Rule, Severity};
@@ -88,5 +88,5 @@ fn draft(scene: &Scene, context: &GlContext, driver: &Driver) -> Draft {
     let message = format!("OpenGL runs on \"{}\", but CUDA on device {ordinal}{device}", driver.renderer);
     Draft::new(message, scene.call, "cannot reach that context")
         .step(&context.created, format!("made a context of {}, version {}", driver.vendor, driver.version))
-        .explains(Topic::OtherGpu(context.number))
+        .explains(BrokenState::OtherGpu(context.number))
 }

@@ -1,10 +1,10 @@
 use cugltrace_format::facts;
 use cugltrace_format::names::gl;
-use cugltrace_model::gl::{Role, Use};
+use cugltrace_model::gl::{ObjectId, Role, Use};
 use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Reason, Scene};
 
-use crate::draft::{Draft, place};
+use crate::draft::{Draft, site_key};
 use crate::rule::Check;
 use crate::{Example, Rule, Severity, words};
 
@@ -46,7 +46,7 @@ cuGraphicsUnregisterResource(resource);
     checks: &[
         Check::Use(check_use),
         Check::Refusal(check_refusal),
-        Check::Call(super::storage_replaced::EFFECTS, check_upload),
+        Check::Object(super::storage_replaced::EFFECTS, check_upload),
     ],
 };
 
@@ -88,8 +88,8 @@ fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
     draft(scene, resource, message, "tried to map it too".to_owned())
 }
 
-fn check_upload(scene: &Scene) -> Option<Draft> {
-    let id = scene.gl_object()?;
+fn check_upload(scene: &Scene, id: ObjectId) -> Option<Draft> {
+    
     let (object, resource) = (&scene.gl.objects[id], scene.sharing.resources.mapped_of(id)?);
     let message = format!("OpenGL gave {object} new storage while CUDA had it mapped");
     draft(scene, resource, message, "replaced its contents".to_owned())
@@ -99,7 +99,7 @@ fn draft(scene: &Scene, resource: &Resource, message: String, note: String) -> O
     let mapped = &resource.mapping()?.made;
     // A draw has no source line of its own, so the map tells such faults apart.
     let draft =
-        Draft::new(message, scene.call, note).step(mapped, "mapped for CUDA here").apart_by(place(mapped));
+        Draft::new(message, scene.call, note).step(mapped, "mapped for CUDA here").apart_by(site_key(mapped));
     Some(draft.about_resource(scene.gl, resource).help(HELP))
 }
 

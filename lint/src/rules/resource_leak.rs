@@ -51,7 +51,7 @@ fn check(End { process, resource, .. }: &End) -> Option<Draft> {
     };
     let draft = Draft::new(message, deleted, "deleted, but the registration keeps its memory")
         .step(&resource.registered, "registered here")
-        .apart_by(crate::draft::place(&resource.registered))
+        .apart_by(crate::draft::site_key(&resource.registered))
         .losing(bytes, total);
     Some(draft.about(object).help(
         "call cuGraphicsUnregisterResource before deleting it; better still, register once and reuse it",

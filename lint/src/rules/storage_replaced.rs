@@ -1,9 +1,9 @@
 use cugltrace_format::{Effect, names};
-use cugltrace_model::gl::Level;
+use cugltrace_model::gl::{Level, ObjectId};
 use cugltrace_model::sharing::{ResourceId, Shape};
 use cugltrace_model::{Reason, Scene};
 
-use crate::blame::Topic;
+use crate::broken_state::BrokenState;
 use crate::draft::Draft;
 use crate::rule::Check;
 use crate::{Example, Rule, Severity};
@@ -37,7 +37,7 @@ cuGraphicsUnregisterResource(resource);
     source: "\
 Measured. `cuGraphicsGLRegisterBuffer` in the CUDA Driver API makes no promise about storage that is
 replaced.",
-    checks: &[Check::Call(EFFECTS, check_replaced), Check::Refusal(check_refused)],
+    checks: &[Check::Object(EFFECTS, check_replaced), Check::Refusal(check_refused)],
 };
 
 pub(super) const EFFECTS: &[Effect] = &[
@@ -50,8 +50,8 @@ pub(super) const EFFECTS: &[Effect] = &[
 
 const HELP: &str = "call cuGraphicsUnregisterResource first, and register again afterwards";
 
-fn check_replaced(scene: &Scene) -> Option<Draft> {
-    let replaced = scene.gl_object()?;
+fn check_replaced(scene: &Scene, replaced: ObjectId) -> Option<Draft> {
+    
     let (object, &id) = (&scene.gl.objects[replaced], scene.sharing.resources.of_object(replaced).first()?);
     let (old, new) = sizes(scene, id)?;
     let draft = if old == new {
@@ -65,7 +65,7 @@ fn check_replaced(scene: &Scene) -> Option<Draft> {
     } else {
         let message = format!("{object} was resized while it was registered: CUDA still sees {old}");
         Draft::new(message, scene.call, format!("OpenGL now has {new}"))
-            .explains(Topic::StaleStorage(id))
+            .explains(BrokenState::StaleStorage(id))
             .help(HELP)
     };
     Some(draft.step(&scene.sharing.resources[id].registered, format!("registered with {old}")).about(object))
@@ -81,7 +81,7 @@ fn check_refused(scene: &Scene, reason: Reason) -> Option<Draft> {
         format!("asked for {new}"),
     )
     .step(&scene.sharing.resources[id].registered, format!("registered with {old}"));
-    Some(draft.explains(Topic::StaleStorage(id)).about(object).help(help))
+    Some(draft.explains(BrokenState::StaleStorage(id)).about(object).help(help))
 }
 
 /// The storage that CUDA sees and the storage that the call asks for. They are equal only if the storage is.

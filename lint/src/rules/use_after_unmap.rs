@@ -2,7 +2,7 @@ use cugltrace_model::Scene;
 use cugltrace_model::cuda::{Mode, Place, Touch};
 use cugltrace_model::sharing::{Shape, State};
 
-use crate::blame::Topic;
+use crate::broken_state::BrokenState;
 use crate::draft::Draft;
 use crate::rule::Check;
 use crate::{Example, Rule, Severity, words};
@@ -76,7 +76,7 @@ fn check_touch(scene: &Scene, touch: &Touch) -> Option<Draft> {
         .step(ending, format!("the {memory} is not valid after this"))
         .about_resource(scene.gl, resource)
         .help(format!("do the work before cuGraphicsUnmapResources, or map again and get a fresh {memory}"));
-    Some(if has_ended { draft.explains(Topic::BadLaunch(scene.call.index)) } else { draft })
+    Some(if has_ended { draft.explains(BrokenState::BadLaunch(scene.call.index)) } else { draft })
 }
 
 fn check_failure(scene: &Scene) -> Option<Draft> {

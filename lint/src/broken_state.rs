@@ -1,7 +1,7 @@
 //! Which later failures follow from a fault.
 //!
 //! A fault leaves something wrong: a resource unmapped, a handle null, a thread without a context.
-//! That is a [`Topic`]. A later call that fails on the same topic belongs to the same finding.
+//! That is a [`BrokenState`]. A later call that fails because of it belongs to the same finding.
 
 use cugltrace_format::names::cuda;
 use cugltrace_format::{Effect, Scalar};
@@ -12,7 +12,7 @@ use cugltrace_model::{Misuse, Moment, Reason, Scene};
 
 /// Something that a fault has left wrong in a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Topic {
+pub(crate) enum BrokenState {
     /// A registration gave no handle or, in the deprecated interface, left this buffer unregistered.
     NoResource(Option<u64>),
     /// The runtime gave up before it asked the driver to register a buffer, so which is not known.
@@ -39,13 +39,13 @@ pub(crate) enum Topic {
     BadLaunch(u64),
 }
 
-impl Topic {
-    /// The topics on which an earlier fault would explain this refusal.
+impl BrokenState {
+    /// The broken states that would explain this refusal.
     pub fn behind(scene: &Scene, reason: Reason) -> Vec<Self> {
-        let topic = match reason {
+        let state = match reason {
             Reason::UnknownResource(_) => match Self::no_resource(scene) {
                 legacy @ Self::NoResource(Some(_)) => return vec![legacy, Self::NoLegacyResource],
-                topic => topic,
+                state => state,
             },
             Reason::NullMemory => Self::NoMemory,
             Reason::NotMapped(id) => Self::NotMapped(id),
@@ -62,16 +62,16 @@ impl Topic {
                 let launches = launches.map(|launch| Self::BadLaunch(launch.call.index));
                 return launches.chain([Self::FaultedContext(id)]).collect();
             }
-            _ => return Self::standing(scene, reason).into_iter().collect(),
+            _ => return Self::lasting(scene, reason).into_iter().collect(),
         };
-        vec![topic]
+        vec![state]
     }
 
-    /// The topics that a failed call leaves wrong.
+    /// What a failed call leaves broken.
     pub fn left_by(scene: &Scene, reason: Option<Reason>) -> Vec<Self> {
         use Effect::*;
         let (resources, object) = (scene.resources(), scene.gl_object().into_iter());
-        let mut topics: Vec<_> = match scene.call.function.effect {
+        let mut broken: Vec<_> = match scene.call.function.effect {
             InitGl => vec![Self::NoLegacyResource],
             Register | RegisterExternal => vec![Self::no_resource(scene)],
             Map => resources.map(Self::NotMapped).chain([Self::NoMemory]).collect(),
@@ -85,12 +85,12 @@ impl Topic {
             _ => Vec::new(),
         };
         let spoils = [cuda::ERROR_STREAM_CAPTURE_UNSUPPORTED, cuda::ERROR_STREAM_CAPTURE_IMPLICIT].map(Some);
-        topics.extend(spoils.contains(&scene.call.result).then_some(Self::SpoiledCapture));
-        topics.extend(reason.and_then(|reason| Self::standing(scene, reason)));
-        topics
+        broken.extend(spoils.contains(&scene.call.result).then_some(Self::SpoiledCapture));
+        broken.extend(reason.and_then(|reason| Self::lasting(scene, reason)));
+        broken
     }
 
-    /// The topics that a successful call puts right.
+    /// What a successful call puts right.
     pub fn mended_by(scene: &Scene) -> Vec<Self> {
         use Effect::*;
         match scene.call.function.effect {
@@ -107,7 +107,7 @@ impl Topic {
     }
 
     /// A reason that goes on refusing calls until the program changes something.
-    fn standing(scene: &Scene, reason: Reason) -> Option<Self> {
+    fn lasting(scene: &Scene, reason: Reason) -> Option<Self> {
         let thread = scene.call.thread;
         let index = |call: Option<&Moment>| call.map(|call| call.index);
         let cuda_change = index(scene.cuda.contexts.changed(thread));

@@ -10,16 +10,16 @@ use crate::{Outcome, words};
 
 /// How many functions a sentence names.
 const MOST_NAMES: usize = 5;
-const MOST_SUSPECTS: usize = 10_000;
+const MOST_FAILURES: usize = 10_000;
 
 #[derive(Default)]
-pub(crate) struct Unseen {
+pub(crate) struct Unchecked {
     interop_calls: u64,
     unread_launches: u64,
     external: Tally,
     opaque_copies: Tally,
     /// The first failures that no rule is about, by index. A later finding may yet show one as its cause.
-    suspects: BTreeMap<u64, &'static Function>,
+    failures: BTreeMap<u64, &'static Function>,
     unreported: Tally,
 }
 
@@ -43,7 +43,7 @@ impl Tally {
     }
 }
 
-impl Unseen {
+impl Unchecked {
     pub fn note(&mut self, scene: &Scene) {
         let call = scene.call;
         let effect = call.function.effect;
@@ -68,19 +68,19 @@ impl Unseen {
         if words::is_runtime_probe(call) {
             return;
         }
-        if self.suspects.len() < MOST_SUSPECTS {
-            self.suspects.insert(call.index, call.function);
+        if self.failures.len() < MOST_FAILURES {
+            self.failures.insert(call.index, call.function);
         } else {
             self.unreported.add(call.function);
         }
     }
 
     /// Adds to an outcome that has its findings.
-    pub fn close(mut self, has_gap: bool, outcome: &mut Outcome) {
+    pub fn finish(mut self, has_gap: bool, outcome: &mut Outcome) {
         for step in outcome.findings.iter().chain(&outcome.silenced).flat_map(|finding| &finding.steps) {
-            self.suspects.remove(&step.call.index);
+            self.failures.remove(&step.call.index);
         }
-        self.suspects.values().for_each(|function| self.unreported.add(function));
+        for function in self.failures.values() { self.unreported.add(function); }
         let launches = counted(self.unread_launches, "kernel launch");
         let sentences = [
             (self.interop_calls == 0 && self.external.calls == 0)

@@ -8,143 +8,134 @@ use cugltrace_format::Call;
 use cugltrace_model::Moment;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::blame::Topic;
-use crate::draft::{Draft, Total, place};
-use crate::{Config, Finding, Outcome, Rule, Step, words};
+use crate::broken_state::BrokenState;
+use crate::draft::{Draft, Total, site_key};
+use crate::{Config, Finding, Outcome, Rule, Severity, Step, words};
 
 /// More distinct findings than this are only counted.
 const MOST_FINDINGS: usize = 10_000;
+/// Errors decide the exit code, so this many more of them are kept.
+const MOST_MORE_ERRORS: usize = 10_000;
 /// How many knock-on failures a finding shows, each from another place.
 const MOST_SYMPTOMS: usize = 3;
-/// Topics and occurrences are forgotten when there are more than this, so that memory stays bounded.
+/// Broken states and occurrences are forgotten when there are more than this, so that memory stays bounded.
 const MOST_REMEMBERED: usize = 1 << 18;
 
-/// A finding's place in the ledger.
+/// A finding's place in the set.
 #[derive(Clone, Copy)]
-pub(crate) struct Folio(usize);
+pub(crate) struct FindingId(usize);
 
-struct Account {
+/// A finding, and what folding more into it needs.
+struct Folded {
     finding: Finding,
     is_silenced: bool,
     /// The program calls CUDA through its runtime.
     via_runtime: bool,
     total: Option<Total>,
-    symptom_places: Vec<u64>,
+    symptom_sites: Vec<u64>,
 }
 
-pub(crate) struct Ledger {
-    config: Config,
-    accounts: Vec<Account>,
-    by_key: FxHashMap<u64, Folio>,
-    /// By process and topic.
-    blamed: FxHashMap<(u32, Topic), Folio>,
+/// The findings so far, and the broken states that each is to blame for.
+#[derive(Default)]
+pub(crate) struct FindingSet { pub config: Config,
+    all: Vec<Folded>,
+    by_key: FxHashMap<u64, FindingId>,
+    /// By process and state.
+    blamed: FxHashMap<(u32, BrokenState), FindingId>,
     occurrences: FxHashSet<(&'static str, u64)>,
     omitted: u64,
 }
 
-impl Ledger {
-    pub fn new(config: Config) -> Self {
-        Self {
-            config,
-            accounts: Vec::new(),
-            by_key: FxHashMap::default(),
-            blamed: FxHashMap::default(),
-            occurrences: FxHashSet::default(),
-            omitted: 0,
-        }
-    }
+impl FindingSet {
 
-    /// Enters a draft as a new finding, or as a repeat of one.
-    pub fn enter(&mut self, rule: &'static Rule, process: u32, mut draft: Draft) -> Option<Folio> {
+    /// Adds a draft as a new finding, or as a repeat of one.
+    pub fn add(&mut self, rule: &'static Rule, process: u32, mut draft: Draft) -> Option<FindingId> {
         let severity = self.config.severity(rule, draft.severity.unwrap_or(rule.severity));
         let is_silenced = severity.is_none() || self.config.silences(rule, &draft);
         let severity = severity.or(draft.severity).unwrap_or(rule.severity);
-        let key = (rule.id, severity, is_silenced, place(&draft.steps[0].0), &draft.help, draft.variant);
-        let topics = std::mem::take(&mut draft.explains);
+        let key = (rule.id, severity, is_silenced, site_key(&draft.steps[0].0), &draft.help, draft.variant);
+        let broken = std::mem::take(&mut draft.explains);
         let key = FxBuildHasher.hash_one(key);
         if self.occurrences.len() > MOST_REMEMBERED {
             self.occurrences.clear();
         }
         let is_counted =
             draft.occurrence.is_some_and(|occurrence| !self.occurrences.insert((rule.id, occurrence)));
-        let folio = match self.by_key.entry(key) {
+        let id = match self.by_key.entry(key) {
             Entry::Occupied(known) if is_counted => {
-                let account = &mut self.accounts[known.get().0];
-                if account.finding.call == draft.steps[0].0.index {
-                    account.add_steps(draft.steps);
+                let folded = &mut self.all[known.get().0];
+                if folded.finding.call == draft.steps[0].0.index {
+                    folded.add_steps(draft.steps);
                 }
                 *known.get()
             }
             Entry::Occupied(known) => {
-                let finding = &mut self.accounts[known.get().0].finding;
+                let finding = &mut self.all[known.get().0].finding;
                 finding.count += 1;
                 finding.bytes =
                     finding.bytes.zip(draft.bytes).map(|(sum, (bytes, _))| sum.saturating_add(bytes));
                 *known.get()
             }
-            // Errors still get in, since they decide the exit code.
-            Entry::Vacant(_)
-                if self.accounts.len()
-                    >= MOST_FINDINGS * (1 + usize::from(severity == crate::Severity::Error)) =>
-            {
+            
+            Entry::Vacant(_) if self.all.len() >= MOST_FINDINGS + if severity == Severity::Error { MOST_MORE_ERRORS } else { 0 } => {
                 self.omitted += 1;
                 return None;
             }
             Entry::Vacant(new) => {
-                let mut account = Account::open(rule, process, draft);
-                (account.finding.severity, account.is_silenced) = (severity, is_silenced);
-                self.accounts.push(account);
-                *new.insert(Folio(self.accounts.len() - 1))
+                let mut folded = Folded::new(rule, process, draft);
+                (folded.finding.severity, folded.is_silenced) = (severity, is_silenced);
+                self.all.push(folded);
+                *new.insert(FindingId(self.all.len() - 1))
             }
         };
-        self.blame(process, topics, folio);
-        Some(folio)
+        self.blame(process, broken, id);
+        Some(id)
     }
 
     /// Adds a failed call to the finding that it follows from.
-    pub fn add_symptom(&mut self, folio: Folio, call: &Call) {
-        let Account { finding, via_runtime, symptom_places, .. } = &mut self.accounts[folio.0];
+    pub fn add_symptom(&mut self, id: FindingId, call: &Call) {
+        let Folded { finding, via_runtime, symptom_sites, .. } = &mut self.all[id.0];
         let moment = Moment::from(call);
-        let here = place(&moment);
-        if here == place(&finding.primary().call) {
+        let here = site_key(&moment);
+        if here == site_key(&finding.primary().call) {
             finding.count += 1;
             return;
         }
         finding.knock_on += 1;
-        if symptom_places.len() < MOST_SYMPTOMS && !symptom_places.contains(&here) {
-            symptom_places.push(here);
+        if symptom_sites.len() < MOST_SYMPTOMS && !symptom_sites.contains(&here) {
+            symptom_sites.push(here);
             let note = format!("so this {}", words::outcome(&moment, *via_runtime));
             finding.steps.push(Step { function: words::function(&moment, *via_runtime), call: moment, note });
             finding.notes.extend(words::debug_message(call).filter(|note| !finding.notes.contains(note)));
         }
     }
 
-    pub fn blame(&mut self, process: u32, topics: Vec<Topic>, folio: Folio) {
+    pub fn blame(&mut self, process: u32, broken: Vec<BrokenState>, id: FindingId) {
         if self.blamed.len() > MOST_REMEMBERED {
             self.blamed.clear();
         }
-        self.blamed.extend(topics.into_iter().map(|topic| ((process, topic), folio)));
+        self.blamed.extend(broken.into_iter().map(|state| ((process, state), id)));
     }
 
-    pub fn blamed_for(&self, process: u32, topic: Topic) -> Option<Folio> {
-        self.blamed.get(&(process, topic)).copied()
+    pub fn blamed_for(&self, process: u32, state: BrokenState) -> Option<FindingId> {
+        self.blamed.get(&(process, state)).copied()
     }
 
     pub fn has_blame(&self) -> bool {
         !self.blamed.is_empty()
     }
 
-    pub fn absolve(&mut self, process: u32, topic: Topic) {
-        self.blamed.remove(&(process, topic));
+    pub fn mend(&mut self, process: u32, state: BrokenState) {
+        self.blamed.remove(&(process, state));
     }
 
-    pub fn close(self, outcome: &mut Outcome) {
-        for Account { mut finding, is_silenced, total, .. } in self.accounts {
+    pub fn finish(self, outcome: &mut Outcome) {
+        for Folded { mut finding, is_silenced, total, .. } in self.all {
             if let Some((total, bytes)) = total.zip(finding.bytes).filter(|_| finding.count > 1) {
                 finding.message = total(finding.count, bytes);
             }
             finding.steps.sort_by_key(|step| step.call.index);
-            if is_silenced { &mut outcome.silenced } else { &mut outcome.findings }.push(finding);
+            let list = if is_silenced { &mut outcome.silenced } else { &mut outcome.findings }; list.push(finding);
         }
         outcome.findings.sort_by_key(|finding| (Reverse(finding.severity), finding.call));
         if self.omitted > 0 {
@@ -153,8 +144,8 @@ impl Ledger {
     }
 }
 
-impl Account {
-    fn open(rule: &'static Rule, process: u32, draft: Draft) -> Self {
+impl Folded {
+    fn new(rule: &'static Rule, process: u32, draft: Draft) -> Self {
         let via_runtime =
             draft.steps.iter().any(|(call, _)| call.site.as_ref().is_some_and(|site| site.via_runtime));
         let finding = Finding {
@@ -172,10 +163,10 @@ impl Account {
             help: if via_runtime { words::for_runtime(&draft.help) } else { draft.help },
         };
         let total = draft.bytes.map(|(_, total)| total);
-        let mut account =
-            Self { finding, is_silenced: false, via_runtime, total, symptom_places: Vec::new() };
-        account.add_steps(draft.steps);
-        account
+        let mut folded =
+            Self { finding, is_silenced: false, via_runtime, total, symptom_sites: Vec::new() };
+        folded.add_steps(draft.steps);
+        folded
     }
 
     fn add_steps(&mut self, new: Vec<(Moment, String)>) {
@@ -183,7 +174,7 @@ impl Account {
         for (call, mut note) in new {
             // One call can play two parts, such as registering and setting the flags. The first is kept.
             if steps.iter().any(|step| {
-                step.call.index == call.index || step.note == note && place(&step.call) == place(&call)
+                step.call.index == call.index || step.note == note && site_key(&step.call) == site_key(&call)
             }) {
                 continue;
             }
