@@ -37,7 +37,8 @@ struct Folded {
 
 /// The findings so far, and the broken states that each is to blame for.
 #[derive(Default)]
-pub(crate) struct FindingSet { pub config: Config,
+pub(crate) struct FindingSet {
+    pub config: Config,
     all: Vec<Folded>,
     by_key: FxHashMap<u64, FindingId>,
     /// By process and state.
@@ -47,7 +48,6 @@ pub(crate) struct FindingSet { pub config: Config,
 }
 
 impl FindingSet {
-
     /// Adds a draft as a new finding, or as a repeat of one.
     pub fn add(&mut self, rule: &'static Rule, process: u32, mut draft: Draft) -> Option<FindingId> {
         let severity = self.config.severity(rule, draft.severity.unwrap_or(rule.severity));
@@ -76,8 +76,11 @@ impl FindingSet {
                     finding.bytes.zip(draft.bytes).map(|(sum, (bytes, _))| sum.saturating_add(bytes));
                 *known.get()
             }
-            
-            Entry::Vacant(_) if self.all.len() >= MOST_FINDINGS + if severity == Severity::Error { MOST_MORE_ERRORS } else { 0 } => {
+
+            Entry::Vacant(_)
+                if self.all.len()
+                    >= MOST_FINDINGS + if severity == Severity::Error { MOST_MORE_ERRORS } else { 0 } =>
+            {
                 self.omitted += 1;
                 return None;
             }
@@ -135,7 +138,8 @@ impl FindingSet {
                 finding.message = total(finding.count, bytes);
             }
             finding.steps.sort_by_key(|step| step.call.index);
-            let list = if is_silenced { &mut outcome.silenced } else { &mut outcome.findings }; list.push(finding);
+            let list = if is_silenced { &mut outcome.silenced } else { &mut outcome.findings };
+            list.push(finding);
         }
         outcome.findings.sort_by_key(|finding| (Reverse(finding.severity), finding.call));
         if self.omitted > 0 {
@@ -163,8 +167,7 @@ impl Folded {
             help: if via_runtime { words::for_runtime(&draft.help) } else { draft.help },
         };
         let total = draft.bytes.map(|(_, total)| total);
-        let mut folded =
-            Self { finding, is_silenced: false, via_runtime, total, symptom_sites: Vec::new() };
+        let mut folded = Self { finding, is_silenced: false, via_runtime, total, symptom_sites: Vec::new() };
         folded.add_steps(draft.steps);
         folded
     }

@@ -34,7 +34,9 @@ struct Checker {
 
 impl Linter {
     /// A linter with every rule at its own severity.
-    pub fn new() -> Self { Self::default() }
+    pub fn new() -> Self {
+        Self::default()
+    }
 
     /// A linter with these settings.
     pub fn with_config(config: Config) -> Self {
@@ -44,16 +46,24 @@ impl Linter {
     }
 
     /// The state after the entries so far, with the recorded results believed.
-    pub fn model(&self) -> &Model { self.walk.model() }
+    pub fn model(&self) -> &Model {
+        self.walk.model()
+    }
 
     /// Lints the rest of `reader`.
     pub fn run(mut self, reader: &mut Reader<impl Read>) -> Outcome {
-        while !self.model().is_full() && let Some(entry) = reader.next_entry() { self.entry(entry); }
+        while !self.model().is_full()
+            && let Some(entry) = reader.next_entry()
+        {
+            self.entry(entry);
+        }
         self.finish(reader.survey().ending == Some(Ending::Whole))
     }
 
     /// Takes the trace's next entry.
-    pub fn entry(&mut self, entry: &Entry) { self.walk.push(entry, |step| self.checker.check(step)); }
+    pub fn entry(&mut self, entry: &Entry) {
+        self.walk.push(entry, |step| self.checker.check(step));
+    }
 
     /// Gives the findings. Unless the file `is_whole`, nothing is claimed that its rest could change.
     pub fn finish(self, is_whole: bool) -> Outcome {
@@ -62,7 +72,9 @@ impl Linter {
         let model = walk.model();
         if is_whole && !walk.has_gap() && !model.is_full() {
             for (number, process) in model.processes() {
-                for (id, _) in process.sharing.resources.living() { checker.check_end(number, process, id); }
+                for (id, _) in process.sharing.resources.living() {
+                    checker.check_end(number, process, id);
+                }
             }
         }
         let mut outcome = Outcome { overflow: model.overflow(), ..Outcome::default() };
@@ -80,19 +92,24 @@ impl Checker {
             Step::CallAfterGap(scene) => {
                 self.unchecked.note(&scene);
                 // That a call failed is still true, though its cause may be in the gap.
-                if scene.call.failure().is_some() && let Some(draft) = failed_call::unexplained(&scene) {
+                if scene.call.failure().is_some()
+                    && let Some(draft) = failed_call::unexplained(&scene)
+                {
                     self.findings.add(&failed_call::RULE, scene.call.process, draft);
                 }
             }
             Step::Record { record: Record::Exit(exit), .. } => self.exit = Some(*exit),
-            Step::Record { record: Record::Fault(fault), model, is_after_gap: false } => self.check_fault(model, fault),
+            Step::Record { record: Record::Fault(fault), model, is_after_gap: false } => {
+                self.check_fault(model, fault)
+            }
             Step::Record { .. } => {}
         }
     }
 
     fn check_call(&mut self, mut step: CallStep) {
         let (call, scene) = (step.call, step.scene());
-        let has_failed = call.failure().is_some() || call.result.is_none() && scene.predict().reason().is_some();
+        let has_failed =
+            call.failure().is_some() || call.result.is_none() && scene.predict().reason().is_some();
         self.unchecked.note(&scene);
         let (stage, ends) = (Stage::of(scene.sharing), scene.sharing.resources.ends());
         if !has_failed {
@@ -103,7 +120,9 @@ impl Checker {
         step.apply(call.result);
         if stage >= Stage::HasRegistered {
             let process = step.model().process(call.process);
-            for id in process.sharing.resources.ended_since(ends) { self.check_end(call.process, process, id); }
+            for id in process.sharing.resources.ended_since(ends) {
+                self.check_end(call.process, process, id);
+            }
         }
     }
 
@@ -111,58 +130,73 @@ impl Checker {
     fn check_success(&mut self, scene: &Scene, stage: Stage) {
         let call = scene.call;
         if self.findings.has_blame() {
-            for state in BrokenState::mended_by(scene) { self.findings.mend(call.process, state); }
+            for state in BrokenState::mended_by(scene) {
+                self.findings.mend(call.process, state);
+            }
         }
         let subscriptions = self.checks.of(call.function, stage);
-        if !subscriptions.is_empty() { run_checks(subscriptions, stage, scene, &mut self.findings); }
+        if !subscriptions.is_empty() {
+            run_checks(subscriptions, stage, scene, &mut self.findings);
+        }
     }
 
-/// Gives the finding that a failed call belongs to, if any rule cares.
-fn check_failure(&mut self, scene: &Scene) -> Option<FindingId> {
-    let call = scene.call;
-    if words::is_runtime_probe(call) {
-        return None;
+    /// Gives the finding that a failed call belongs to, if any rule cares.
+    fn check_failure(&mut self, scene: &Scene) -> Option<FindingId> {
+        let call = scene.call;
+        if words::is_runtime_probe(call) {
+            return None;
+        }
+        let reason = scene.predict().reason();
+        let broken = reason.map(|reason| BrokenState::behind(scene, reason)).unwrap_or_default();
+        let id = match broken.into_iter().find_map(|state| self.findings.blamed_for(call.process, state)) {
+            Some(id) => {
+                self.findings.add_symptom(id, call);
+                id
+            }
+            None => {
+                let by_reason = |(rule, check): (_, &Check)| match check {
+                    Check::Refusal(check) => Some((rule, check(scene, reason?)?)),
+                    _ => None,
+                };
+                let by_result = |(rule, check): (_, &Check)| match check {
+                    Check::Failure(check) => Some((rule, check(scene)?)),
+                    _ => None,
+                };
+                let (rule, mut draft) =
+                    checks().find_map(by_reason).or_else(|| checks().find_map(by_result))?;
+                draft.notes.extend(words::debug_message(call));
+                self.findings.add(rule, call.process, draft)?
+            }
+        };
+        self.findings.blame(call.process, BrokenState::left_by(scene, reason), id);
+        Some(id)
     }
-    let reason = scene.predict().reason();
-    let broken = reason.map(|reason| BrokenState::behind(scene, reason)).unwrap_or_default();
-    let id = match broken.into_iter().find_map(|state| self.findings.blamed_for(call.process, state)) {
-        Some(id) => {
-            self.findings.add_symptom(id, call);
-            id
-        }
-        None => {
-            let by_reason = |(rule, check): (_, &Check)| match check {
-                Check::Refusal(check) => Some((rule, check(scene, reason?)?)),
-                _ => None,
-            };
-            let by_result = |(rule, check): (_, &Check)| match check {
-                Check::Failure(check) => Some((rule, check(scene)?)),
-                _ => None,
-            };
-            let (rule, mut draft) = checks().find_map(by_reason).or_else(|| checks().find_map(by_result))?;
-            draft.notes.extend(words::debug_message(call));
-            self.findings.add(rule, call.process, draft)?
-        }
-    };
-    self.findings.blame(call.process, BrokenState::left_by(scene, reason), id);
-    Some(id)
-}
 
     fn check_end(&mut self, number: u32, process: &Process, id: ResourceId) {
         // If the program tried to map or unregister it and failed, that is the finding.
         let tried = [BrokenState::NotMapped(id), BrokenState::StillRegistered(id)];
-        if tried.into_iter().any(|state| self.findings.blamed_for(number, state).is_some()) { return; }
+        if tried.into_iter().any(|state| self.findings.blamed_for(number, state).is_some()) {
+            return;
+        }
         let is_normal_exit = self.exit.is_some_and(|exit| exit.signal == 0);
         let end = End { process, resource: &process.sharing.resources[id], is_normal_exit };
         for (rule, check) in checks() {
-            if let Check::End(check) = check && let Some(draft) = check(&end) { self.findings.add(rule, number, draft); }
+            if let Check::End(check) = check
+                && let Some(draft) = check(&end)
+            {
+                self.findings.add(rule, number, draft);
+            }
         }
     }
 
     fn check_fault(&mut self, model: &Model, fault: &Fault) {
         let process = model.process_of(fault.thread);
         for (rule, check) in checks() {
-            if let Check::Fault(check) = check && let Some(draft) = check(model.process(process), fault) { self.findings.add(rule, process, draft); }
+            if let Check::Fault(check) = check
+                && let Some(draft) = check(model.process(process), fault)
+            {
+                self.findings.add(rule, process, draft);
+            }
         }
     }
 }
@@ -171,12 +205,22 @@ fn run_checks(subscriptions: &[Subscription], stage: Stage, scene: &Scene, findi
     let resources = &scene.sharing.resources;
     let object = LazyCell::new(|| scene.gl_object().filter(|&id| resources.is_registered(id)));
     let (touches, uses) = (LazyCell::new(|| scene.touches()), LazyCell::new(|| scene.gl_uses()));
-    for &Subscription { rule, check, .. } in subscriptions.iter().filter(|subscription| subscription.needs <= stage) {
-        let mut add = |draft: Option<Draft>| if let Some(draft) = draft { findings.add(rule, scene.call.process, draft); };
+    for &Subscription { rule, check, .. } in
+        subscriptions.iter().filter(|subscription| subscription.needs <= stage)
+    {
+        let mut add = |draft: Option<Draft>| {
+            if let Some(draft) = draft {
+                findings.add(rule, scene.call.process, draft);
+            }
+        };
         match check {
             Check::Call(_, check) => add(check(scene)),
             Check::Object(_, check) => add(object.and_then(|id| check(scene, id))),
-            Check::Resource(_, check) => for id in scene.resources() { add(check(scene, &resources[id])); }
+            Check::Resource(_, check) => {
+                for id in scene.resources() {
+                    add(check(scene, &resources[id]));
+                }
+            }
             // A call counts once, however many of its arguments lead to the same kind of fault.
             Check::Touch(check) => add(touches.iter().find_map(|touch| check(scene, touch))),
             Check::Use(check) => {

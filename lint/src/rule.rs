@@ -47,11 +47,11 @@ pub enum Example {
 /// When a rule looks at the trace. Unless it says otherwise, a check sees the state before the call.
 #[derive(Debug)]
 pub(crate) enum Check {
-    /// A call with one of these effects did not fail. 
+    /// A call with one of these effects did not fail.
     Call(&'static [Effect], fn(&Scene) -> Option<Draft>),
     /// Such a call acted on this GL object, which is registered.
-Object(&'static [Effect], fn(&Scene, ObjectId) -> Option<Draft>),
-/// Such a call acted on this resource.
+    Object(&'static [Effect], fn(&Scene, ObjectId) -> Option<Draft>),
+    /// Such a call acted on this resource.
     Resource(&'static [Effect], fn(&Scene, &Resource) -> Option<Draft>),
     /// A CUDA call that did not fail used a resource's memory.
     Touch(fn(&Scene, &Touch) -> Option<Draft>),

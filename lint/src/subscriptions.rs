@@ -22,14 +22,22 @@ pub(crate) enum Stage {
 impl Stage {
     #[inline]
     pub fn of(Sharing { resources, .. }: &Sharing) -> Self {
-        if resources.is_any_mapped() { Self::HasMapping } else if resources.made() > 0 { Self::HasRegistered } else { Self::Started }
+        if resources.is_any_mapped() {
+            Self::HasMapping
+        } else if resources.made() > 0 {
+            Self::HasRegistered
+        } else {
+            Self::Started
+        }
     }
 
     /// The stage from which a check can find something in a function's successful calls, if it ever can.
     fn needed_by(check: &Check, function: &Function) -> Option<Self> {
         match check {
             Check::Call(effects, _) => effects.contains(&function.effect).then_some(Self::Started),
-            Check::Object(effects, _) | Check::Resource(effects, _) => effects.contains(&function.effect).then_some(Self::HasRegistered),
+            Check::Object(effects, _) | Check::Resource(effects, _) => {
+                effects.contains(&function.effect).then_some(Self::HasRegistered)
+            }
             Check::Touch(_) => (function.api() == Api::Cuda).then_some(Self::HasRegistered),
             Check::Use(_) => (function.api() == Api::Gl).then_some(Self::HasMapping),
             Check::Refusal(_) | Check::Failure(_) | Check::End(_) | Check::Fault(_) => None,
@@ -73,9 +81,11 @@ impl ChecksByFunction {
 impl FunctionChecks {
     #[cold]
     fn new(function: &'static Function) -> Self {
-        let subscribe = |(rule, check)| Some(Subscription { rule, check, needs: Stage::needed_by(check, function)? });
+        let subscribe =
+            |(rule, check)| Some(Subscription { rule, check, needs: Stage::needed_by(check, function)? });
         let subscriptions: Vec<_> = checks().filter_map(subscribe).collect();
-        let needs = subscriptions.iter().map(|subscription| subscription.needs).min().unwrap_or(Stage::Started);
+        let needs =
+            subscriptions.iter().map(|subscription| subscription.needs).min().unwrap_or(Stage::Started);
         Self { function, subscriptions, needs }
     }
 }

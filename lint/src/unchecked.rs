@@ -80,7 +80,9 @@ impl Unchecked {
         for step in outcome.findings.iter().chain(&outcome.silenced).flat_map(|finding| &finding.steps) {
             self.failures.remove(&step.call.index);
         }
-        for function in self.failures.values() { self.unreported.add(function); }
+        for function in self.failures.values() {
+            self.unreported.add(function);
+        }
         let launches = counted(self.unread_launches, "kernel launch");
         let sentences = [
             (self.interop_calls == 0 && self.external.calls == 0)

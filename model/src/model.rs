@@ -62,6 +62,7 @@ impl Model {
     }
 
     /// Why the model has stopped following the trace, if it has. Its state is then out of date.
+    #[inline]
     pub fn overflow(&self) -> Option<String> {
         let call = self.limit.full_at?;
         Some(format!(

@@ -57,19 +57,21 @@ impl Reorderer {
     }
 
     /// Gives out the next of `entries`.
-#[inline]
-pub(crate) fn next(&mut self, entries: &mut impl Iterator<Item = Entry>) -> Option<Entry> {
- loop {
-  if let Some(entry) = self.take(false) { return Some(entry); }
-  match entries.next() {
-   Some(entry) if self.lets_pass(&entry) => return Some(entry),
-   Some(entry) => self.hold(entry),
-   None => return self.take(true),
-  }
- }
-}
+    #[inline]
+    pub(crate) fn next(&mut self, entries: &mut impl Iterator<Item = Entry>) -> Option<Entry> {
+        loop {
+            if let Some(entry) = self.take(false) {
+                return Some(entry);
+            }
+            match entries.next() {
+                Some(entry) if self.lets_pass(&entry) => return Some(entry),
+                Some(entry) => self.hold(entry),
+                None => return self.take(true),
+            }
+        }
+    }
 
-fn pop(&mut self) -> Option<Entry> {
+    fn pop(&mut self) -> Option<Entry> {
         self.held.pop_front().inspect(|entry| self.held_bytes -= entry.size())
     }
 }
@@ -90,7 +92,9 @@ impl<I: Iterator<Item = Entry>> InEffectOrder<I> {
 impl<I: Iterator<Item = Entry>> Iterator for InEffectOrder<I> {
     type Item = Entry;
 
-fn next(&mut self) -> Option<Entry> { self.order.next(&mut self.entries) }
+    fn next(&mut self) -> Option<Entry> {
+        self.order.next(&mut self.entries)
+    }
 }
 
 fn is_release(call: &Call) -> bool {

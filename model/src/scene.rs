@@ -1,12 +1,13 @@
 //! A call beside the state that it meets.
 
 use cugltrace_format::names::cuda::*;
+use cugltrace_format::op::ObjectKind;
 use cugltrace_format::record::Recording;
 use cugltrace_format::{Api, Call, Effect};
 
 use crate::arguments::is_interop;
 use crate::cuda::{Cuda, CudaScene, Touch};
-use crate::gl::{Claims, Gl, GlContext, GlScene, Kind, Transfer, Use, check_window_call};
+use crate::gl::{Claims, Gl, GlContext, GlScene, Transfer, Use, check_window_call};
 use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
 use crate::moment::Moment;
 use crate::order::{Position, Timeline};
@@ -115,7 +116,7 @@ impl<'a> Scene<'a> {
     }
 
     /// The kind and name of the object that a CUDA call registers.
-    pub fn name_to_register(&self) -> (Kind, u32) {
+    pub fn name_to_register(&self) -> (ObjectKind, u32) {
         crate::sharing::name_to_register(self.call)
     }
 

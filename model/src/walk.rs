@@ -52,16 +52,22 @@ pub struct CallStep<'a> {
 impl CallStep<'_> {
     /// The state of every process.
     #[inline]
-    pub fn model(&self) -> &Model { self.model }
+    pub fn model(&self) -> &Model {
+        self.model
+    }
 
     /// The call beside the present state.
     #[inline]
-    pub fn scene(&self) -> Scene<'_> { self.model.scene(self.call) }
+    pub fn scene(&self) -> Scene<'_> {
+        self.model.scene(self.call)
+    }
 
     /// Changes the state as the call does when it ends with `result`. One that never returned changes nothing.
     #[inline]
     pub fn apply(&mut self, result: Option<u32>) {
-        if let Some(result) = result { self.model.apply(self.call, result); }
+        if let Some(result) = result {
+            self.model.apply(self.call, result);
+        }
     }
 }
 
@@ -72,10 +78,19 @@ impl Walk {
     }
 
     /// The state after the steps so far.
-    pub fn model(&self) -> &Model { &self.state.model }
+    pub fn model(&self) -> &Model {
+        &self.state.model
+    }
+
+    /// The state after the last step.
+    pub fn into_model(self) -> Model {
+        self.state.model
+    }
 
     /// Whether calls are missing from the steps so far.
-    pub fn has_gap(&self) -> bool { self.state.has_gap }
+    pub fn has_gap(&self) -> bool {
+        self.state.has_gap
+    }
 
     /// Takes the trace's next entry, and shows `visit` each step whose turn has come.
     #[inline]
@@ -89,7 +104,9 @@ impl Walk {
     }
 
     /// Shows `visit` the steps that are left after the last [`push`](Self::push).
-    pub fn finish(&mut self, visit: impl FnMut(Step)) { self.visit_held(true, visit); }
+    pub fn finish(&mut self, visit: impl FnMut(Step)) {
+        self.visit_held(true, visit);
+    }
 
     /// The next step through `entries`.
     #[inline]
@@ -98,7 +115,11 @@ impl Walk {
     }
 
     fn visit_held(&mut self, has_ended: bool, mut visit: impl FnMut(Step)) {
-        while let Some(entry) = self.order.take(has_ended) && let Some(step) = self.state.step(&entry) { visit(step); }
+        while let Some(entry) = self.order.take(has_ended)
+            && let Some(step) = self.state.step(&entry)
+        {
+            visit(step);
+        }
     }
 }
 
@@ -106,7 +127,9 @@ impl State {
     #[inline]
     fn step<'a>(&'a mut self, entry: &'a Entry) -> Option<Step<'a>> {
         let Self { model, has_gap, is_best_effort } = self;
-        if model.is_full() && !*is_best_effort { return None; }
+        if model.is_full() && !*is_best_effort {
+            return None;
+        }
         match entry {
             Entry::Call(call) if *has_gap && !*is_best_effort => Some(Step::CallAfterGap(model.scene(call))),
             Entry::Call(call) => Some(Step::Call(CallStep { call, model })),

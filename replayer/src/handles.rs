@@ -1,10 +1,10 @@
 //! The names, handles and addresses that a call makes, takes or ends.
 
 use cugltrace_format::names::cuda;
+use cugltrace_format::op::ObjectKind;
 use cugltrace_format::{Call, Effect, Scalar};
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::Access;
-use cugltrace_model::gl::{GlContext, Kind};
+use cugltrace_model::gl::GlContext;
 
 /// A name or handle, as far as one process can tell it from the others that are alive.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,8 +38,8 @@ impl Handle {
         let (scope, scalar) = match scalar {
             Framebuffer | VertexArray => (number, scalar),
             Buffer | Texture | Renderbuffer | Sync => (group, scalar),
-            Image => (group, scalar_of(Kind::of_image(neighbour(position + 1)?))),
-            Labelled => (group, scalar_of(Kind::identified_by(neighbour(position - 1)?)?)),
+            Image => (group, scalar_of(ObjectKind::of_image(neighbour(position + 1)?))),
+            Labelled => (group, scalar_of(ObjectKind::identified_by(neighbour(position - 1)?)?)),
             GlContext | Context | Stream | Event | Graph | GraphExecutable | Resource => (0, scalar),
             Array | MipmappedArray | SurfaceObject | TextureObject | DevicePointer => (0, scalar),
             AnyPointer => (0, DevicePointer),
@@ -63,11 +63,11 @@ impl Handle {
     }
 }
 
-pub(crate) fn scalar_of(kind: Kind) -> Scalar {
+pub(crate) fn scalar_of(kind: ObjectKind) -> Scalar {
     match kind {
-        Kind::Buffer => Scalar::Buffer,
-        Kind::Texture => Scalar::Texture,
-        Kind::Renderbuffer => Scalar::Renderbuffer,
+        ObjectKind::Buffer => Scalar::Buffer,
+        ObjectKind::Texture => Scalar::Texture,
+        ObjectKind::Renderbuffer => Scalar::Renderbuffer,
     }
 }
 
@@ -121,7 +121,7 @@ pub(crate) fn of<'a>(scene: &'a Scene) -> impl Iterator<Item = (Handle, Role)> +
     let returned = call.function.returns.zip(call.returned.number());
     let returned =
         returned.and_then(|(scalar, word)| Some((Handle::of(context, call, 0, scalar, word)?, Role::Made)));
-    let words = Access::kernel_words(call).flat_map(kernel_word).map(|handle| (handle, Role::Taken));
+    let words = call.kernel_words().flat_map(kernel_word).map(|handle| (handle, Role::Taken));
     let all = given.chain(returned).chain(words).filter(|(handle, _)| handle.value != 0);
     all.map(|(handle, role)| (handle.whole(scene), role))
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use cugltrace_format::{Call, Effect, Record};
-use cugltrace_model::{Model, Scene};
+use cugltrace_format::Effect;
+use cugltrace_model::{CallStep, Model, Scene};
 use rustc_hash::FxHashMap;
 
 use crate::handles::HandleNames;
@@ -13,48 +13,41 @@ use crate::handles::HandleNames;
 #[error("{0}")]
 pub struct TooManyObjects(String);
 
-/// The model, and the names given to handles. It takes entries
-/// [in effect order](cugltrace_model::InEffectOrder).
+impl TooManyObjects {
+    /// Fails once the model has stopped following.
+    #[inline]
+    pub(crate) fn check(model: &Model) -> Result<(), Self> {
+        model.overflow().map_or(Ok(()), |reason| Err(Self(reason)))
+    }
+}
+
+/// Names the handles of the calls that a [`Walk`](cugltrace_model::Walk) meets.
 #[derive(Default)]
 pub(crate) struct Follower {
-    pub(crate) model: Model,
     handles: FxHashMap<u32, HandleNames>,
 }
 
 impl Follower {
-    /// Applies `call`, and lets `look` see it at the moment when all that it names exists: before a
+    /// Applies the call, and lets `look` see it at the moment when all that it names exists: before a
     /// call that ends something, and after any other.
     #[inline]
-    pub(crate) fn follow<T>(&mut self, call: &Call, look: impl FnOnce(&Scene, &mut HandleNames) -> T) -> T {
+    pub(crate) fn follow<T>(
+        &mut self,
+        step: &mut CallStep,
+        look: impl FnOnce(&Scene, &mut HandleNames) -> T,
+    ) -> T {
         use Effect::*;
+        let call = step.call;
         let ends_something = matches!(
             call.function.effect,
             Delete | Free | FreeHost | UnmapMemory | DestroyArray | DestroyStream
         );
         let handles = self.handles.entry(call.process).or_default();
         handles.note_outputs(call);
-        if let Some(result) = call.result.filter(|_| !ends_something) {
-            self.model.apply(call, result);
-        }
-        let seen = look(&self.model.scene(call), handles);
-        if let Some(result) = call.result.filter(|_| ends_something) {
-            self.model.apply(call, result);
-        }
+        step.apply(call.result.filter(|_| !ends_something));
+        let seen = look(&step.scene(), handles);
+        step.apply(call.result.filter(|_| ends_something));
         seen
-    }
-
-    /// Fails once the model has stopped following.
-    #[inline]
-    pub(crate) fn check(&self) -> Result<(), TooManyObjects> {
-        if self.model.is_full() {
-            Err(TooManyObjects(self.model.overflow().unwrap_or_default()))
-        } else {
-            Ok(())
-        }
-    }
-
-    pub(crate) fn observe(&mut self, record: &Record) {
-        self.model.observe(record);
     }
 }
 

@@ -27,7 +27,7 @@ impl Summary {
 
     /// Writes it as text, with every row of its tables if `all`.
     pub fn write(&self, all: bool, colour: Colour, out: &mut impl Write) -> io::Result<()> {
-        let Inventory { overview, listed, unlisted, follower, .. } = &self.inventory;
+        let Inventory { overview, listed, unlisted, model, .. } = &self.inventory;
         let heading = |text| colour.paint(STRONG, text);
         let most = if all { usize::MAX } else { MOST_ROWS };
 
@@ -57,7 +57,7 @@ impl Summary {
         }
 
         writeln!(out, "\n{}", heading("Shared resources"))?;
-        let rows: Vec<_> = listed.iter().filter_map(|listed| resource_row(listed, &follower.model)).collect();
+        let rows: Vec<_> = listed.iter().filter_map(|listed| resource_row(listed, model)).collect();
         if rows.is_empty() {
             writeln!(out, "  none")?;
         } else {

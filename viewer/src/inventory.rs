@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use cugltrace_format::{Call, Effect, Entry, Reader, Record};
-use cugltrace_model::{InEffectOrder, Model, Scene};
+use cugltrace_format::{Call, Effect, Reader, Record};
+use cugltrace_model::{CallStep, Model, Scene, Step, Walk};
 use rustc_hash::FxHashMap;
 
 use crate::follow::{Follower, TooManyObjects};
@@ -24,7 +24,7 @@ pub(crate) struct Inventory {
     pub(crate) listed: Vec<Listed>,
     /// Registrations of resources that are not listed.
     pub(crate) unlisted: u64,
-    pub(crate) follower: Follower,
+    pub(crate) model: Model,
     positions: FxHashMap<ObjectKey, usize>,
 }
 
@@ -70,33 +70,32 @@ impl Inventory {
         observer: &mut impl Observer,
     ) -> Result<Self, TooManyObjects> {
         let mut inventory = Self::default();
-        let mut uses = Vec::new();
-        for entry in InEffectOrder::new(reader) {
-            inventory.overview.count(&entry);
-            match &entry {
-                Entry::Call(call) => {
-                    let is_wanted = inventory.follower.follow(call, |scene, _| {
+        let (mut follower, mut uses) = (Follower::default(), Vec::new());
+        let mut walk = Walk::best_effort();
+        while let Some(step) = walk.next(reader) {
+            inventory.overview.count(&step);
+            match step {
+                Step::Call(mut step) => {
+                    let is_wanted = follower.follow(&mut step, |scene, _| {
                         find_uses(scene, &mut uses);
                         observer.call(scene, &uses)
                     });
-                    inventory.note(call, &uses, is_wanted);
-                    inventory.follower.check()?;
+                    inventory.note(&step, &uses, is_wanted);
+                    TooManyObjects::check(step.model())?;
                 }
-                Entry::Other(record) => {
-                    inventory.follower.observe(record);
-                    observer.record(record);
-                }
-                Entry::Entered(_) => {}
+                Step::Record { record, .. } => observer.record(record),
+                Step::CallAfterGap(_) => {}
             }
         }
-        Ok(inventory)
+        Ok(Self { model: walk.into_model(), ..inventory })
     }
 
     pub(crate) fn position(&self, key: ObjectKey) -> Option<usize> {
         self.positions.get(&key).copied()
     }
 
-    fn note(&mut self, call: &Call, uses: &[ObjectUse], is_wanted: bool) {
+    fn note(&mut self, step: &CallStep, uses: &[ObjectUse], is_wanted: bool) {
+        let call = step.call;
         let effect = if call.function.effect == Effect::RegisterExternal {
             Effect::Register
         } else {
@@ -120,7 +119,7 @@ impl Inventory {
             listed.is_wanted |= is_wanted;
             listed.maps += u64::from(effect == Effect::Map && call.succeeded());
             if is_new || registers || effect == Effect::Label {
-                listed.describe(&self.follower.model);
+                listed.describe(step.model());
             }
             if registers {
                 listed.first_registered.get_or_insert(call.index);

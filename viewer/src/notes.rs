@@ -4,7 +4,6 @@ use cugltrace_format::names::{self, gl, printable};
 use cugltrace_format::record::{Contents, DebugMessage, Owner};
 use cugltrace_format::{Call, Scalar, Value, facts};
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::Access;
 
 use crate::handles::HandleNames;
 
@@ -35,7 +34,7 @@ fn fact(scene: &Scene, handles: &mut HandleNames, key: &str, value: &Value) -> O
                 handles.name(scene, Scalar::AnyPointer, "", word).or(view)
             };
             let names: Vec<_> =
-                Access::kernel_words(scene.call).filter_map(name).map(|name| name.to_string()).collect();
+                scene.call.kernel_words().filter_map(name).map(|name| name.to_string()).collect();
             return (!names.is_empty()).then(|| format!("parameters point to {}", names.join(", ")));
         }
         facts::PROGRAM_BINDINGS => {

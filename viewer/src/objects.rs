@@ -1,8 +1,9 @@
 //! The buffers and images that a call names or uses, and the state that each is in.
 
 use cugltrace_format::names::cuda;
+use cugltrace_format::op::ObjectKind;
 use cugltrace_format::{Api, Call, Effect, Scalar, facts};
-use cugltrace_model::gl::{Kind, Object, ObjectId, Role};
+use cugltrace_model::gl::{Object, ObjectId, Role};
 use cugltrace_model::sharing::{Resource, ResourceId, State};
 use cugltrace_model::{Model, Scene};
 
@@ -166,9 +167,9 @@ pub(crate) fn find_uses(scene: &Scene, found: &mut Vec<ObjectUse>) {
 pub(crate) fn named_object(scene: &Scene, position: usize, scalar: Scalar, name: u64) -> Option<ObjectId> {
     let beside = |position: usize| Some(scene.call.args.get(position)?.number()? as u32);
     let kind = match scalar {
-        Scalar::Image => Kind::of_image(beside(position + 1)?),
-        Scalar::Labelled => Kind::identified_by(beside(position.checked_sub(1)?)?)?,
-        _ => Kind::named_by(scalar)?,
+        Scalar::Image => ObjectKind::of_image(beside(position + 1)?),
+        Scalar::Labelled => ObjectKind::identified_by(beside(position.checked_sub(1)?)?)?,
+        _ => ObjectKind::named_by(scalar)?,
     };
     let named = |group| scene.gl.objects.named(group, kind, name as u32);
     match scene.gl_context() {

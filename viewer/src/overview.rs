@@ -5,7 +5,8 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use cugltrace_format::names::{self, counted, printable};
 use cugltrace_format::record::{Fault, Recording};
-use cugltrace_format::{Api, Call, Effect, Entry, Record, Survey, Value, facts, spell};
+use cugltrace_format::{Api, Call, Effect, Record, Survey, Value, facts, spell};
+use cugltrace_model::{CallStep, Scene, Step};
 use rustc_hash::FxHashMap;
 
 use crate::text::is_trouble;
@@ -54,13 +55,15 @@ pub(crate) struct Failure {
 }
 
 impl Overview {
-    pub(crate) fn count(&mut self, entry: &Entry) {
-        match entry {
-            Entry::Call(call) => self.count_call(call),
-            Entry::Other(Record::Process(_)) => self.processes += 1,
-            Entry::Other(Record::Thread(_)) => self.threads += 1,
-            Entry::Other(Record::Fault(fault)) => self.fault = Some(fault.clone()),
-            _ => {}
+    pub(crate) fn count(&mut self, step: &Step) {
+        match step {
+            Step::Call(CallStep { call, .. }) | Step::CallAfterGap(Scene { call, .. }) => {
+                self.count_call(call)
+            }
+            Step::Record { record: Record::Process(_), .. } => self.processes += 1,
+            Step::Record { record: Record::Thread(_), .. } => self.threads += 1,
+            Step::Record { record: Record::Fault(fault), .. } => self.fault = Some(fault.clone()),
+            Step::Record { .. } => {}
         }
     }
 

@@ -1,7 +1,8 @@
 use cugltrace_format::Scalar;
 use cugltrace_format::names::cuda;
+use cugltrace_format::op::Mode;
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{Mode, Touch};
+use cugltrace_model::cuda::Touch;
 
 use crate::draft::Draft;
 use crate::rule::Check;

@@ -1,5 +1,7 @@
+use cugltrace_format::geometry::Place;
+use cugltrace_format::op::Access;
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{Access, Place, Touch};
+use cugltrace_model::cuda::Touch;
 use cugltrace_model::gl::Format;
 use cugltrace_model::sharing::Shape;
 
@@ -47,7 +49,7 @@ measured.",
 };
 
 fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
-    let (resource, window) = (&scene.sharing.resources[touch.resource], touch.access.window);
+    let (resource, window) = (&scene.sharing.resources[touch.resource], touch.access.region);
     let (Place::Array(handle), Shape::Image(image)) = (window.place, resource.shape) else { return None };
     let array = scene.cuda.memory.array(handle)?.shape.filter(|array| array.channels == 4)?;
     let copied = window.extent.into_iter().fold(1, u64::saturating_mul);
@@ -56,9 +58,9 @@ fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
     }
     // Three quarters of a texture that really has four channels could be a region. Packed rows of full height make that unlikely.
     let is_packed = |other: &Access| {
-        !matches!(other.window.place, Place::Array(_)) && other.window.pitch == window.extent[0]
+        !matches!(other.region.place, Place::Array(_)) && other.region.pitch == window.extent[0]
     };
-    let has_short_rows = window.extent[0] < array.bounds()[0] && Access::of(scene.call).iter().any(is_packed);
+    let has_short_rows = window.extent[0] < array.bounds()[0] && scene.call.accesses().iter().any(is_packed);
     if Format::of(image.base.format).channels != 3 && !has_short_rows {
         return None;
     }

@@ -89,7 +89,6 @@ fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
 }
 
 fn check_upload(scene: &Scene, id: ObjectId) -> Option<Draft> {
-    
     let (object, resource) = (&scene.gl.objects[id], scene.sharing.resources.mapped_of(id)?);
     let message = format!("OpenGL gave {object} new storage while CUDA had it mapped");
     draft(scene, resource, message, "replaced its contents".to_owned())

@@ -1,6 +1,7 @@
 use cugltrace_format::Effect;
+use cugltrace_format::geometry::Place;
 use cugltrace_format::names::counted;
-use cugltrace_model::cuda::{Place, Touch};
+use cugltrace_model::cuda::Touch;
 use cugltrace_model::sharing::{Resource, ResourceId, Shape};
 use cugltrace_model::{Reason, Scene};
 
@@ -76,14 +77,14 @@ fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
 
 /// The driver rounds a buffer's size up, and so lets a small overrun pass.
 fn check_accepted(scene: &Scene, touch: &Touch) -> Option<Draft> {
-    let is_past = scene.cuda.memory.fits(&touch.access.window) == Some(false);
+    let is_past = scene.cuda.memory.fits(&touch.access.region) == Some(false);
     is_past.then(|| past_the_end(scene, touch.resource))?
 }
 
 fn past_the_end(scene: &Scene, id: ResourceId) -> Option<Draft> {
     let (resource, memory) = (&scene.sharing.resources[id], &scene.cuda.memory);
     let name = words::resource(scene.gl, resource);
-    let mut windows = scene.touches().into_iter().map(|touch| touch.access.window);
+    let mut windows = scene.touches().into_iter().map(|touch| touch.access.region);
     let window = windows.find(|window| memory.fits(window) == Some(false))?;
     let (message, help) = match window.place {
         Place::Device(address) | Place::Any(address) => {

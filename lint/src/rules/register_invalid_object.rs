@@ -1,4 +1,5 @@
-use cugltrace_model::gl::{Kind, Object};
+use cugltrace_format::op::ObjectKind;
+use cugltrace_model::gl::Object;
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -60,7 +61,7 @@ fn no_such_object(scene: &Scene) -> Option<Draft> {
             draft("its name has been generated, but never bound").help("bind it and give it storage first"),
         );
     }
-    let other_kinds = [Kind::Buffer, Kind::Texture, Kind::Renderbuffer].into_iter();
+    let other_kinds = [ObjectKind::Buffer, ObjectKind::Texture, ObjectKind::Renderbuffer].into_iter();
     let elsewhere = scene.gl.contexts().find_map(|context| objects.named(context.group, kind, name));
     Some(if let Some(id) = elsewhere {
         draft("it belongs to a GL context that does not share with the current one")
@@ -91,9 +92,9 @@ fn no_storage(scene: &Scene, object: &Object) -> Draft {
             draft.step(specified, "gave it a size of 0").help("register it once its size is known")
         }
         _ => draft.step(&object.created, "created here").help(match object.kind {
-            Kind::Buffer => "call glBufferData or glBufferStorage first",
-            Kind::Texture => "call glTexImage2D or glTexStorage2D first",
-            Kind::Renderbuffer => "call glRenderbufferStorage first",
+            ObjectKind::Buffer => "call glBufferData or glBufferStorage first",
+            ObjectKind::Texture => "call glTexImage2D or glTexStorage2D first",
+            ObjectKind::Renderbuffer => "call glRenderbufferStorage first",
         }),
     }
     .about(object)

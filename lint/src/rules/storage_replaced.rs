@@ -51,7 +51,6 @@ pub(super) const EFFECTS: &[Effect] = &[
 const HELP: &str = "call cuGraphicsUnregisterResource first, and register again afterwards";
 
 fn check_replaced(scene: &Scene, replaced: ObjectId) -> Option<Draft> {
-    
     let (object, &id) = (&scene.gl.objects[replaced], scene.sharing.resources.of_object(replaced).first()?);
     let (old, new) = sizes(scene, id)?;
     let draft = if old == new {

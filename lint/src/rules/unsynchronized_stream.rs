@@ -1,5 +1,6 @@
 use cugltrace_format::Effect;
-use cugltrace_model::cuda::{Mode, StreamId, Touch};
+use cugltrace_format::op::Mode;
+use cugltrace_model::cuda::{StreamId, Touch};
 use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Moment, Scene};
 

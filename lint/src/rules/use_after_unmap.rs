@@ -1,5 +1,7 @@
+use cugltrace_format::geometry::Place;
+use cugltrace_format::op::Mode;
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{Mode, Place, Touch};
+use cugltrace_model::cuda::Touch;
 use cugltrace_model::sharing::{Shape, State};
 
 use crate::broken_state::BrokenState;
@@ -52,7 +54,7 @@ fn check_touch(scene: &Scene, touch: &Touch) -> Option<Draft> {
     let resource = &scene.sharing.resources[*resource];
     let has_ended = resource.ended().is_some();
     // A copy that succeeds shows that the address has gone to memory that is not traced.
-    if has_ended && scene.call.succeeded() && matches!(access.window.place, Place::Device(_) | Place::Any(_))
+    if has_ended && scene.call.succeeded() && matches!(access.region.place, Place::Device(_) | Place::Any(_))
     {
         return None;
     }

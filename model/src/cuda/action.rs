@@ -1,6 +1,7 @@
 //! What a call means for the order of work, and for memory that another API owns.
 
-use super::access::Access;
+use cugltrace_format::op::Access;
+
 use crate::ids::{CudaContextId, ResourceId, StreamId};
 
 /// An access to memory that is, or was, a resource's.

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use cugltrace_format::Call;
+use cugltrace_format::op::Access;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::access::Access;
 use crate::arguments::Arguments;
 use crate::ids::{CudaContextId, StreamId};
 use crate::moment::Moment;

@@ -1,9 +1,9 @@
 //! What CUDA answers to each call that is not interop.
 
+use cugltrace_format::geometry::{ByteRegion, Place};
 use cugltrace_format::names::cuda::*;
 use cugltrace_format::{Effect, facts};
 
-use super::access::{Access, Place, Window};
 use super::memory::{allocated_size, has_address_space, needs_context, view_key};
 use super::scene::CudaScene;
 use super::state::Part;
@@ -169,7 +169,7 @@ fn check_memory(scene: &CudaScene) -> Check {
             let array = scene.require_array(call.number("array").unwrap_or_else(|| call.word("levels")))?;
             require_known(array.resource.is_none())
         }
-        Effect::CreateView => match Access::of(call).first().map(|access| access.window.place) {
+        Effect::CreateView => match call.accesses().first().map(|access| access.region.place) {
             Some(Place::Array(0)) => Err(Prediction::Fails(ERROR_INVALID_VALUE, Reason::NullMemory)),
             Some(Place::Array(handle) | Place::Levels(handle)) => scene.require_array(handle).map(drop),
             _ => Err(Prediction::Unknown),
@@ -189,10 +189,10 @@ fn check_work(scene: &CudaScene) -> Check {
     }
     // Code is never loaded or run.
     require_known(matches!(effect, Effect::Copy | Effect::Fill))?;
-    let accesses = Access::of(scene.call);
+    let accesses = scene.call.accesses();
     require_known(!accesses.is_empty())?;
     let unit =
-        accesses[0].window.extent[0].checked_div(scene.call.word("width")).filter(|_| effect == Effect::Fill);
+        accesses[0].region.extent[0].checked_div(scene.call.word("width")).filter(|_| effect == Effect::Fill);
     let is_aligned = unit.is_none_or(|unit| scene.call.word("dst").is_multiple_of(unit));
     require(
         is_aligned,
@@ -203,19 +203,19 @@ fn check_work(scene: &CudaScene) -> Check {
         .cuda
         .memory
         .region(scene.call.word("dst"))
-        .filter(|_| effect == Effect::Fill && !accesses[0].window.is_empty());
+        .filter(|_| effect == Effect::Fill && !accesses[0].region.is_empty());
     if let Some(id) = filled.filter(|region| region.context != context).and_then(|region| region.resource) {
         require(scene.cuda.memory.import(id).is_none(), ERROR_INVALID_VALUE, Reason::WrongCudaContext(id))?;
     }
     // One side that is wrong decides, even if the other is not known.
     let checks = accesses
         .iter()
-        .filter(|access| !access.window.is_empty())
-        .map(|access| require_window(scene, &access.window));
+        .filter(|access| !access.region.is_empty())
+        .map(|access| require_window(scene, &access.region));
     checks.filter_map(Result::err).min_by_key(|outcome| *outcome == Prediction::Unknown).map_or(Ok(()), Err)
 }
 
-fn require_window(scene: &CudaScene, window: &Window) -> Check {
+fn require_window(scene: &CudaScene, window: &ByteRegion) -> Check {
     let memory = &scene.cuda.memory;
     match window.place {
         Place::Device(0) | Place::Any(0) | Place::Array(0) => {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use cugltrace_format::names::cuda::*;
+use cugltrace_format::geometry::{ArrayShape, ByteRegion, Place};
+use cugltrace_format::op::MemoryOp;
 use cugltrace_format::{Call, Effect, Scalar, facts};
 use rustc_hash::FxHashMap;
 
-use super::access::{Access, Place, Window};
 use crate::arguments::Arguments;
 use crate::ids::{CudaContextId, ResourceId};
 
@@ -38,60 +38,6 @@ pub struct Array {
     pub layer: u32,
     /// Which of the resource's levels it is.
     pub level: u32,
-}
-
-/// What `cuArray3DGetDescriptor` says of an array.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ArrayShape {
-    /// Width, height and depth in texels; 0 for a dimension that it lacks.
-    pub extent: [u64; 3],
-    /// The `CUarray_format` of each channel.
-    pub format: u32,
-    /// Channels in a texel.
-    pub channels: u32,
-    /// `CUDA_ARRAY3D_*` flags.
-    pub flags: u32,
-}
-
-impl ArrayShape {
-    fn described_by(call: &Call) -> Option<Self> {
-        Some(Self {
-            extent: [call.field("Width")?, call.field("Height")?, call.field("Depth").unwrap_or(0)],
-            format: call.field("Format")? as u32,
-            channels: call.field("NumChannels")? as u32,
-            flags: call.field("Flags").unwrap_or(0) as u32,
-        })
-    }
-
-    /// The bytes of one texel, or 0 for a format that is not made of plain channels.
-    pub fn texel_bytes(&self) -> u64 {
-        u64::from(self.channels)
-            * match self.format {
-                AD_FORMAT_UNSIGNED_INT8 | AD_FORMAT_SIGNED_INT8 => 1,
-                AD_FORMAT_UNSIGNED_INT16 | AD_FORMAT_SIGNED_INT16 | AD_FORMAT_HALF => 2,
-                AD_FORMAT_UNSIGNED_INT32 | AD_FORMAT_SIGNED_INT32 | AD_FORMAT_FLOAT => 4,
-                _ => 0,
-            }
-    }
-
-    /// Its bytes a row, rows and slices.
-    pub fn bounds(&self) -> [u64; 3] {
-        let [width, height, depth] = self.extent;
-        [width.saturating_mul(self.texel_bytes()), height.max(1), depth.max(1)]
-    }
-
-    /// All of its bytes, packed.
-    pub fn bytes(&self) -> u64 {
-        self.bounds().into_iter().fold(1, u64::saturating_mul)
-    }
-
-    fn at_level(mut self, level: u32) -> Self {
-        let shrinking = if self.flags & (ARRAY3D_LAYERED | ARRAY3D_CUBEMAP) == 0 { 3 } else { 2 };
-        for side in self.extent[..shrinking].iter_mut().filter(|side| **side > 0) {
-            *side = side.checked_shr(level).unwrap_or(0).max(1);
-        }
-        self
-    }
 }
 
 /// Memory that belongs to a resource, and that CUDA can give out pointers or arrays for.
@@ -143,7 +89,7 @@ impl Memory {
     }
 
     /// Whether a window lies within its memory, if the model knows that memory's size.
-    pub fn fits(&self, window: &Window) -> Option<bool> {
+    pub fn fits(&self, window: &ByteRegion) -> Option<bool> {
         match window.place {
             Place::Device(address) | Place::Any(address) => {
                 let region = self.region(address).filter(|region| region.size > 0)?;
@@ -162,7 +108,7 @@ impl Memory {
     }
 
     /// As [`Self::fits`], but as the driver judges it: it rounds a shared buffer's size up.
-    pub fn admits(&self, window: &Window) -> Option<bool> {
+    pub fn admits(&self, window: &ByteRegion) -> Option<bool> {
         match window.place {
             Place::Device(address) | Place::Any(address)
                 if let Some(region) =
@@ -278,7 +224,7 @@ pub(super) fn apply(memory: &mut Memory, context: Option<CudaContextId>, call: &
             );
         }
         Effect::CreateView if let Some(key) = view_key(call) => {
-            let shown = Access::of(call).first().and_then(|access| memory.resource_at(access.window.place));
+            let shown = call.accesses().first().and_then(|access| memory.resource_at(access.region.place));
             memory.views.insert(key, shown);
         }
         Effect::DestroyView => _ = view_key(call).and_then(|key| memory.views.remove(&key)),
@@ -286,7 +232,16 @@ pub(super) fn apply(memory: &mut Memory, context: Option<CudaContextId>, call: &
         _ if let Some(handle) = array => {
             memory.add_array(
                 handle,
-                Array { shape: ArrayShape::described_by(call), resource: None, layer: 0, level: 0 },
+                Array {
+                    shape: if let Some(MemoryOp::CreateArray { shape, .. }) = MemoryOp::of(call) {
+                        shape
+                    } else {
+                        None
+                    },
+                    resource: None,
+                    layer: 0,
+                    level: 0,
+                },
             );
         }
         _ if let Some((start, context)) = pointer.zip(context) => {

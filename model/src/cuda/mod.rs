@@ -1,6 +1,5 @@
 //! CUDA's state: contexts, memory and streams. It knows nothing of GL's.
 
-mod access;
 mod action;
 mod capture;
 mod check;
@@ -11,13 +10,13 @@ mod state;
 mod stream;
 
 pub use crate::ids::{CudaContextId, StreamId};
-pub use access::{Access, Mode, Place, Window};
+
 pub(crate) use action::Action;
 pub use action::Touch;
 pub(crate) use check::check;
 pub use context::{Contexts, CudaContext, Device, Fault, Launch, is_sticky};
 pub(crate) use memory::has_address_space;
-pub use memory::{Array, ArrayShape, Memory, Region, address_room};
+pub use memory::{Array, Memory, Region, address_room};
 pub(crate) use scene::CudaScene;
 pub use state::Cuda;
 pub use stream::Streams;

@@ -1,8 +1,9 @@
 //! A process's CUDA state, and how each call that is not interop changes it.
 
+use cugltrace_format::geometry::Place;
+use cugltrace_format::op::Access;
 use cugltrace_format::{Call, Effect};
 
-use super::access::{Access, Place};
 use super::action::{Action, Touch};
 use super::context::Contexts;
 use super::memory;
@@ -115,10 +116,10 @@ impl Cuda {
         }
         let accesses = match call.function.effect {
             Effect::LaunchGraph => self.streams.captures.accesses_of(call.word("executable")).to_vec(),
-            _ => Access::of(call),
+            _ => call.accesses(),
         };
         let touch = |access: Access| {
-            let resource = self.memory.resource_at(access.window.place)?;
+            let resource = self.memory.resource_at(access.region.place)?;
             self.memory.import(resource).and(Some(Touch { resource, access }))
         };
         accesses.into_iter().filter_map(touch).collect()
@@ -143,9 +144,9 @@ impl Cuda {
 
 /// A copy to or from the host that takes no stream returns only when its stream's earlier work is done.
 fn waits_for_its_stream(cuda: &Cuda, call: &Call) -> bool {
-    let is_on_host = |access: &Access| match access.window.place {
+    let is_on_host = |access: &Access| match access.region.place {
         Place::Any(address) => cuda.memory.region(address).is_none(),
         place => place == Place::Host,
     };
-    call.arg("stream").is_none() && Access::of(call).iter().any(is_on_host)
+    call.arg("stream").is_none() && call.accesses().iter().any(is_on_host)
 }

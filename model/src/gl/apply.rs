@@ -1,6 +1,7 @@
 //! How each GL call changes its context and objects.
 
 use cugltrace_format::names::gl;
+use cugltrace_format::op::{ObjectKind, ObjectOp};
 use cugltrace_format::pixels::PixelStore;
 use cugltrace_format::table::functions;
 use cugltrace_format::{Call, Effect, Scalar, Value, facts};
@@ -9,7 +10,7 @@ use super::bindings::{Bindings, Feedback};
 use super::buffer::{Buffer, Mapping, access_bits};
 use super::context::GlContext;
 use super::image::{Image, Level, extent};
-use super::object::{Kind, MOST_LABEL_BYTES, Objects, binding_points, first_point, set};
+use super::object::{MOST_LABEL_BYTES, Objects, binding_points, first_point, set};
 use super::{framebuffer, image, uses};
 use crate::arguments::Arguments;
 use crate::ids::ObjectId;
@@ -64,7 +65,7 @@ fn listed_names(call: &Call) -> Option<(Scalar, impl Iterator<Item = u32>)> {
 fn apply_names(objects: &mut Objects, context: &mut GlContext, call: &Call) {
     let group = context.group;
     if call.function.effect == Effect::Label {
-        let kind = Kind::identified_by(call.uint("identifier"));
+        let kind = if let Some(ObjectOp::Label { kind, .. }) = ObjectOp::of(call) { kind } else { None };
         if let Some(id) = kind.and_then(|kind| objects.named(group, kind, call.uint("name"))) {
             let label = call.arg("label").and_then(Value::text).filter(|label| !label.is_empty());
             objects[id].label =
@@ -74,7 +75,7 @@ fn apply_names(objects: &mut Objects, context: &mut GlContext, call: &Call) {
     }
     let Some((scalar, names)) = listed_names(call) else { return };
     for name in names {
-        match (call.function.effect, Kind::named_by(scalar)) {
+        match (call.function.effect, ObjectKind::named_by(scalar)) {
             (Effect::Generate, Some(kind)) => objects.reserve_name(group, kind, name),
             (Effect::Create, Some(kind)) => _ = objects.ensure(group, kind, name, call),
             (Effect::Delete, Some(kind)) => {
@@ -141,8 +142,8 @@ fn apply_refusal(objects: &mut Objects, context: &GlContext, call: &Call, error:
 fn apply_to_image(objects: &mut Objects, context: &mut GlContext, call: &Call) -> Option<()> {
     let level = Level { format: effective_format(context, call), extent: extent(call) };
     let parent = match call.number("origtexture") {
-        Some(name) => objects.named(context.group, Kind::Texture, name as u32),
-        None => objects.named(context.group, Kind::Buffer, call.uint("buffer")),
+        Some(name) => objects.named(context.group, ObjectKind::Texture, name as u32),
+        None => objects.named(context.group, ObjectKind::Buffer, call.uint("buffer")),
     };
     if let Some(target) = context.default_texture_target(call) {
         let image = context.bindings.default_textures.entry(target).or_insert_with(|| Image::new(target));
@@ -161,12 +162,12 @@ fn apply_binding(objects: &mut Objects, context: &mut GlContext, call: &Call) {
     let mut object = |kind, name| objects.ensure(group, kind, name, call);
     match call.function.effect {
         Effect::BindBuffer => {
-            bindings.bind_buffer(call.uint("target"), object(Kind::Buffer, call.uint("buffer")))
+            bindings.bind_buffer(call.uint("target"), object(ObjectKind::Buffer, call.uint("buffer")))
         }
         Effect::BindIndexedBuffers => {
             let target = call.number("target").map(|target| target as u32);
             for (index, name) in binding_points(call, first_point(call), Scalar::Buffer) {
-                let buffer = object(Kind::Buffer, name);
+                let buffer = object(ObjectKind::Buffer, name);
                 match target {
                     Some(gl::TRANSFORM_FEEDBACK_BUFFER) | None => {
                         let feedback = call.number("xfb").map_or(bindings.feedback, |name| name as u32);
@@ -183,12 +184,12 @@ fn apply_binding(objects: &mut Objects, context: &mut GlContext, call: &Call) {
         Effect::ActiveTexture => bindings.texture_unit = call.uint("texture").wrapping_sub(gl::TEXTURE0),
         Effect::BindTextures if let Some(target) = call.number("target") => {
             let key = (target as u32, bindings.unit(call));
-            set(&mut bindings.slots, key, object(Kind::Texture, call.uint("texture")));
+            set(&mut bindings.slots, key, object(ObjectKind::Texture, call.uint("texture")));
         }
         Effect::BindTextures => {
             for (unit, name) in binding_points(call, first_point(call), Scalar::Texture) {
                 match objects
-                    .named(group, Kind::Texture, name)
+                    .named(group, ObjectKind::Texture, name)
                     .and_then(|id| Some((id, objects[id].image()?)))
                 {
                     Some((id, image)) => _ = bindings.slots.insert((image.target, unit), id),
@@ -198,12 +199,12 @@ fn apply_binding(objects: &mut Objects, context: &mut GlContext, call: &Call) {
         }
         Effect::BindImages => {
             for (unit, name) in binding_points(call, first_point(call), Scalar::Texture) {
-                set(&mut bindings.slots, (facts::IMAGE_UNIT, unit), object(Kind::Texture, name));
+                set(&mut bindings.slots, (facts::IMAGE_UNIT, unit), object(ObjectKind::Texture, name));
             }
         }
         Effect::PixelStore => store_pixel_setting(bindings, call),
         Effect::BindRenderbuffer => {
-            bindings.renderbuffer = object(Kind::Renderbuffer, call.uint("renderbuffer"))
+            bindings.renderbuffer = object(ObjectKind::Renderbuffer, call.uint("renderbuffer"))
         }
         Effect::BindFramebuffer => {
             bindings.framebuffers.bind(call);
@@ -225,7 +226,7 @@ fn apply_binding(objects: &mut Objects, context: &mut GlContext, call: &Call) {
         Effect::BindFeedback => bindings.feedback = call.uint("id"),
         _ => {
             let array_buffer = bindings.buffer(gl::ARRAY_BUFFER);
-            bindings.vertex_arrays.apply(call, array_buffer, |name| object(Kind::Buffer, name));
+            bindings.vertex_arrays.apply(call, array_buffer, |name| object(ObjectKind::Buffer, name));
         }
     }
 }

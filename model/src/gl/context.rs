@@ -1,11 +1,12 @@
 //! A context, and which object a call reaches through it.
 
 use cugltrace_format::names::gl;
+use cugltrace_format::op::ObjectKind;
 use cugltrace_format::{Call, Effect, Facts, Type, facts};
 
 use super::bindings::{BUFFER_TARGETS, Bindings};
 use super::image;
-use super::object::{Kind, Objects};
+use super::object::Objects;
 use crate::arguments::Arguments;
 use crate::ids::ObjectId;
 use crate::moment::Moment;
@@ -122,12 +123,12 @@ impl GlContext {
         }
         let target = call.uint("target");
         let bound = match kind {
-            Kind::Buffer => return self.buffer_at(objects, target),
-            Kind::Texture => {
+            ObjectKind::Buffer => return self.buffer_at(objects, target),
+            ObjectKind::Texture => {
                 self.bindings.slots.get(&(image::binding_target(target), self.bindings.unit(call))).copied()
             }
-            Kind::Renderbuffer if target != gl::RENDERBUFFER => None,
-            Kind::Renderbuffer => Some(self.bindings.renderbuffer.ok_or(Prediction::Fails(
+            ObjectKind::Renderbuffer if target != gl::RENDERBUFFER => None,
+            ObjectKind::Renderbuffer => Some(self.bindings.renderbuffer.ok_or(Prediction::Fails(
                 gl::INVALID_OPERATION,
                 Reason::Invalid("no renderbuffer is bound"),
             ))?),
@@ -138,7 +139,7 @@ impl GlContext {
     /// The target of the texture of name 0, if that is what a call acts on.
     pub(super) fn default_texture_target(&self, call: &Call) -> Option<u32> {
         let target = image::binding_target(call.number("target")? as u32);
-        let is_default = match subject_name(call, Kind::Texture) {
+        let is_default = match subject_name(call, ObjectKind::Texture) {
             Some(name) => name == 0,
             None => !self.bindings.slots.contains_key(&(target, self.bindings.unit(call))),
         };
@@ -154,7 +155,13 @@ impl GlContext {
         }
     }
 
-    pub(super) fn named(&self, objects: &Objects, call: &Call, kind: Kind, name: u32) -> Check<ObjectId> {
+    pub(super) fn named(
+        &self,
+        objects: &Objects,
+        call: &Call,
+        kind: ObjectKind,
+        name: u32,
+    ) -> Check<ObjectId> {
         objects.named(self.group, kind, name).ok_or_else(|| {
             let reason = Reason::Invalid("no object has that name");
             match call.function.effect {
@@ -180,21 +187,21 @@ pub(super) fn require_buffer_target(target: u32) -> Check {
     require_known(BUFFER_TARGETS.contains(&target))
 }
 
-fn subject_kind(call: &Call) -> Option<Kind> {
+fn subject_kind(call: &Call) -> Option<ObjectKind> {
     use Effect::*;
     match call.function.effect {
         BufferData | BufferStorage | WriteBuffer | ReadBuffer | ClearBuffer | InvalidateBuffer
-        | StoreQuery | MapBuffer | FlushBuffer | UnmapBuffer | QueryBuffer => Some(Kind::Buffer),
+        | StoreQuery | MapBuffer | FlushBuffer | UnmapBuffer | QueryBuffer => Some(ObjectKind::Buffer),
         TextureImage | TextureStorage | WriteTexture | InvalidateTexture | ReadTexture | GenerateMipmap
-        | TextureParameter | TextureBuffer | TextureView => Some(Kind::Texture),
-        RenderbufferStorage => Some(Kind::Renderbuffer),
-        ExternalImage => Some(Kind::of_image(call.uint("target"))),
+        | TextureParameter | TextureBuffer | TextureView => Some(ObjectKind::Texture),
+        RenderbufferStorage => Some(ObjectKind::Renderbuffer),
+        ExternalImage => Some(ObjectKind::of_image(call.uint("target"))),
         _ => None,
     }
 }
 
-fn subject_name(call: &Call, kind: Kind) -> Option<u32> {
-    let is_name = |ty| matches!(ty, Type::Scalar(scalar) if Kind::named_by(scalar) == Some(kind));
+fn subject_name(call: &Call, kind: ObjectKind) -> Option<u32> {
+    let is_name = |ty| matches!(ty, Type::Scalar(scalar) if ObjectKind::named_by(scalar) == Some(kind));
     let (_, value) = call.parameters().find(|(parameter, _)| is_name(parameter.ty))?;
     Some(value.number().unwrap_or(0) as u32)
 }
@@ -202,7 +209,7 @@ fn subject_name(call: &Call, kind: Kind) -> Option<u32> {
 /// The source and destination of a copy between buffers.
 pub(super) fn copied(objects: &Objects, context: &GlContext, call: &Call) -> Check<[ObjectId; 2]> {
     let side = |name, target| match call.number(name) {
-        Some(name) => context.named(objects, call, Kind::Buffer, name as u32),
+        Some(name) => context.named(objects, call, ObjectKind::Buffer, name as u32),
         None => context.buffer_at(objects, call.uint(target)),
     };
     Ok([side("readBuffer", "readTarget")?, side("writeBuffer", "writeTarget")?])

@@ -2,9 +2,10 @@
 
 use cugltrace_format::Call;
 use cugltrace_format::names::gl;
+use cugltrace_format::op::ObjectKind;
 use rustc_hash::FxHashMap;
 
-use super::object::{Kind, set};
+use super::object::set;
 use crate::arguments::Arguments;
 use crate::ids::ObjectId;
 
@@ -65,9 +66,9 @@ impl Framebuffers {
 }
 
 /// The kind and name of the image that a call attaches.
-pub(super) fn attached(call: &Call) -> (Kind, u32) {
+pub(super) fn attached(call: &Call) -> (ObjectKind, u32) {
     match call.number("renderbuffer") {
-        Some(name) => (Kind::Renderbuffer, name as u32),
-        None => (Kind::Texture, call.uint("texture")),
+        Some(name) => (ObjectKind::Renderbuffer, name as u32),
+        None => (ObjectKind::Texture, call.uint("texture")),
     }
 }

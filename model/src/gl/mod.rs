@@ -22,7 +22,7 @@ pub use context::{Driver, GlContext};
 pub use formats::Format;
 pub(crate) use formats::is_special;
 pub use image::{Image, Level};
-pub use object::{Kind, Object, Objects, Storage};
+pub use object::{Object, Objects, Storage};
 pub use scene::Transfer;
 pub(crate) use scene::{Claims, GlScene};
 pub(crate) use state::check_window_call;

@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::{Index, IndexMut};
 
 use cugltrace_format::names::gl;
+use cugltrace_format::op::ObjectKind;
 use cugltrace_format::{Call, Scalar};
 use rustc_hash::FxHashMap;
 use slotmap::SlotMap;
@@ -19,59 +20,11 @@ const MOST_LINGERING: usize = 256;
 /// A longer label is cut, so that an object stays small.
 pub(super) const MOST_LABEL_BYTES: usize = 256;
 
-/// The kinds of object that CUDA can share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
-    /// A buffer.
-    Buffer,
-    /// A texture.
-    Texture,
-    /// A renderbuffer.
-    Renderbuffer,
-}
-
-impl Kind {
-    /// The kind of image that goes with a target.
-    pub fn of_image(target: u32) -> Self {
-        if target == gl::RENDERBUFFER { Self::Renderbuffer } else { Self::Texture }
-    }
-
-    /// The kind that numbers of this type name.
-    pub fn named_by(scalar: Scalar) -> Option<Self> {
-        match scalar {
-            Scalar::Buffer => Some(Self::Buffer),
-            Scalar::Texture => Some(Self::Texture),
-            Scalar::Renderbuffer => Some(Self::Renderbuffer),
-            _ => None,
-        }
-    }
-
-    /// The kind that the `identifier` of `glObjectLabel` stands for.
-    pub fn identified_by(identifier: u32) -> Option<Self> {
-        match identifier {
-            gl::BUFFER | gl::BUFFER_OBJECT_EXT => Some(Self::Buffer),
-            gl::TEXTURE => Some(Self::Texture),
-            gl::RENDERBUFFER => Some(Self::Renderbuffer),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Buffer => "buffer",
-            Self::Texture => "texture",
-            Self::Renderbuffer => "renderbuffer",
-        })
-    }
-}
-
 /// A buffer, texture or renderbuffer. It displays as `buffer 3 "label"`.
 #[derive(Clone, Debug)]
 pub struct Object {
     /// Its kind.
-    pub kind: Kind,
+    pub kind: ObjectKind,
     /// Its name.
     pub name: u32,
     /// The share group in which it has that name.
@@ -147,7 +100,7 @@ pub struct Objects {
 struct Group {
     contexts: usize,
     /// `None` is a name that has been generated and not yet bound.
-    names: FxHashMap<(Kind, u32), Option<ObjectId>>,
+    names: FxHashMap<(ObjectKind, u32), Option<ObjectId>>,
 }
 
 impl Index<ObjectId> for Objects {
@@ -176,12 +129,12 @@ impl Objects {
     }
 
     /// The object that has this name in a share group.
-    pub fn named(&self, group: u32, kind: Kind, name: u32) -> Option<ObjectId> {
+    pub fn named(&self, group: u32, kind: ObjectKind, name: u32) -> Option<ObjectId> {
         *self.groups.get(&group)?.names.get(&(kind, name))?
     }
 
     /// Whether a name has been generated or bound, and not deleted.
-    pub fn is_name_taken(&self, group: u32, kind: Kind, name: u32) -> bool {
+    pub fn is_name_taken(&self, group: u32, kind: ObjectKind, name: u32) -> bool {
         self.groups.get(&group).is_some_and(|group| group.names.contains_key(&(kind, name)))
     }
 
@@ -199,7 +152,13 @@ impl Objects {
 
     /// The object with this name, which `call` makes if need be. Name 0 is none.
     #[inline]
-    pub(super) fn ensure(&mut self, group: u32, kind: Kind, name: u32, call: &Call) -> Option<ObjectId> {
+    pub(super) fn ensure(
+        &mut self,
+        group: u32,
+        kind: ObjectKind,
+        name: u32,
+        call: &Call,
+    ) -> Option<ObjectId> {
         if name == 0 {
             return None;
         }
@@ -207,13 +166,13 @@ impl Objects {
     }
 
     #[cold]
-    fn create(&mut self, group: u32, kind: Kind, name: u32, call: &Call) -> Option<ObjectId> {
+    fn create(&mut self, group: u32, kind: ObjectKind, name: u32, call: &Call) -> Option<ObjectId> {
         let slot = self.groups.get_mut(&group)?.names.entry((kind, name)).or_default();
         Some(*slot.get_or_insert_with(|| {
             let storage = match kind {
-                Kind::Buffer => Storage::Buffer(Buffer::default()),
-                Kind::Texture => Storage::Image(Image::new(call.uint("target"))),
-                Kind::Renderbuffer => Storage::Image(Image::new(gl::RENDERBUFFER)),
+                ObjectKind::Buffer => Storage::Buffer(Buffer::default()),
+                ObjectKind::Texture => Storage::Image(Image::new(call.uint("target"))),
+                ObjectKind::Renderbuffer => Storage::Image(Image::new(gl::RENDERBUFFER)),
             };
             self.all.insert(Object {
                 kind,
@@ -231,14 +190,20 @@ impl Objects {
         }))
     }
 
-    pub(super) fn reserve_name(&mut self, group: u32, kind: Kind, name: u32) {
+    pub(super) fn reserve_name(&mut self, group: u32, kind: ObjectKind, name: u32) {
         if let Some(group) = self.groups.get_mut(&group) {
             group.names.entry((kind, name)).or_default();
         }
     }
 
     /// Frees a name, and gives the object that had it.
-    pub(super) fn delete_name(&mut self, group: u32, kind: Kind, name: u32, call: &Call) -> Option<ObjectId> {
+    pub(super) fn delete_name(
+        &mut self,
+        group: u32,
+        kind: ObjectKind,
+        name: u32,
+        call: &Call,
+    ) -> Option<ObjectId> {
         let id = self.groups.get_mut(&group)?.names.remove(&(kind, name))??;
         self.let_linger(id);
         self.delete(id, call.into());

@@ -1,11 +1,12 @@
 //! Every object whose contents a GL call reads or writes.
 
 use cugltrace_format::names::gl;
+use cugltrace_format::op::ObjectKind;
 use cugltrace_format::{Call, Effect, facts};
 
 use super::bindings::Feedback;
 use super::context::{GlContext, copied};
-use super::object::{Kind, Objects};
+use super::object::Objects;
 use super::scene::GlScene;
 use crate::arguments::Arguments;
 use crate::ids::ObjectId;
@@ -121,7 +122,7 @@ impl Uses<'_> {
                 for (name, target, writes) in
                     [("srcName", "srcTarget", false), ("dstName", "dstTarget", true)]
                 {
-                    let kind = Kind::of_image(call.uint(target));
+                    let kind = ObjectKind::of_image(call.uint(target));
                     self.add(
                         self.objects.named(self.context.group, kind, call.uint(name)),
                         Role::Direct,

@@ -4,6 +4,7 @@
 
 use cugltrace_format::names::cuda::*;
 use cugltrace_format::names::gl;
+use cugltrace_format::op::ObjectKind;
 use cugltrace_format::{Call, Effect};
 use rustc_hash::FxHashSet;
 
@@ -14,7 +15,7 @@ use super::state::Sharing;
 use super::support::{Support, format_support, target_support};
 use crate::arguments::Arguments;
 use crate::cuda::{CudaScene, has_address_space};
-use crate::gl::{Gl, GlContext, Image, Kind};
+use crate::gl::{Gl, GlContext, Image};
 use crate::ids::{ObjectId, ResourceId};
 use crate::prediction::{Check, Prediction, Reason, require, require_known};
 
@@ -219,7 +220,7 @@ fn check_register(scene: &InteropScene) -> Check {
     require_known(call.function.effect == Effect::Register)?;
     scene.gl.current(scene.call.thread).map_or(Ok(()), |_| scene.cuda.require_no_strict_capture())?;
     let ((kind, name), flags, target) = (name_to_register(call), call.uint("flags"), call.uint("target"));
-    if kind == Kind::Buffer {
+    if kind == ObjectKind::Buffer {
         require(flags < ACCESS_FLAGS, ERROR_INVALID_VALUE, Reason::InvalidFlags)?;
     } else {
         require(flags <= IMAGE_FLAGS, ERROR_INVALID_VALUE, Reason::InvalidFlags)?;

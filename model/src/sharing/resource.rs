@@ -125,7 +125,9 @@ pub struct Resources {
     by_object: FxHashMap<ObjectId, Registrations>,
     mapped: FxHashSet<ResourceId>,
     ended: VecDeque<ResourceId>,
-    made: u64, ends: usize, }
+    made: u64,
+    ends: usize,
+}
 
 impl Index<ResourceId> for Resources {
     type Output = Resource;
@@ -153,12 +155,16 @@ impl Resources {
     }
 
     /// How many have ever ended.
-pub fn ends(&self) -> usize { self.ends }
+    pub fn ends(&self) -> usize {
+        self.ends
+    }
 
-/// Those that have ended since [`Self::ends`] was `earlier`, and are still remembered.
-pub fn ended_since(&self, earlier: usize) -> impl Iterator<Item = ResourceId> { self.ended.range(self.ended.len().saturating_sub(self.ends - earlier)..).copied() }
+    /// Those that have ended since [`Self::ends`] was `earlier`, and are still remembered.
+    pub fn ended_since(&self, earlier: usize) -> impl Iterator<Item = ResourceId> {
+        self.ended.range(self.ended.len().saturating_sub(self.ends - earlier)..).copied()
+    }
 
-/// The resources that have not ended, in the order of their registration.
+    /// The resources that have not ended, in the order of their registration.
     pub fn living(&self) -> Vec<(ResourceId, &Resource)> {
         let mut living: Vec<_> = self.all.iter().filter(|(_, resource)| resource.ended().is_none()).collect();
         living.sort_by_key(|(_, resource)| resource.number);
@@ -258,7 +264,8 @@ pub fn ended_since(&self, earlier: usize) -> impl Iterator<Item = ResourceId> { 
         let before = std::mem::replace(&mut resource.state, state);
         let (is_mapped, has_ended) = (resource.mapping().is_some(), resource.ended().is_some());
         let was_mapped = if is_mapped { !self.mapped.insert(id) } else { self.mapped.remove(&id) };
-        self.ended.extend(has_ended.then_some(id)); self.ends += usize::from(has_ended);
+        self.ended.extend(has_ended.then_some(id));
+        self.ends += usize::from(has_ended);
         if let Some(registrations) = resource.object.and_then(|object| self.by_object.get_mut(&object)) {
             if was_mapped {
                 remove(&mut registrations.mapped, id);

@@ -1,8 +1,8 @@
 //! What CUDA sees of a GL object's storage.
 
+use cugltrace_format::geometry::ArrayShape;
 use cugltrace_format::names::{cuda, gl};
 
-use crate::cuda::ArrayShape;
 use crate::gl::{Format, Image, Level, Object, Storage};
 
 /// What CUDA sees of an object.

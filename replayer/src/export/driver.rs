@@ -1,10 +1,11 @@
 //! CUDA calls as C, in the driver's interface.
 
+use cugltrace_format::geometry::Place;
 use cugltrace_format::names::cuda;
+use cugltrace_format::op::Mode;
 use cugltrace_format::table::layouts::Layout;
 use cugltrace_format::{Effect, Scalar, Type, Value};
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{Access, Mode, Place};
 
 use super::Api;
 use super::program::{Helper, Program, checked, expected_error};
@@ -125,8 +126,8 @@ impl Program<'_> {
 
     pub(super) fn host_side(&mut self, scene: &Scene, name: &str) -> Option<String> {
         let mode = if name.starts_with("src") { Mode::Read } else { Mode::Write };
-        let access = Access::of(scene.call).into_iter().find(|access| access.mode == mode)?;
-        Some(self.host(scene.call, access.window.span()))
+        let access = scene.call.accesses().into_iter().find(|access| access.mode == mode)?;
+        Some(self.host(scene.call, access.region.span()))
     }
 
     /// The fields that are not 0, but for those of a copy that its memory types do not select.
@@ -181,8 +182,8 @@ impl Program<'_> {
         // Those that reach a shared resource come first, since they matter most.
         let word = |place| if let Place::Word(word) = place { Some(word) } else { None };
         let mut words: Vec<_> =
-            scene.touches().into_iter().filter_map(|touch| word(touch.access.window.place)).collect();
-        let others: Vec<_> = Access::kernel_words(call).filter(|word| !words.contains(word)).collect();
+            scene.touches().into_iter().filter_map(|touch| word(touch.access.region.place)).collect();
+        let others: Vec<_> = call.kernel_words().filter(|word| !words.contains(word)).collect();
         words.extend(others);
         let known = words.into_iter().filter_map(|word| {
             handles::kernel_word(word).into_iter().find_map(|it| self.variable(scene, it))

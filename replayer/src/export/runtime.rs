@@ -1,19 +1,21 @@
 //! CUDA calls as C, in the runtime's interface.
 
+use cugltrace_format::geometry::ByteRegion;
+use cugltrace_format::geometry::Place;
 use cugltrace_format::names::cuda;
+use cugltrace_format::op::Access;
 use cugltrace_format::runtime::{self, Arguments, RuntimeFunction};
 use cugltrace_format::{Call, Effect, Scalar, Type};
-use cugltrace_model::cuda::{Access, Place, Window};
 use cugltrace_model::{Reason, Scene};
 
 use super::Api::Runtime;
 use super::program::{Helper, Program, checked, expected_error};
 
 /// The two sides of a copy, if `cudaMemcpy` or one of its 2D kin can make it.
-fn copied(call: &Call) -> Option<[Window; 2]> {
-    let [from, to] = <[Access; 2]>::try_from(Access::of(call)).ok()?.map(|access| access.window);
-    let is_array = |side: &Window| matches!(side.place, Place::Array(_));
-    let is_plain = |side: &Window| {
+fn copied(call: &Call) -> Option<[ByteRegion; 2]> {
+    let [from, to] = <[Access; 2]>::try_from(call.accesses()).ok()?.map(|access| access.region);
+    let is_array = |side: &ByteRegion| matches!(side.place, Place::Array(_));
+    let is_plain = |side: &ByteRegion| {
         side.extent[2] == 1 && side.origin[2] == 0 && (is_array(side) || side.origin == [0; 3])
     };
     let arrays = [from, to].iter().filter(|side| is_array(side)).count();
@@ -95,7 +97,7 @@ impl Program<'_> {
         let (call, [from, to]) = (scene.call, copied(scene.call)?);
         let is_2d = call.parameters().any(|(parameter, _)| matches!(parameter.ty, Type::Struct(_)));
         let mut arguments = Vec::new();
-        for (name, Window { place, origin: [x, y, _], pitch, .. }) in [("dst", to), ("src", from)] {
+        for (name, ByteRegion { place, origin: [x, y, _], pitch, .. }) in [("dst", to), ("src", from)] {
             arguments.push(match place {
                 Place::Array(array) => {
                     format!("{}, {x}u, {y}u", self.input(scene, 0, Scalar::Array, array, Runtime)?)

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use cugltrace_format::{Entry, Reader, Record};
-use cugltrace_model::Reorderer;
+use cugltrace_model::{Reorderer, Walk};
 use serde::{Deserialize, Serialize};
 
 use super::drivers::Drivers;
@@ -93,6 +93,7 @@ fn work(
     send(out, &Message::Ready(drivers.renderer().to_owned()))?;
     let stage = Stage {
         last_call: job.last_call.into_iter().chain(job.options.until).min(),
+        walk: Walk::default(),
         engine: Engine::new(drivers, Some(trace), job.options, progress),
         process: job.process,
         others: BTreeMap::new(),
@@ -109,7 +110,7 @@ fn work(
     // Tearing down contexts could crash or hang as well, and would show nothing.
     let Replay { reader, stage, .. } = Box::leak(Box::new(relay::run(replay)?));
     progress.end_calls();
-    stage.engine.finish()?;
+    stage.engine.finish(stage.walk.model())?;
     stage.tell()?;
     let overview = Overview { whole: reader.survey().into(), last_calls: std::mem::take(&mut stage.others) };
     Ok(stage.last_call.is_none().then_some(overview))
@@ -117,6 +118,7 @@ fn work(
 
 struct Replay {
     reader: Reader,
+    /// Calls are put in order before the walk, since each must first be handed to its thread.
     order: Reorderer,
     /// A call that is waiting for its thread.
     waiting: Option<Entry>,
@@ -126,6 +128,7 @@ struct Replay {
 }
 
 struct Stage {
+    walk: Walk,
     engine: Engine<'static, Drivers>,
     process: u32,
     /// By process, the latest call that has been let go by.
@@ -165,7 +168,7 @@ impl Baton for Replay {
                     return Ok(Pause::Turn(call.thread));
                 }
                 _ => {
-                    self.stage.engine.step(entry);
+                    self.stage.walk.push(entry, |step| self.stage.engine.step(step));
                     self.stage.tell()?;
                     if let Entry::Other(Record::ThreadExit(exit)) = entry {
                         return Ok(Pause::Exit(exit.thread));

@@ -5,8 +5,9 @@
 
 use anyhow::Result;
 use cugltrace_format::names::gl;
+use cugltrace_format::op::ObjectKind;
 use cugltrace_format::{Api, Call, Effect, Entry, Reader, Scalar};
-use cugltrace_model::gl::{Kind, ObjectId};
+use cugltrace_model::gl::ObjectId;
 use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{InEffectOrder, Model, Scene};
 use rustc_hash::FxHashMap;
@@ -116,7 +117,7 @@ fn aspect(call: &Call) -> Aspect {
 fn objects(scene: &Scene) -> Vec<ObjectId> {
     let Some(context) = scene.gl_context() else { return Vec::new() };
     let named = handles::of(scene).filter_map(|(handle, _)| {
-        scene.gl.objects.named(context.group, Kind::named_by(handle.scalar)?, handle.value as u32)
+        scene.gl.objects.named(context.group, ObjectKind::named_by(handle.scalar)?, handle.value as u32)
     });
     let points = matches!(scene.call.function.effect, Effect::AttributePointer | Effect::FixedPointer);
     let pointed = context.bound_buffer(gl::ARRAY_BUFFER).filter(|_| points);

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use cugltrace_format::{Call, Entry, Record};
-use cugltrace_model::{Model, Prediction, Reason, Scene};
+use cugltrace_format::{Call, Record};
+use cugltrace_model::{CallStep, Model, Prediction, Reason, Scene, Step};
 
 use super::data::Data;
 use super::driver::{Executed, RealDriver};
@@ -14,28 +14,29 @@ use super::{Crash, Diverged, Event, Options, resources};
 pub(crate) struct Engine<'a, D> {
     /// What has happened since the caller last emptied this.
     pub events: Vec<Event>,
-    model: Model,
     driver: D,
     data: Data,
     options: Options,
     progress: &'a Progress,
-    /// Calls are missing, so what later ones would meet is not known.
-    has_gap: bool,
 }
 
 impl<'a, D: RealDriver> Engine<'a, D> {
     pub fn new(driver: D, trace: Option<&Path>, options: Options, progress: &'a Progress) -> Self {
         let data = Data::new(options.frames || options.save_resources.is_some(), trace);
-        Self { events: Vec::new(), model: Model::default(), driver, data, options, progress, has_gap: false }
+        Self { events: Vec::new(), driver, data, options, progress }
     }
 
-    pub fn step(&mut self, entry: &Entry) {
-        match entry {
-            _ if self.model.is_full() => {}
-            Entry::Call(call) if self.has_gap => self.progress.end(call, Way::Skipped),
-            Entry::Call(call) => self.call(call),
-            Entry::Other(record) => self.record(record),
-            Entry::Entered(_) => {}
+    pub fn step(&mut self, step: Step) {
+        match step {
+            Step::Call(step) => self.call(step),
+            Step::CallAfterGap(scene) => self.progress.end(scene.call, Way::Skipped),
+            Step::Record { record, is_after_gap, .. } => {
+                if matches!(record, Record::Gap(_)) && !is_after_gap {
+                    self.events
+                        .push(Event::Note("any calls after the gap in the trace were skipped".to_owned()));
+                }
+                self.data.observe(record);
+            }
         }
     }
 
@@ -46,30 +47,21 @@ impl<'a, D: RealDriver> Engine<'a, D> {
     }
 
     /// Describes and saves the resources, if that was asked for.
-    pub fn finish(&mut self) -> Result<()> {
-        if let Some(reason) = self.model.overflow() {
+    pub fn finish(&mut self, model: &Model) -> Result<()> {
+        if let Some(reason) = model.overflow() {
             anyhow::bail!(reason);
         }
         if self.options.until.is_some() || self.options.save_resources.is_some() {
             let folder = self.options.save_resources.as_deref();
-            let states =
-                resources::describe(&self.model, &self.data, &mut self.driver, folder, self.progress)?;
+            let states = resources::describe(model, &self.data, &mut self.driver, folder, self.progress)?;
             self.events.push(Event::Resources(states));
         }
         Ok(())
     }
 
-    fn record(&mut self, record: &Record) {
-        if matches!(record, Record::Gap(_)) && !std::mem::replace(&mut self.has_gap, true) {
-            self.events.push(Event::Note("any calls after the gap in the trace were skipped".to_owned()));
-        }
-        self.model.observe(record);
-        self.data.observe(record);
-    }
-
-    fn call(&mut self, call: &Call) {
+    fn call(&mut self, mut step: CallStep) {
+        let (call, scene) = (step.call, step.scene());
         self.progress.begin(call);
-        let scene = self.model.scene(call);
 
         self.data.before(&scene, &mut self.driver, || self.progress.beat());
         let executed = self.driver.run(&scene, &self.data.blobs);
@@ -92,15 +84,11 @@ impl<'a, D: RealDriver> Engine<'a, D> {
         if !self.data.checks.is_empty() {
             self.tell_of_bytes(call, result);
         }
-        let shown = if self.options.frames && result == 0 {
-            resources::shown_by(&self.model.scene(call))
-        } else {
-            None
-        };
-        self.model.apply(call, result);
-        self.driver.settle(&self.model, call, result, way == Way::Executed);
+        let shown = if self.options.frames && result == 0 { resources::shown_by(&scene) } else { None };
+        step.apply(Some(result));
+        self.driver.settle(step.model(), call, result, way == Way::Executed);
         if let Some(object) = shown {
-            let frame = resources::frame(&self.model.scene(call), object, &self.data, &mut self.driver);
+            let frame = resources::frame(&step.scene(), object, &self.data, &mut self.driver);
             self.events.extend(frame.map(Event::Frame));
         }
     }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use cugltrace_format::geometry::ArrayShape;
 use cugltrace_format::names::gl;
-use cugltrace_model::cuda::ArrayShape;
 use cugltrace_model::gl::Object;
 use cugltrace_model::sharing::Shape;
 

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cugltrace_format::{Entry, Reader};
-use cugltrace_model::InEffectOrder;
+use cugltrace_model::Walk;
 use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "native")]
@@ -63,12 +63,13 @@ pub fn on_model<R: Read>(
         let is_last = matches!(entry, Entry::Call(call) if Some(call.index) == options.until);
         !std::mem::replace(&mut has_stopped, is_last)
     };
-    for entry in InEffectOrder::new(reader.by_ref().take_while(is_wanted).fuse()) {
-        engine.step(&entry);
+    let (mut walk, mut entries) = (Walk::default(), reader.by_ref().take_while(is_wanted).fuse());
+    while let Some(step) = walk.next(&mut entries) {
+        engine.step(step);
         take(&mut engine.events)?;
     }
     while reader.next_entry().is_some() {}
-    engine.finish()?;
+    engine.finish(walk.model())?;
     take(&mut engine.events)?;
     report.count(&progress);
     report.conclude(reader.survey().into());

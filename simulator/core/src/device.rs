@@ -1,10 +1,10 @@
 //! Carries out a call that the model lets through, and invents its outputs.
 
 use cugltrace_capture::Arguments;
+use cugltrace_format::geometry::ArrayShape;
 use cugltrace_format::names::cuda::*;
 use cugltrace_format::{Call, Effect, Scalar, Value, facts};
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::ArrayShape;
 use cugltrace_model::sharing::ResourceId;
 use rustc_hash::FxHashMap;
 

@@ -4,8 +4,9 @@ use std::slice;
 
 use cugltrace_capture::{Arguments, Memory};
 use cugltrace_format::names::gl;
+use cugltrace_format::op::ObjectKind;
 use cugltrace_format::{Effect, Function, Scalar, Value, facts};
-use cugltrace_model::gl::{Kind, ObjectId};
+use cugltrace_model::gl::ObjectId;
 use cugltrace_model::{Prediction, Reason, Scene};
 
 use crate::gl::unhidden;
@@ -99,7 +100,7 @@ fn becoming_unreadable(scene: &Scene) -> Vec<ObjectId> {
             let scalars = [Scalar::Buffer, Scalar::Texture, Scalar::Renderbuffer];
             scalars
                 .into_iter()
-                .filter_map(|scalar| Some((scalar, Kind::named_by(scalar)?)))
+                .filter_map(|scalar| Some((scalar, ObjectKind::named_by(scalar)?)))
                 .flat_map(named)
                 .collect()
         }

@@ -3,10 +3,12 @@
 use std::ptr;
 
 use cugltrace_capture::Arguments;
+use cugltrace_format::geometry::ByteRegion;
+use cugltrace_format::geometry::Place;
 use cugltrace_format::names::cuda::*;
+use cugltrace_format::op::Access;
 use cugltrace_format::{Effect, Scalar};
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{Access, Place, Window};
 use rustc_hash::FxHashMap;
 
 use crate::memory::Allocations;
@@ -16,8 +18,8 @@ use crate::status::{Status, not_simulated, require};
 /// Any host memory that it names is the program's, and valid for as long as it can be run.
 #[derive(Clone)]
 enum Job {
-    Copy { from: Window, to: Window },
-    Fill { to: Window, pattern: Vec<u8> },
+    Copy { from: ByteRegion, to: ByteRegion },
+    Fill { to: ByteRegion, pattern: Vec<u8> },
 }
 
 /// The copies and fills of graphs. Their kernels would not run, so they are not kept.
@@ -55,7 +57,7 @@ impl Graphs {
 /// A window, placed in host memory.
 struct Located {
     address: u64,
-    window: Window,
+    window: ByteRegion,
     /// What GL must be given after a write.
     shared: Option<SharedBytes>,
 }
@@ -73,11 +75,11 @@ impl Located {
 
 /// What a copy or fill does. The model does not keep host addresses, so they are put in here.
 fn jobs(scene: &Scene, arguments: &Arguments) -> Status<Vec<Job>> {
-    let (call, accesses) = (scene.call, Access::of(scene.call));
+    let (call, accesses) = (scene.call, scene.call.accesses());
     if let (Some(position), [filled]) = (call.function.position("value"), &accesses[..]) {
         let size = call.function.parameters[position].ty.scalar().map_or(1, Scalar::size);
         return Ok(vec![Job::Fill {
-            to: filled.window,
+            to: filled.region,
             pattern: arguments.words[position].to_le_bytes()[..size].into(),
         }]);
     }
@@ -85,12 +87,12 @@ fn jobs(scene: &Scene, arguments: &Arguments) -> Status<Vec<Job>> {
         return Err(not_simulated(call.function.base_name()));
     }
     require(!accesses.is_empty(), ERROR_INVALID_VALUE)?;
-    let side = |access: &Access, parameter, field| match access.window.place {
+    let side = |access: &Access, parameter, field| match access.region.place {
         Place::Host => {
             let address = arguments.word(parameter).or_else(|| call.field(field)).unwrap_or(0);
-            Window { place: Place::Any(address), ..access.window }
+            ByteRegion { place: Place::Any(address), ..access.region }
         }
-        _ => access.window,
+        _ => access.region,
     };
     let copy = |[from, to]: &[Access; 2]| Job::Copy {
         from: side(from, "src", "srcHost"),
@@ -163,7 +165,7 @@ impl Transfers<'_> {
         Ok(())
     }
 
-    fn locate(&mut self, window: &Window) -> Status<Located> {
+    fn locate(&mut self, window: &ByteRegion) -> Status<Located> {
         let (scene, known) = (self.scene, &self.scene.cuda.memory);
         require(known.admits(window) != Some(false), ERROR_INVALID_VALUE)?;
         let (key, size, resource, level, offset, window) = match window.place {
@@ -185,7 +187,7 @@ impl Transfers<'_> {
                 let shape = array.shape.filter(|shape| shape.texel_bytes() > 0).ok_or(ERROR_NOT_SUPPORTED)?;
                 let ([pitch, rows, _], size) = (shape.bounds(), shape.bytes());
                 let offset = u64::from(array.layer) * size;
-                (handle, size, array.resource, array.level, offset, Window { pitch, rows, ..*window })
+                (handle, size, array.resource, array.level, offset, ByteRegion { pitch, rows, ..*window })
             }
             _ => return Err(ERROR_INVALID_VALUE),
         };

@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 
 use cugltrace_format::names::counted;
-use cugltrace_format::{Entry, Reader, Survey};
-use cugltrace_model::InEffectOrder;
+use cugltrace_format::{Reader, Survey};
+use cugltrace_model::{Step, Walk};
 
 pub use run::Run;
 
@@ -105,15 +105,15 @@ fn context<'a>(hunk: &Hunk<'a>) -> &'a [CallSummary] {
 }
 
 /// Fills in the text of each call whose index is a key.
-fn spell(reader: Reader<impl Read>, texts: &mut BTreeMap<u64, String>) {
+fn spell(mut reader: Reader<impl Read>, texts: &mut BTreeMap<u64, String>) {
     let (mut follower, mut text, mut missing) = (Follower::default(), CallText::default(), texts.len());
-    let mut entries = InEffectOrder::new(reader);
-    while let Some(entry) = entries.next().filter(|_| missing > 0) {
-        let Entry::Call(call) = &entry else {
-            follower.model.follow(&entry);
-            continue;
-        };
-        follower.follow(call, |scene, handles| match texts.get_mut(&call.index) {
+    let mut walk = Walk::best_effort();
+    while missing > 0
+        && let Some(step) = walk.next(&mut reader)
+    {
+        let Step::Call(mut step) = step else { continue };
+        let call = step.call;
+        follower.follow(&mut step, |scene, handles| match texts.get_mut(&call.index) {
             Some(lines) => {
                 text.spell(scene, handles);
                 if !is_trouble(call) {

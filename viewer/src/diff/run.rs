@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use cugltrace_format::names::gl;
 use cugltrace_format::table::Parameter;
-use cugltrace_format::{Call, Effect, Entry, Reader, Record, Scalar, Survey, Type, Value, facts};
+use cugltrace_format::{Call, Effect, Reader, Record, Scalar, Survey, Type, Value, facts};
 use cugltrace_model::gl::ObjectId;
-use cugltrace_model::{InEffectOrder, Scene};
+use cugltrace_model::{Scene, Step, Walk};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::follow::{Follower, TooManyObjects};
@@ -50,24 +50,24 @@ impl Run {
         let (mut follower, mut overview) = (Follower::default(), Overview::default());
         let mut summarizer = Summarizer::default();
         let (mut threads, mut position_of) = (Vec::<Vec<CallSummary>>::new(), FxHashMap::default());
-        for entry in InEffectOrder::new(&mut *reader) {
-            follower.check()?;
-            overview.count(&entry);
-            match &entry {
-                Entry::Call(call) if is_waiting(call) => follower.follow(call, |_, _| {}),
-                Entry::Call(call) => {
+        let mut walk = Walk::best_effort();
+        while let Some(step) = walk.next(reader) {
+            overview.count(&step);
+            match step {
+                Step::Call(mut step) if is_waiting(step.call) => follower.follow(&mut step, |_, _| {}),
+                Step::Call(mut step) => {
                     let summary =
-                        follower.follow(call, |scene, handles| summarizer.summarize(scene, handles));
-                    let position = *position_of.entry(call.thread).or_insert(threads.len());
+                        follower.follow(&mut step, |scene, handles| summarizer.summarize(scene, handles));
+                    let position = *position_of.entry(step.call.thread).or_insert(threads.len());
                     threads.resize_with(threads.len().max(position + 1), Vec::new);
                     threads[position].push(summary);
                 }
-                Entry::Other(Record::Blob(piece)) if contents => {
+                Step::Record { record: Record::Blob(piece), .. } if contents => {
                     summarizer.checksums.entry(piece.blob).or_default().update(&piece.bytes);
                 }
-                Entry::Other(record) => follower.observe(record),
-                Entry::Entered(_) => {}
+                Step::Record { .. } | Step::CallAfterGap(_) => {}
             }
+            TooManyObjects::check(walk.model())?;
         }
         Ok(Self { overview, survey: reader.survey().clone(), threads, identities: summarizer.identities })
     }

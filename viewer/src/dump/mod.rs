@@ -7,7 +7,7 @@ use std::io::{self, Read, Write};
 use cugltrace_format::jsonl::Exporter;
 use cugltrace_format::names::{self, printable};
 use cugltrace_format::{Call, Ending, Entry, Reader, Record, spell};
-use cugltrace_model::InEffectOrder;
+use cugltrace_model::{Step, Walk};
 
 pub use filter::{Filter, NotFound, Resources, Span};
 
@@ -33,11 +33,13 @@ pub fn text(
     let comment = |out: &mut dyn Write, text: &str| {
         writeln!(out, "{}", colour.paint(QUIET, &format!("# {}", printable(text))))
     };
-    for entry in InEffectOrder::new(&mut *reader) {
-        match &entry {
-            Entry::Call(call) => {
+    let mut walk = Walk::best_effort();
+    while let Some(step) = walk.next(reader) {
+        match step {
+            Step::Call(mut step) => {
+                let call = step.call;
                 lines.clear();
-                follower.follow(call, |scene, handles| {
+                follower.follow(&mut step, |scene, handles| {
                     // Naming every handle, shown or not, keeps names the same under any filter.
                     if matcher.passes(scene) {
                         text.spell(scene, handles);
@@ -56,17 +58,16 @@ pub fn text(
                     out.write_all(held.as_bytes())?;
                 }
             }
-            Entry::Other(record) => {
-                follower.observe(record);
+            Step::Record { record, .. } => {
                 let is_warning = matches!(record, Record::Gap(_)) || is_model_made(record);
                 if let Some(event) = event(record).filter(|_| shows_events || is_warning) {
                     comment(&mut out, &event)?;
                 }
             }
-            Entry::Entered(_) => {}
+            Step::CallAfterGap(_) => {}
         }
     }
-    if let Err(overflow) = follower.check() {
+    if let Some(overflow) = walk.model().overflow() {
         comment(&mut out, &format!("{overflow}; later calls lack labels and resources' names"))?;
     }
     if let Some(problem) = reader.survey().ending.as_ref().and_then(Ending::problem) {
@@ -97,21 +98,21 @@ fn export_filtered(
 ) -> io::Result<u64> {
     let (mut follower, mut matcher) = (Follower::default(), Matcher::new(filter));
     let (mut order, mut shown) = (InIndexOrder::<Option<Call>>::new(), 0);
-    for entry in InEffectOrder::new(reader) {
-        match entry {
-            Entry::Call(call) => {
-                let passes = follower.follow(&call, |scene, _| matcher.passes(scene));
+    let mut walk = Walk::best_effort();
+    while let Some(step) = walk.next(reader) {
+        match step {
+            Step::Call(mut step) => {
+                let passes = follower.follow(&mut step, |scene, _| matcher.passes(scene));
                 shown += u64::from(passes);
-                order.hold(call.index, passes.then_some(call));
+                order.hold(step.call.index, passes.then(|| step.call.clone()));
                 while let Some(held) = order.release() {
                     held.map_or(Ok(()), |call| exporter.entry(&Entry::Call(call)))?;
                 }
             }
-            Entry::Other(Record::Recording(_) | Record::Gap(_)) => {
-                follower.model.follow(&entry);
-                exporter.entry(&entry)?;
+            Step::Record { record: record @ (Record::Recording(_) | Record::Gap(_)), .. } => {
+                exporter.entry(&Entry::Other(record.clone()))?
             }
-            _ => follower.model.follow(&entry),
+            Step::Record { .. } | Step::CallAfterGap(_) => {}
         }
     }
     Ok(shown)

@@ -16,9 +16,9 @@ use std::io::{self, Read, Write};
 
 use cugltrace_format::names::{self, counted, printable};
 use cugltrace_format::record::BlobPiece;
-use cugltrace_format::{Entry, Reader, Record, Survey};
+use cugltrace_format::{Reader, Record, Survey};
 use cugltrace_lint::Outcome;
-use cugltrace_model::{InEffectOrder, Scene};
+use cugltrace_model::{Scene, Step, Walk};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -114,7 +114,7 @@ impl Plan {
     /// command. Gives a sentence for each identity that was left out.
     pub fn write(
         mut self,
-        reader: Reader<impl Read>,
+        mut reader: Reader<impl Read>,
         name: &str,
         limits: Limits,
         out: impl Write,
@@ -132,13 +132,14 @@ impl Plan {
         let mut page = Page::start(out)?;
         let mut builder = Builder::new(&self.inventory, &lanes, &kept_calls);
         let mut blobs = Blobs { sizes: kept.blobs, unfinished: FxHashMap::default() };
-        for entry in InEffectOrder::new(reader) {
-            match &entry {
+        let mut walk = Walk::best_effort();
+        while let Some(step) = walk.next(&mut reader) {
+            match step {
                 // A trace that is still being recorded has grown since the first reading.
-                Entry::Call(call) if call.index < self.survey.calls => builder.call(call),
-                Entry::Other(Record::Blob(piece)) => blobs.add(piece, &mut page)?,
-                Entry::Other(record) => builder.record(record),
-                _ => {}
+                Step::Call(step) if step.call.index < self.survey.calls => builder.call(step),
+                Step::Record { record: Record::Blob(piece), .. } => blobs.add(piece, &mut page)?,
+                Step::Record { record, .. } => builder.record(record),
+                Step::Call(_) | Step::CallAfterGap(_) => {}
             }
         }
         let columns = builder.finish();

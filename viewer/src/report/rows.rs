@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use cugltrace_format::names::{counted, printable};
-use cugltrace_format::{Api, Call, Effect, Record, Scalar};
-use cugltrace_model::Scene;
+use cugltrace_format::{Api, Effect, Record, Scalar};
 use cugltrace_model::cuda::StreamId;
+use cugltrace_model::{CallStep, Model, Scene};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -122,7 +122,6 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn record(&mut self, record: &Record) {
-        self.follower.observe(record);
         if let Record::Thread(thread) = record
             && !thread.name.is_empty()
         {
@@ -131,10 +130,11 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub(super) fn call(&mut self, call: &Call) {
+    pub(super) fn call(&mut self, mut step: CallStep) {
+        let call = step.call;
         let range = self.kept.get(self.kept.partition_point(|range| range.end <= call.index));
         let is_kept = range.is_some_and(|range| range.contains(&call.index));
-        let stream = self.follower.follow(call, |scene, handles| {
+        let stream = self.follower.follow(&mut step, |scene, handles| {
             find_uses(scene, &mut self.uses);
             if is_kept {
                 self.text.spell(scene, handles)
@@ -143,13 +143,16 @@ impl<'a> Builder<'a> {
             }
             stream_of(scene)
         });
-        let mut row =
-            Row { index: call.index, cells: is_kept.then(|| self.cells(call, stream)), ..Row::default() };
+        let mut row = Row {
+            index: call.index,
+            cells: is_kept.then(|| self.cells(&step.scene(), stream)),
+            ..Row::default()
+        };
 
         for at in 0..self.uses.len() {
             let ObjectUse { key, reaches_contents } = self.uses[at];
             let Some(position) = self.inventory.position(key) else { continue };
-            self.refresh(position, &mut row);
+            self.refresh(step.model(), position, &mut row);
             let kind = match (is_trouble(call), reaches_contents, call.function.api()) {
                 (true, ..) => FAILED_USE,
                 (_, false, _) => 0,
@@ -162,7 +165,7 @@ impl<'a> Builder<'a> {
             let living =
                 Vec::from_iter(self.living.range((call.process, 0)..=(call.process, usize::MAX)).copied());
             for (_, position) in living {
-                self.refresh(position, &mut row);
+                self.refresh(step.model(), position, &mut row);
             }
         }
 
@@ -181,7 +184,8 @@ impl<'a> Builder<'a> {
         self.columns
     }
 
-    fn cells(&mut self, call: &Call, stream: Option<StreamId>) -> [u32; 5] {
+    fn cells(&mut self, scene: &Scene, stream: Option<StreamId>) -> [u32; 5] {
+        let call = scene.call;
         let CallText { code, outcome, site, notes, .. } = &self.text;
         let fields = [code, outcome, site].into_iter().chain(notes);
         let cut = fields.map(|field| &field[..field.floor_char_boundary(MOST_LINE_BYTES)]);
@@ -191,7 +195,7 @@ impl<'a> Builder<'a> {
         let flags = flag(is_trouble(call), FAILED)
             | flag(call.function.api() == Api::Cuda, CUDA)
             | flag(call.function.effect == Effect::Swap, ENDS_FRAME)
-            | flag(self.follower.model.scene(call).gl_context().is_some(), HAS_GL_CONTEXT);
+            | flag(scene.gl_context().is_some(), HAS_GL_CONTEXT);
         let Columns { threads, streams, .. } = &mut self.columns;
         let thread = *self.threads.entry(call.thread).or_insert_with(|| {
             let name = self.thread_names.get(&call.thread).map_or("", String::as_str);
@@ -215,9 +219,9 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn refresh(&mut self, position: usize, row: &mut Row) {
+    fn refresh(&mut self, model: &Model, position: usize, row: &mut Row) {
         let key = self.inventory.listed[position].key;
-        let now = key.ownership(&self.follower.model);
+        let now = key.ownership(model);
         if now == Ownership::default() {
             self.living.remove(&(key.process, position));
         } else {

@@ -4,6 +4,7 @@
 
 use cugltrace_format::names::gl;
 use cugltrace_format::names::gl::{INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
+use cugltrace_format::op::ObjectKind;
 use cugltrace_format::pixels::PixelStore;
 use cugltrace_format::{Effect, Scalar};
 
@@ -11,7 +12,7 @@ use crate::arguments::Arguments;
 use crate::gl::bindings::Feedback;
 use crate::gl::context::{GlContext, require_buffer_target};
 use crate::gl::formats;
-use crate::gl::object::{Kind, binding_points, first_point};
+use crate::gl::object::{binding_points, first_point};
 use crate::gl::scene::GlScene;
 use crate::prediction::{Check, Prediction, Reason, require, require_known};
 
@@ -26,7 +27,7 @@ pub(super) fn check(scene: &GlScene, context: &GlContext) -> Check {
         Effect::BindBuffer => require_buffer_target(target).and(require_bindable(
             scene,
             context,
-            Kind::Buffer,
+            ObjectKind::Buffer,
             call.uint("buffer"),
         )),
         Effect::BindIndexedBuffers => check_indexed_buffers(scene, context),
@@ -37,7 +38,9 @@ pub(super) fn check(scene: &GlScene, context: &GlContext) -> Check {
                 Reason::Invalid("that is not a renderbuffer target"),
             )?;
             let name = call.uint("renderbuffer");
-            require_known(name == 0 || scene.objects.is_name_taken(context.group, Kind::Renderbuffer, name))
+            require_known(
+                name == 0 || scene.objects.is_name_taken(context.group, ObjectKind::Renderbuffer, name),
+            )
         }
         Effect::ActiveTexture => {
             require(
@@ -50,9 +53,10 @@ pub(super) fn check(scene: &GlScene, context: &GlContext) -> Check {
         Effect::BindTextures if call.arg("target").is_some() => {
             require_known(context.has_texture_target(target) && context.bindings.unit(call) < TEXTURE_UNITS)?;
             let name = call.uint("texture");
-            require_bindable(scene, context, Kind::Texture, name)?;
+            require_bindable(scene, context, ObjectKind::Texture, name)?;
             let objects = scene.objects;
-            let image = objects.named(context.group, Kind::Texture, name).and_then(|id| objects[id].image());
+            let image =
+                objects.named(context.group, ObjectKind::Texture, name).and_then(|id| objects[id].image());
             let fits = image.is_none_or(|image| image.target == target);
             require(fits, INVALID_OPERATION, Reason::Invalid("the texture has another target"))
         }
@@ -73,7 +77,7 @@ pub(super) fn check(scene: &GlScene, context: &GlContext) -> Check {
     }
 }
 
-fn require_bindable(scene: &GlScene, context: &GlContext, kind: Kind, name: u32) -> Check {
+fn require_bindable(scene: &GlScene, context: &GlContext, kind: ObjectKind, name: u32) -> Check {
     let is_bindable =
         !context.is_core() || name == 0 || scene.objects.is_name_taken(context.group, kind, name);
     require(is_bindable, INVALID_OPERATION, Reason::Invalid("the name has not been generated"))
@@ -81,7 +85,7 @@ fn require_bindable(scene: &GlScene, context: &GlContext, kind: Kind, name: u32)
 
 /// Each name that a call binds must be 0 or an object's, and go to a point below `points`.
 pub(super) fn require_objects(scene: &GlScene, context: &GlContext, scalar: Scalar, points: u32) -> Check {
-    let (call, kind) = (scene.call, Kind::named_by(scalar).ok_or(Prediction::Unknown)?);
+    let (call, kind) = (scene.call, ObjectKind::named_by(scalar).ok_or(Prediction::Unknown)?);
     let exists = |name| name == 0 || scene.objects.named(context.group, kind, name).is_some();
     let mut bound = binding_points(call, first_point(call), scalar);
     require_known(
@@ -109,7 +113,7 @@ fn check_indexed_buffers(scene: &GlScene, context: &GlContext) -> Check {
         Some(name) => require_known(call.uint("index") < points).and(require_bindable(
             scene,
             context,
-            Kind::Buffer,
+            ObjectKind::Buffer,
             name as u32,
         )),
         None => require_objects(scene, context, Scalar::Buffer, points),

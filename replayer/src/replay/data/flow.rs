@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use cugltrace_format::geometry::ByteRegion;
+use cugltrace_format::geometry::Place;
 use cugltrace_format::names::{cuda, gl};
+use cugltrace_format::op::Access;
 use cugltrace_format::pixels::PixelStore;
 use cugltrace_format::{Call, Effect, Scalar, Value, pixels};
 use cugltrace_model::Scene;
-use cugltrace_model::cuda::{Access, Place, Window};
 use cugltrace_model::gl::ObjectId;
 use cugltrace_model::sharing::{ResourceId, Shape};
 
@@ -61,7 +63,7 @@ impl Rows {
 
     /// A box within a space whose rows and slices are these many bytes apart.
     fn within(origin: [u64; 3], extent: [u64; 3], pitch: u64, rows: u64) -> Self {
-        let window = Window { place: Place::Host, origin, extent, pitch, rows };
+        let window = ByteRegion { place: Place::Host, origin, extent, pitch, rows };
         Self { start: window.row_offset(0, 0), extent, pitch, slice_pitch: pitch.saturating_mul(rows) }
     }
 
@@ -195,22 +197,22 @@ pub(super) fn written_otherwise(scene: &Scene, flows: &[[Endpoint; 2]]) -> Vec<O
 }
 
 fn of_cuda(scene: &Scene) -> Vec<[Endpoint; 2]> {
-    let (call, accesses) = (scene.call, Access::of(scene.call));
+    let (call, accesses) = (scene.call, scene.call.accesses());
     if call.function.effect != Effect::Fill {
         let ends = |pair: &[Access]| {
-            [cuda_end(scene, &pair[0].window, false), cuda_end(scene, &pair[1].window, true)]
+            [cuda_end(scene, &pair[0].region, false), cuda_end(scene, &pair[1].region, true)]
         };
         return accesses.chunks_exact(2).map(ends).collect();
     }
     let value = call.parameters().find(|(parameter, _)| parameter.name == "value");
     let size = value.and_then(|(parameter, _)| parameter.ty.scalar()).map_or(1, Scalar::size);
     let fill = |access: &Access| {
-        [Endpoint::Pattern(word(call, "value"), size), cuda_end(scene, &access.window, true)]
+        [Endpoint::Pattern(word(call, "value"), size), cuda_end(scene, &access.region, true)]
     };
     accesses.iter().map(fill).collect()
 }
 
-fn cuda_end(scene: &Scene, window: &Window, writes: bool) -> Endpoint {
+fn cuda_end(scene: &Scene, window: &ByteRegion, writes: bool) -> Endpoint {
     let memory = &scene.cuda.memory;
     let host = Endpoint::Host(Rows::packed(0, window.extent));
     let (store, rows, resource) = match window.place {

@@ -14,10 +14,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cugltrace_format::names::gl;
+use cugltrace_format::op::Mode;
+use cugltrace_format::op::ObjectKind;
 use cugltrace_format::record::Owner;
 use cugltrace_format::{Api, Effect, Record};
-use cugltrace_model::cuda::Mode;
-use cugltrace_model::gl::{Kind, Object, ObjectId};
+use cugltrace_model::gl::{Object, ObjectId};
 use cugltrace_model::{Prediction, Scene};
 
 use flow::{Endpoint, Rows, Store};
@@ -162,7 +163,7 @@ impl<D: RealDriver> Tracking<'_, D> {
 
     fn write_mapping(&mut self, name: u32, offset: u64, bytes: Bytes) -> Option<()> {
         let objects = &self.scene.gl.objects;
-        let id = objects.named(self.scene.gl_context()?.group, Kind::Buffer, name)?;
+        let id = objects.named(self.scene.gl_context()?.group, ObjectKind::Buffer, name)?;
         let mapping = objects[id].buffer()?.mapping.as_ref()?;
         let fits =
             mapping.range.start <= offset && offset.checked_add(bytes.len() as u64)? <= mapping.range.end;
@@ -249,7 +250,7 @@ impl<D: RealDriver> Tracking<'_, D> {
             if let Owner::Mapping { buffer, offset } = contents.of
                 && let Some(id) = scene
                     .gl_context()
-                    .and_then(|context| scene.gl.objects.named(context.group, Kind::Buffer, buffer))
+                    .and_then(|context| scene.gl.objects.named(context.group, ObjectKind::Buffer, buffer))
             {
                 let mapping = scene.gl.objects[id].buffer().and_then(|buffer| buffer.mapping.as_ref());
                 let is_published = scene.call.function.effect == Effect::FlushBuffer
