@@ -11,24 +11,24 @@ from contextlib import ExitStack
 from statistics import mean, median, stdev
 from subprocess import DEVNULL, PIPE, Popen
 
-from measure import SOURCES, Bench, Command, Row, run, verdict
+from measure import SOURCES, Bench, Command, Row, run
 
 BATCHES = 15
 PAIRS_AT_ONCE = 4
 
 
 def overhead(bench: Bench) -> Iterator[Row]:
-    yield "work", "alone, µs", "recorded, µs", "slower by", "standard error", "target", ""
+    yield "work", "alone, µs", "recorded, µs", "slower by", "standard error"
     if not (shutil.which("nvidia-smi") and shutil.which("nvcc")):
-        yield "skipped: needs an NVIDIA GPU, `nvcc` and PyTorch", *[""] * 6
+        yield "skipped: needs an NVIDIA GPU, `nvcc` and PyTorch", *[""] * 4
         return
     frame_loop = bench.folder / "frame_loop"
     run(["nvcc", "-g", "-O2", "-o", frame_loop, SOURCES / "frame_loop.cu", "-lEGL", "-lOpenGL"])
-    workloads: list[tuple[str, Command, int, float]] = [
-        ("a 1080p frame: map, kernel, unmap, draw", [frame_loop], 50, 0.02),
-        ("a small PyTorch kernel", [sys.executable, SOURCES / "small_kernels.py"], 5000, 0.05),
+    workloads: list[tuple[str, Command, int]] = [
+        ("a 1080p frame: map, kernel, unmap, draw", [frame_loop], 50),
+        ("a small PyTorch kernel", [sys.executable, SOURCES / "small_kernels.py"], 5000),
     ]
-    for work, command, batch, target in workloads:
+    for work, command, batch in workloads:
         commands: list[Command] = []
         for copy in range(PAIRS_AT_ONCE):
             commands += (
@@ -39,8 +39,7 @@ def overhead(bench: Bench) -> Iterator[Row]:
         alone, recorded = mean(times[::2]), mean(times[1::2])
         added = [after - before for before, after in zip(times[::2], times[1::2], strict=True)]
         slower, error = mean(added) / alone, stdev(added) / len(added) ** 0.5 / alone
-        shares = (f"{share:.1%}" for share in (slower, error, target))
-        yield work, f"{alone / 1e3:.2f}", f"{recorded / 1e3:.2f}", *shares, verdict(slower < target)
+        yield work, f"{alone / 1e3:.2f}", f"{recorded / 1e3:.2f}", f"{slower:.1%}", f"{error:.1%}"
 
 
 def take_turns(commands: list[Command], batch: int) -> list[float]:

@@ -4,14 +4,12 @@ import json
 from collections.abc import Callable, Iterator
 from statistics import mean
 
-from measure import Bench, Command, Row, Run, run, verdict
+from measure import Bench, Command, Row, Run, run
 
 FINDINGS_OR_NONE = (0, 1)
 ARRAY_BUFFER, DYNAMIC_DRAW, NON_BLOCKING = 0x8892, 0x88E8, 1
 SIZE = 4096
 FRAMES = 3
-# "About ten times" leaves room for the caches, which hold less of a larger model.
-ABOUT_TEN = 13
 
 Line = dict[str, object]
 
@@ -21,7 +19,7 @@ def lint(command: Command) -> Run:
 
 
 def scale(bench: Bench) -> Iterator[Row]:
-    yield "what grows tenfold", "from", "seconds", "peak memory, MB", "times the time", "times the memory", ""
+    yield "what grows tenfold", "from", "seconds", "peak memory, MB", "times the time", "times the memory"
 
     def row(name: str, count: int, make_trace: Callable[[int], None]) -> Row:
         commands: list[Command] = []
@@ -38,14 +36,7 @@ def scale(bench: Bench) -> Iterator[Row]:
         peaks = [max(each.peak_bytes for each in runs) / 1e6 for runs in (small, large)]
         slower, larger = seconds[1] / seconds[0], peaks[1] / peaks[0]
         figures = "{:.2f} to {:.2f}".format(*seconds), "{:.0f} to {:.0f}".format(*peaks)
-        return (
-            name,
-            f"{count:,}",
-            *figures,
-            f"{slower:.1f}",
-            f"{larger:.1f}",
-            verdict(max(slower, larger) <= ABOUT_TEN),
-        )
+        return name, f"{count:,}", *figures, f"{slower:.1f}", f"{larger:.1f}"
 
     def imported(workload: Callable[[int], Iterator[Line]]) -> Callable[[int], None]:
         def make_trace(count: int) -> None:

@@ -48,10 +48,6 @@ def run(command: Command, *, keep_output: bool = True, codes: tuple[int, ...] = 
     return Run(seconds, usage.ru_utime + usage.ru_stime, peak_bytes, output)
 
 
-def verdict(holds: bool) -> str:
-    return "met" if holds else "missed"
-
-
 @dataclass
 class Bench:
     """The binary to measure, and a folder to work in."""

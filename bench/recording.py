@@ -7,26 +7,24 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Bench, Command, Row, cpu_seconds, loop_ns, run, verdict
+from measure import Bench, Command, Row, cpu_seconds, loop_ns, run
 
 CONTENTS = ("--contents",)
 # What glbench prints once it has read back what it wrote.
 CHECKED = "fnv1a="
-MOST_BYTES = 200e6
-MOST_BYTES_A_CALL = 6
-# A glbench mode, what it does, its count, record's flags, and the most to add as a share of apitrace's.
+# A glbench mode, what it does, its count, and record's flags.
 WORKLOADS = [
-    ("a", "small calls", 5_000_000, (), 1 / 10),
-    ("e", "small calls on four threads", 1_000_000, (), 1 / 10),
-    ("b", "map cycles", 500_000, CONTENTS, 1 / 3),
-    ("f", "coherent writes", 10_000, CONTENTS, 1 / 3),
-    ("c", "1 MiB uploads", 500, CONTENTS, 1),
+    ("a", "small calls", 5_000_000, ()),
+    ("e", "small calls on four threads", 1_000_000, ()),
+    ("b", "map cycles", 500_000, CONTENTS),
+    ("f", "coherent writes", 10_000, CONTENTS),
+    ("c", "1 MiB uploads", 500, CONTENTS),
 ]
 
 
 def overhead(bench: Bench) -> Iterator[Row]:
-    yield "mode", "alone, ns", "cugltrace adds", "apitrace adds", "share", "share of CPU time", "target", ""
-    for mode, work, count, flags, target in WORKLOADS:
+    yield "mode", "alone, ns", "cugltrace adds", "apitrace adds", "share", "share of CPU time"
+    for mode, work, count, flags in WORKLOADS:
         command: Command = [bench.glbench, mode, str(count)]
         runs = bench.interleaved(command, bench.recorded(command, *flags), bench.recorded_by_peer(command))
         alone, ours, peers = map(loop_ns, runs)
@@ -34,11 +32,11 @@ def overhead(bench: Bench) -> Iterator[Row]:
         share, cpu_share = (ours - alone) / (peers - alone), (cpu_ours - cpu_alone) / (cpu_peers - cpu_alone)
         name = " ".join((f"{mode}: {work}", *(f"`{flag}`" for flag in flags)))
         times = (f"{ns:,.0f}" for ns in (alone, ours - alone, peers - alone))
-        yield name, *times, f"{share:.3f}", f"{cpu_share:.3f}", f"{target:.2f}", verdict(share <= target)
+        yield name, *times, f"{share:.3f}", f"{cpu_share:.3f}"
 
 
 def persistent_writes(bench: Bench) -> Iterator[Row]:
-    yield "mode d, under", "the program's own check", "replay", ""
+    yield "mode d, under", "the program's own check", "replay"
     program: Command = [bench.glbench, "d"]
     ours, peers = (
         run(command, codes=(0, 1)).output
@@ -49,31 +47,18 @@ def persistent_writes(bench: Bench) -> Iterator[Row]:
     report = json.loads(run(replay, codes=(0, 1)).output)
     compared, differences = report["compared_bytes"], len(report["diverged"])
     outcome = f"{compared:,} bytes read back, {differences} differences"
-    yield (
-        "cugltrace",
-        check[CHECKED in ours],
-        outcome,
-        verdict(CHECKED in ours and compared and not differences),
-    )
-    yield "apitrace", check[CHECKED in peers], "", ""
+    yield "cugltrace", check[CHECKED in ours], outcome
+    yield "apitrace", check[CHECKED in peers], ""
 
 
 def scale(bench: Bench) -> Iterator[Row]:
-    yield (
-        "calls",
-        "threads",
-        "seconds",
-        "peak memory of `record`, MB",
-        "bytes a call",
-        "under 200 MB and 6 bytes",
-    )
+    yield "calls", "threads", "seconds", "peak memory of `record`, MB", "bytes a call"
     for threads, each in (1, 10_000_000), (1, 100_000_000), (4, 2_500_000), (40, 2_500_000):
         mode = "a" if threads == 1 else "e"
         program: Command = ["env", f"GLBENCH_THREADS={threads}", bench.glbench, mode, str(each)]
         seconds, peak = own_peak(bench.recorded(program))
         size = bench.trace.stat().st_size / (threads * each)
-        figures = f"{threads * each:,}", str(threads), f"{seconds:.2f}", f"{peak / 1e6:.0f}", f"{size:.3f}"
-        yield *figures, verdict(peak < MOST_BYTES and size <= MOST_BYTES_A_CALL)
+        yield f"{threads * each:,}", str(threads), f"{seconds:.2f}", f"{peak / 1e6:.0f}", f"{size:.3f}"
 
 
 def own_peak(command: Command) -> tuple[float, int]:

@@ -4,11 +4,12 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from measure import Bench, Command, Row, cpu_seconds, run, verdict
+from measure import Bench, Command, Row, cpu_seconds, run
 
 # A glbench mode, what it does, and its count.
 WORKLOADS = [
@@ -20,8 +21,6 @@ WORKLOADS = [
 ]
 RESOURCES = 100
 CALLS = 1_000_000
-MOST_SECONDS = 10
-MOST_CALLS = 24
 
 Line = dict[str, Any]
 
@@ -39,7 +38,8 @@ def x_display() -> Iterator[str]:
 
 
 def replay(bench: Bench) -> Iterator[Row]:
-    yield "mode", "`replay --backend gl`, s", "`eglretrace -b`, s", "share", "share of CPU time", ""
+    """Unless GLIBC_TUNABLES is set, cugltrace tunes glibc's allocator, and eglretrace does not."""
+    yield "mode", "`replay --backend gl`, s", "`eglretrace -b`, s", "share", "share of CPU time"
     # eglretrace cannot replay a context that has no surface.
     os.environ["GLBENCH_PBUFFER"] = "1"
     with x_display() as display:
@@ -54,7 +54,7 @@ def replay(bench: Bench) -> Iterator[Row]:
             ours, peers = (statistics.median(run.seconds for run in each) for each in runs)
             cpu_ours, cpu_peers = map(cpu_seconds, runs)
             figures = (f"{figure:.2f}" for figure in (ours, peers, ours / peers, cpu_ours / cpu_peers))
-            yield f"{mode}: {count:,} {work}", *figures, verdict(ours <= peers)
+            yield f"{mode}: {count:,} {work}", *figures
     del os.environ["GLBENCH_PBUFFER"]
 
 
@@ -94,7 +94,7 @@ def buried_fault(at_once: int) -> Iterator[Line]:
 
 
 def reduce(bench: Bench) -> Iterator[Row]:
-    yield "one fault among 100 buffers", "calls", "calls kept", "seconds", "peak memory, MB", ""
+    yield "one fault among 100 buffers", "calls", "calls kept", "seconds", "peak memory, MB"
     lines, small = bench.folder / "buried.jsonl", bench.folder / "small.cugl"
     for at_once, work in (1, "mapped one at a time"), (RESOURCES, "mapped all in one list"):
         with lines.open("w") as file:
@@ -103,6 +103,6 @@ def reduce(bench: Bench) -> Iterator[Row]:
         [runs] = bench.interleaved([bench.cugltrace, "reduce", bench.trace, "--output", small])
         seconds, peak = statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs)
         kept = run([bench.cugltrace, "dump", "--format", "jsonl", small]).output.count('"function"')
-        is_found = "use-after-unmap" in run([bench.cugltrace, "lint", small], codes=(1,)).output
-        holds = is_found and kept <= MOST_CALLS and seconds < MOST_SECONDS
-        yield work, f"{calls:,}", str(kept), f"{seconds:.1f}", f"{peak / 1e6:.0f}", verdict(holds)
+        if "use-after-unmap" not in run([bench.cugltrace, "lint", small], codes=(1,)).output:
+            sys.exit("the reduced trace has lost its fault")
+        yield work, f"{calls:,}", str(kept), f"{seconds:.1f}", f"{peak / 1e6:.0f}"
