@@ -45,7 +45,7 @@ pub const KERNEL_WORDS: &str = "kernel_words";
 /// Free bytes on the current device, after a registration or allocation ran out of memory.
 pub const DEVICE_MEMORY_FREE: &str = "device_memory_free";
 /// Bytes of address space that the process may use. On a registration, map or allocation, when
-/// the process has a limit or 32-bit pointers.
+/// the process has a limit.
 pub const ADDRESS_SPACE_LIMIT: &str = "address_space_limit";
 /// Bytes of address space in use before the call. Beside a limit, or after running out of memory.
 pub const ADDRESS_SPACE_USED: &str = "address_space_used";

@@ -61,6 +61,7 @@ fn the_counts_of_faults_found_are_those_of_the_table() {
             missed_by_sanitizer += usize::from(sanitizer_errors == "0");
         }
     }
-    let claim = format!("{faulty} of {faulty}; compute-sanitizer reports nothing on {missed_by_sanitizer} of them");
+    let claim =
+        format!("{faulty} of {faulty}; compute-sanitizer reports nothing on {missed_by_sanitizer} of them");
     assert!(read("README.md").contains(&claim), "{claim}");
 }
