@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const PACKAGES: &[&str] = &["cugltrace-hooks", "cugltrace-libcuda"];
+const PACKAGES: &[&str] = &["cugltrace-preload", "cugltrace-libcuda"];
 const PROFILE: &str = "guest";
 
 fn main() {

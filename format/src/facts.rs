@@ -55,6 +55,11 @@ pub const ADDRESS_SPACE_GAP: &str = "address_space_gap";
 /// The kernel's release string, on the recording. It shows WSL2.
 pub const SYSTEM_RELEASE: &str = "system_release";
 
+/// A UUID as facts spell it.
+pub fn uuid(bytes: [u8; 16]) -> String {
+    format!("{:032x}", u128::from_be_bytes(bytes))
+}
+
 /// Named values.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Facts(BTreeMap<String, Value>);

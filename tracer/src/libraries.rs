@@ -22,7 +22,7 @@ struct Embedded {
 static EMBEDDED: &[Embedded] = &[
     Embedded {
         name: "libcugltrace_hooks.so",
-        bytes: include_bytes!(env!("cugltrace_hooks")),
+        bytes: include_bytes!(env!("cugltrace_preload")),
         is_simulated: false,
     },
     // Once loaded it answers to its own name, `libcuda.so.1`. The file has the other that programs try.

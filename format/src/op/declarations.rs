@@ -100,33 +100,33 @@ operations! { |call|
         /// Chooses between GL and GLES for the thread.
         BindApi: Exact { api: u32 = call.uint("api") }
         /// Makes a context, sharing objects with `share`.
-        CreateGlContext: Exact {
+        CreateGlContext: Exact [SiteAlways] {
             context: Option<u64> = call.returned.number(), display: u64 = call.word("display"),
             share: u64 = call.word("share"),
         }
         /// Destroys a context once it is no longer current.
-        DestroyGlContext: Exact [EndsHandle] { context: u64 = call.word("context") }
+        DestroyGlContext: Exact [EndsHandle SiteAlways] { context: u64 = call.word("context") }
         /// Makes `context`, or with 0 none, current on the thread.
-        MakeCurrent: Exact {
+        MakeCurrent: Exact [SiteAlways] {
             context: u64 = call.number("context").unwrap_or(0), display: u64 = call.number("display").unwrap_or(0),
             has_surface: bool = call.number("draw").is_some_and(|surface| surface != 0),
         }
         /// Destroys every context of a display.
-        Terminate: Exact { display: u64 = call.word("display") }
+        Terminate: Exact [SiteAlways] { display: u64 = call.word("display") }
         /// Ends a frame.
-        Swap: Exact
+        Swap: Exact [SiteOnFailure]
     }
 
     /// What a GL call does with objects' names.
     ObjectOp<'a> in GlOp::Object {
         /// Reserves names; each object exists once it is bound.
-        Generate: Exact { names: ObjectNames<'a> = ObjectNames::of(call) }
+        Generate: Exact [SiteOnFailure] { names: ObjectNames<'a> = ObjectNames::of(call) }
         /// Makes objects.
-        Create: Exact { names: ObjectNames<'a> = ObjectNames::of(call), target: Option<u32> = call.optional_uint("target") }
+        Create: Exact [SiteOnFailure] { names: ObjectNames<'a> = ObjectNames::of(call), target: Option<u32> = call.optional_uint("target") }
         /// Deletes objects.
-        Delete: Exact [EndsHandle] { names: ObjectNames<'a> = ObjectNames::of(call) }
+        Delete: Exact [EndsHandle SiteOnceShared] { names: ObjectNames<'a> = ObjectNames::of(call) }
         /// Names an object for debugging.
-        Label: Exact {
+        Label: Exact [SiteOnFailure] {
             kind: Option<ObjectKind> = ObjectKind::identified_by(call.uint("identifier")), name: u32 = call.uint("name"),
             label: Option<&'a str> = call.text("label"),
         }
@@ -165,11 +165,11 @@ operations! { |call|
     /// What a GL call does with a buffer, which is its [`Call::subject`]. A `range` of `None` is the whole buffer.
     BufferOp in GlOp::Buffer {
         /// Gives a buffer new storage.
-        BufferData: Exact [GivesStorage QueuesGlWork] {
+        BufferData: Exact [GivesStorage QueuesGlWork SiteAlways] {
             size: i64 = call.int("size"), usage: u32 = call.uint("usage"), source: BufferSource = BufferSource::of(call),
         }
         /// Gives a buffer storage for good.
-        BufferStorage: Exact [GivesStorage QueuesGlWork] {
+        BufferStorage: Exact [GivesStorage QueuesGlWork SiteAlways] {
             size: i64 = call.int("size"), flags: u32 = call.optional_uint("flags").unwrap_or(0),
             source: BufferSource = BufferSource::of(call),
         }
@@ -193,30 +193,30 @@ operations! { |call|
             written: BufferRange = BufferRange::at(call, "writeOffset", "size"),
         }
         /// Maps a buffer into host memory.
-        MapBuffer: Exact [QueuesGlWork] {
+        MapBuffer: Exact [QueuesGlWork SiteAlways] {
             range: Option<BufferRange> = BufferRange::given(call, "length"),
             /// `GL_MAP_*` flags, or `None` if `glMapBuffer` was given something that is no access mode.
             access: Option<u32> = gl::map_access(call),
         }
         /// Publishes writes to part of a mapping. The range counts from the mapping's start.
-        FlushBuffer: Exact [QueuesGlWork] { range: BufferRange = BufferRange::at(call, "offset", "length") }
+        FlushBuffer: Exact [QueuesGlWork SiteOnceShared] { range: BufferRange = BufferRange::at(call, "offset", "length") }
         /// Ends a mapping.
-        UnmapBuffer: Exact [QueuesGlWork]
+        UnmapBuffer: Exact [QueuesGlWork SiteOnceShared]
         /// Reads a buffer's state.
-        QueryBuffer: Exact { name: u32 = call.uint("pname") }
+        QueryBuffer: Exact [SiteOnFailure] { name: u32 = call.uint("pname") }
     }
 
     /// What a GL call does with a texture or renderbuffer, which is its [`Call::subject`], in its [`Call::image_region`].
     ImageOp in GlOp::Image {
         /// Gives one level of a texture new storage.
-        TextureImage: Exact [GivesStorage QueuesGlWork] {
+        TextureImage: Exact [GivesStorage QueuesGlWork SiteAlways] {
             internal_format: u32 = call.uint("internalformat"), samples: Option<u64> = call.number("samples"),
             has_border: bool = call.number("border").is_some_and(|border| border != 0),
             /// `None` for a multisampled texture.
             source: Option<TexelSource> = (!call.has("samples")).then(|| TexelSource::of(call)),
         }
         /// Gives a texture storage for good. It has either `levels` or `samples`.
-        TextureStorage: Exact [GivesStorage] {
+        TextureStorage: Exact [GivesStorage SiteAlways] {
             internal_format: u32 = call.uint("internalformat"), levels: Option<u64> = call.number("levels"),
             samples: Option<u64> = call.number("samples"), is_imported: bool = call.has_variant(Variant::Imported),
             has_attributes: bool = call.has("attrib_list"),
@@ -230,7 +230,7 @@ operations! { |call|
         /// Fills a texture's smaller levels.
         GenerateMipmap: Exact [QueuesGlWork]
         /// Sets how a texture is sampled. `value` is the first, if the call takes a list.
-        TextureParameter: Exact {
+        TextureParameter: Exact [SiteOnFailure] {
             name: u32 = call.uint("pname"), value: Option<i64> = gl::setting(call),
             takes_list: bool = call.function.parameters.iter().any(|parameter| matches!(parameter.ty, Type::List(..))),
         }
@@ -249,7 +249,7 @@ operations! { |call|
             destination: ObjectRef = ObjectRef::image(call.uint("dstName"), call.uint("dstTarget")),
         }
         /// Gives a renderbuffer new storage.
-        RenderbufferStorage: Exact [GivesStorage] {
+        RenderbufferStorage: Exact [GivesStorage SiteAlways] {
             internal_format: u32 = call.uint("internalformat"), samples: Option<u64> = call.number("samples"),
         }
     }
@@ -312,27 +312,27 @@ operations! { |call|
             framebuffer: Option<u32> = call.optional_uint("framebuffer"), has_colour: bool = gl::has_colour(call),
         }
         /// Draws from the enabled arrays.
-        Draw: StandIn [QueuesGlWork] {
+        Draw: StandIn [QueuesGlWork RunsProgram] {
             is_indexed: bool = call.has("type"), is_indirect: bool = call.has("indirect"),
             /// It takes the number of its draws from the parameter buffer.
             has_indirect_count: bool = call.has("maxdrawcount"),
         }
         /// Starts an immediate-mode draw.
-        Begin: StandIn [QueuesGlWork]
+        Begin: StandIn [QueuesGlWork RunsProgram]
         /// Ends an immediate-mode draw.
         End: StandIn
         /// Runs a compute shader.
-        Dispatch: StandIn [QueuesGlWork] { is_indirect: bool = call.has("indirect") }
+        Dispatch: StandIn [QueuesGlWork RunsProgram] { is_indirect: bool = call.has("indirect") }
     }
 
     /// What a GL call does to order work, or for debugging.
     ControlOp in GlOp::Control {
         /// Flushes, waits, or makes a fence.
-        GlOrdering: Exact { ordering: Ordering = Ordering::of(call) }
+        GlOrdering: Exact [SiteOnFailure] { ordering: Ordering = Ordering::of(call) }
         /// Deletes a fence.
-        DeleteSync: Exact [EndsHandle]
+        DeleteSync: Exact [EndsHandle SiteOnFailure]
         /// Imports memory or a semaphore, or signals or waits for one.
-        GlExternal: Never [External]
+        GlExternal: Never [External SiteAlways]
         /// Opens or closes a debug group.
         DebugGroup: Exact [SetsState]
         /// Sets the debug callback.
@@ -346,15 +346,15 @@ operations! { |call|
         /// Takes a reference to a device's primary context.
         RetainPrimary: Exact { context: Option<u64> = call.output("context"), device: u64 = call.word("device") }
         /// Drops a reference to a device's primary context.
-        ReleasePrimary: Exact { device: u64 = call.word("device") }
+        ReleasePrimary: Exact [EndsCudaContext SiteAlways] { device: u64 = call.word("device") }
         /// Destroys everything in a device's primary context.
-        ResetPrimary: Exact { device: u64 = call.word("device") }
+        ResetPrimary: Exact [EndsCudaContext SiteAlways] { device: u64 = call.word("device") }
         /// Makes a context and pushes it on the thread's stack.
-        CreateCudaContext: Exact {
+        CreateCudaContext: Exact [SiteAlways] {
             context: Option<u64> = call.output("context"), flags: u32 = call.uint("flags"), device: u64 = call.word("device"),
         }
         /// Destroys a context.
-        DestroyCudaContext: Exact [EndsHandle] { context: u64 = call.word("context") }
+        DestroyCudaContext: Exact [EndsHandle EndsCudaContext SiteAlways] { context: u64 = call.word("context") }
         /// Replaces the top of the thread's context stack.
         SetCudaContext: Exact { context: u64 = call.word("context") }
         /// Pushes on the thread's context stack.
@@ -366,38 +366,38 @@ operations! { |call|
     /// What a CUDA call does to begin sharing. A registration's new handle is in [`Call::resources`].
     RegisterOp in CudaOp::Register {
         /// Lists the CUDA devices that the current GL context is on.
-        GlDevices: Exact [Interop] { list: u32 = call.uint("list") }
+        GlDevices: Exact [Interop SiteAlways] { list: u32 = call.uint("list") }
         /// Prepares the deprecated interface. The runtime does so before each of its registers and unregisters.
         InitGl: Exact [Interop]
         /// Registers a GL object.
-        Register: Exact [Interop] {
+        Register: Exact [Interop TakesAddressSpace SiteAlways] {
             kind: ObjectKind = call.optional_uint("target").map_or(ObjectKind::Buffer, ObjectKind::of_image),
             name: u32 = call.optional_uint("image").unwrap_or_else(|| call.uint("buffer")),
             /// An image's target, or 0 for a buffer.
             target: u32 = call.optional_uint("target").unwrap_or(0), flags: u32 = call.optional_uint("flags").unwrap_or(0),
         }
         /// Registers an object that is not a GL name.
-        RegisterExternal: Never [Interop External] { flags: u32 = call.uint("flags") }
+        RegisterExternal: Never [Interop External TakesAddressSpace SiteAlways] { flags: u32 = call.uint("flags") }
     }
 
     /// What a CUDA call does with its [`Call::resources`].
     ResourceOp in CudaOp::Resource {
         /// Ends a registration.
-        Unregister: Exact [Interop EndsHandle]
+        Unregister: Exact [Interop EndsHandle SiteAlways]
         /// Declares how CUDA will access a resource.
-        SetMapFlags: Exact [Interop] { flags: u32 = call.uint("flags") }
+        SetMapFlags: Exact [Interop SiteAlways] { flags: u32 = call.uint("flags") }
         /// Hands resources to CUDA. The deprecated interface gives the buffer's address and size at once.
-        Map: Exact [Interop] { pointer: Option<u64> = call.number("pointer"), size: Option<u64> = call.number("size") }
+        Map: Exact [Interop TakesAddressSpace SiteAlways] { pointer: Option<u64> = call.number("pointer"), size: Option<u64> = call.number("size") }
         /// Hands resources back to GL.
-        Unmap: Exact [Interop]
+        Unmap: Exact [Interop SiteAlways]
         /// Gets a mapped buffer's address.
-        MappedPointer: Exact [Interop] { pointer: Option<u64> = call.output("pointer"), size: Option<u64> = call.output("size") }
+        MappedPointer: Exact [Interop SiteAlways] { pointer: Option<u64> = call.output("pointer"), size: Option<u64> = call.output("size") }
         /// Gets one level and layer of a mapped image.
-        MappedArray: Exact [Interop] {
+        MappedArray: Exact [Interop SiteAlways] {
             array: Option<u64> = call.output("array"), layer: u32 = call.uint("layer"), level: u32 = call.uint("level"),
         }
         /// Gets all levels of a mapped image.
-        MappedLevels: Exact [Interop] { levels: Option<u64> = call.output("levels") }
+        MappedLevels: Exact [Interop SiteAlways] { levels: Option<u64> = call.output("levels") }
     }
 
     /// What a CUDA call does with its [`Call::stream`], or with events and graphs.
@@ -425,7 +425,7 @@ operations! { |call|
         /// Asks whether an event has been reached.
         QueryEvent: Exact { event: u64 = call.word("event") }
         /// Starts collecting a stream's work into a graph.
-        BeginCapture: Exact {
+        BeginCapture: Exact [SiteAlways] {
             /// A `CUstreamCaptureMode`. The first version has only the global one, which is 0.
             mode: u32 = call.optional_uint("mode").unwrap_or(0),
             /// The graph that the work is added to, if that is not a new one.
@@ -442,14 +442,14 @@ operations! { |call|
         /// Reads the device's free memory.
         MemoryInfo: Exact
         /// Allocates device memory.
-        Allocate: Exact {
+        Allocate: Exact [TakesAddressSpace] {
             pointer: Option<u64> = call.output("pointer"), size: AllocationSize = AllocationSize::of(call),
             is_managed: bool = call.has_variant(Variant::Managed), pool: Option<u64> = call.number("pool"),
         }
         /// Frees device memory.
         Free: Exact [EndsHandle] { pointer: u64 = call.word("pointer") }
         /// Allocates host memory that the device can reach.
-        AllocateHost: Exact { pointer: Option<u64> = call.output("pointer"), size: u64 = call.word("size") }
+        AllocateHost: Exact [TakesAddressSpace] { pointer: Option<u64> = call.output("pointer"), size: u64 = call.word("size") }
         /// Frees such host memory.
         FreeHost: Exact [EndsHandle] { pointer: u64 = call.word("pointer") }
         /// Backs a reserved range of device addresses.
@@ -457,7 +457,7 @@ operations! { |call|
         /// Removes that backing.
         UnmapMemory: Never [EndsHandle] { pointer: u64 = call.word("pointer"), size: u64 = call.word("size") }
         /// Makes an array or, with `levels`, a mipmapped array.
-        CreateArray: Exact {
+        CreateArray: Exact [TakesAddressSpace] {
             array: Option<u64> = call.array_handle(), shape: Option<ArrayShape> = call.array_shape(),
             levels: Option<u32> = call.optional_uint("count"),
         }
@@ -503,7 +503,7 @@ operations! { |call|
     /// A CUDA call whose meaning is not followed.
     UnmodelledOp in CudaOp::Unmodelled {
         /// Shares memory, semaphores or frames. It may give an address or a mipmapped array.
-        External: Never [External] { pointer: Option<u64> = call.number("pointer"), levels: Option<u64> = call.number("levels") }
+        External: Never [External SiteAlways] { pointer: Option<u64> = call.number("pointer"), levels: Option<u64> = call.number("levels") }
         /// Uses the 32-bit addresses and sizes of CUDA before 3.2.
         Obsolete: Never
     }

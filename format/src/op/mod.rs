@@ -91,6 +91,19 @@ pub enum Property {
     Interop,
     /// It shares by means whose ordering is not modelled.
     External,
+    /// It runs the current GL program, or the fixed-function pipeline.
+    RunsProgram,
+    /// It may take a range of the process's addresses.
+    TakesAddressSpace,
+    /// It may end a CUDA context.
+    EndsCudaContext,
+    /// Its site is always recorded, since a later finding may point back to it.
+    SiteAlways,
+    /// Its site is recorded from the first registration on. That is the default for CUDA; for GL, it is
+    /// while CUDA has something mapped.
+    SiteOnceShared,
+    /// Its site is recorded only if it fails. So is that of a call that [sets state](Self::SetsState).
+    SiteOnFailure,
 }
 
 /// Whether a call can be made again from its trace.

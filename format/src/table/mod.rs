@@ -245,6 +245,25 @@ impl Function {
         self.parameters.iter().position(|parameter| parameter.name == name)
     }
 
+    /// The position of the parameter that decides the length of the list, text or bytes at `position`.
+    #[inline]
+    pub fn length_parameter(&self, position: usize) -> Option<usize> {
+        match self.parameters[position].ty {
+            Type::Bytes(name)
+            | Type::OutBytes(name)
+            | Type::Text(Some(name))
+            | Type::List(_, Length::Parameter(name))
+            | Type::OutList(_, Length::Parameter(name)) => self.position(name),
+            Type::List(_, Length::OfTextureParameter) => self.position("pname"),
+            _ => None,
+        }
+    }
+
+    /// The position of the parameter that says how many elements an output list has room for.
+    pub fn capacity_parameter(&self) -> Option<usize> {
+        self.position("capacity")
+    }
+
     /// Whether `result` is an error.
     pub fn is_failure(&self, result: u32) -> bool {
         match (self.effect, result) {

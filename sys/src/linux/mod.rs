@@ -1,6 +1,7 @@
 //! Linux with glibc.
 
 pub mod address_space;
+pub mod drivers;
 pub mod errno;
 pub mod faults;
 pub mod files;

@@ -7,14 +7,16 @@
 mod memory;
 pub mod simulator;
 
+use cugltrace_format::names::gl;
 use cugltrace_format::table::Length;
 use cugltrace_format::{Function, Scalar, Type, Value};
 
 pub use crate::memory::Memory;
 
 const MAX_ATTRIBUTES: u64 = 1024;
-/// `GL_TEXTURE_BORDER_COLOR`, `GL_TEXTURE_SWIZZLE_RGBA` and `GL_TEXTURE_CROP_RECT_OES`.
-const PARAMETERS_OF_FOUR: [u64; 3] = [0x1004, 0x8E46, 0x8B9D];
+/// The texture parameters that take four values.
+const PARAMETERS_OF_FOUR: [u32; 3] =
+    [gl::TEXTURE_BORDER_COLOR, gl::TEXTURE_SWIZZLE_RGBA, gl::TEXTURE_CROP_RECT_OES];
 
 /// A call's raw arguments.
 #[derive(Clone, Copy)]
@@ -33,9 +35,14 @@ impl Arguments<'_> {
         self.function.position(name).map(|position| self.words[position])
     }
 
-    /// What the parameter called `name` holds now. For an output, ask after the call has succeeded.
-    pub fn value(&self, name: &str) -> Value {
-        self.function.position(name).map_or(Value::Absent, |position| self.read(position))
+    /// The argument that gives the length of the list, text or bytes at `position`.
+    pub fn length_of(&self, position: usize) -> Option<u64> {
+        self.read(self.function.length_parameter(position)?).number()
+    }
+
+    /// One value a parameter, with the outputs of a call that has succeeded.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        (0..self.words.len()).map(|position| self.read(position))
     }
 
     /// One value a parameter, as [`Enter`](cugltrace_format::record::Enter) has them.
@@ -67,7 +74,7 @@ impl Arguments<'_> {
             _ if address == 0 || numbers.is_empty() => return,
             Type::Out(scalar) => packed(scalar, 1),
             Type::OutList(scalar, length) => {
-                packed(scalar, self.word("capacity").or_else(|| self.count(address, length)).unwrap_or(0))
+                packed(scalar, self.capacity().or_else(|| self.count(position, length)).unwrap_or(0))
             }
             Type::OutStruct(layout) => layout.pack(numbers),
             _ => return,
@@ -83,15 +90,16 @@ impl Arguments<'_> {
             Type::Scalar(_) | Type::Pixels | Type::OutPixels => Some(Value::Number(word)),
             _ if word == 0 => Some(Value::Null),
             Type::Out(scalar) => memory.number(word, scalar).map(Value::Number),
-            Type::List(scalar, length) | Type::OutList(scalar, length) => {
-                self.count(word, length).and_then(|count| memory.list(word, scalar, count)).map(Value::List)
-            }
+            Type::List(scalar, length) | Type::OutList(scalar, length) => self
+                .count(position, length)
+                .and_then(|count| memory.list(word, scalar, count))
+                .map(Value::List),
             Type::Struct(layout) | Type::OutStruct(layout) => {
                 memory.bytes(word, layout.size as u64).map(|bytes| Value::List(layout.unpack(bytes)))
             }
-            Type::Text(length) => match length.and_then(|name| self.word(name)).map(|length| length as i64) {
+            Type::Text(_) => match self.length_of(position).map(|length| length as i64) {
                 // EXT_debug_label marks a terminated string with 0, and KHR_debug with a negative length.
-                Some(0) if self.function.name.ends_with("EXT") => memory.text(word),
+                Some(0) if self.function.is_ext() => memory.text(word),
                 Some(length @ 0..) => memory.counted_text(word, length as u64),
                 _ => memory.text(word),
             }
@@ -101,14 +109,19 @@ impl Arguments<'_> {
         value.unwrap_or_default()
     }
 
-    fn count(&self, list: u64, length: Length) -> Option<u64> {
+    fn capacity(&self) -> Option<u64> {
+        self.function.capacity_parameter().map(|position| self.words[position])
+    }
+
+    fn count(&self, position: usize, length: Length) -> Option<u64> {
+        let list = self.words[position];
         match length {
-            Length::Parameter(name) => {
-                let count = (self.value(name).number()? as i64).max(0) as u64;
-                Some(count.min(self.word("capacity").unwrap_or(u64::MAX)))
+            Length::Parameter(_) => {
+                let count = (self.length_of(position)? as i64).max(0) as u64;
+                Some(count.min(self.capacity().unwrap_or(u64::MAX)))
             }
             Length::OfTextureParameter => {
-                Some(if PARAMETERS_OF_FOUR.contains(&self.word("pname")?) { 4 } else { 1 })
+                Some(if PARAMETERS_OF_FOUR.contains(&(self.length_of(position)? as u32)) { 4 } else { 1 })
             }
             Length::PairsUntil(last) => (0..MAX_ATTRIBUTES).step_by(2).find(|index| {
                 self.memory.number(list + index * Scalar::Uint.size() as u64, Scalar::Uint)

@@ -23,7 +23,7 @@ impl<'call> Memory<'call> {
     /// # Safety
     /// Where `is_readable(address, length)` holds, those bytes must stay readable and unchanged while borrowed.
     #[inline(always)]
-    pub const unsafe fn checked<T: ?Sized>(_call: &'call T, is_readable: fn(usize, usize) -> bool) -> Self {
+    pub unsafe fn checked<T: ?Sized>(_call: &'call T, is_readable: fn(usize, usize) -> bool) -> Self {
         Self { is_readable, call: PhantomData }
     }
 

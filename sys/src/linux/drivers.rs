@@ -1,0 +1,32 @@
+//! The drivers that the program has loaded. None of these loads one.
+
+use std::ffi::{CStr, c_char};
+use std::mem::ManuallyDrop;
+
+use crate::loader::Library;
+use crate::module::Module;
+
+/// `eglGetProcAddress` or its like.
+pub type GetProcAddress = unsafe extern "system" fn(name: *const c_char) -> usize;
+
+/// That of the library which holds the EGL function at `beside`, or else the system's.
+pub fn egl_get_proc_address(beside: usize) -> Option<GetProcAddress> {
+    get_proc_address(beside, c"eglGetProcAddress", &[c"libEGL.so.1"])
+}
+
+/// The same for GLX.
+pub fn glx_get_proc_address(beside: usize) -> Option<GetProcAddress> {
+    get_proc_address(beside, c"glXGetProcAddressARB", &[c"libGLX.so.0", c"libGL.so.1"])
+}
+
+fn get_proc_address(beside: usize, name: &CStr, others: &[&CStr]) -> Option<GetProcAddress> {
+    let own = Module::containing(beside).and_then(|module| module.library());
+    let mut libraries = own.into_iter().chain(others.iter().filter_map(|other| Library::loaded(other)));
+    // SAFETY: that is the signature of both.
+    libraries.find_map(|library| unsafe { library.function(name) })
+}
+
+/// The CUDA driver, which from then on stays loaded.
+pub fn cuda() -> Option<ManuallyDrop<Library>> {
+    Library::loaded(c"libcuda.so.1").map(ManuallyDrop::new)
+}

@@ -1,0 +1,125 @@
+//! The library that is preloaded into a traced program. It holds only entry points, made from the call
+//! table, and each leads to `cugltrace-recorder`.
+//!
+//! An entry point finds its caller through its frame pointer. `tracer/build.rs` builds it with one; built
+//! without, the library is empty.
+
+#![cfg(any(frame_pointers, clippy))]
+#![allow(unsafe_code, reason = "these functions are called from C")]
+#![allow(non_snake_case, clippy::too_many_arguments, reason = "the signatures are the drivers'")]
+
+use cugltrace_format::table::{Family, Word, abi, functions};
+use cugltrace_recorder::hook::{EXPORTED, Hook, Role, SLOTS};
+use cugltrace_recorder::{lookup, watched};
+use cugltrace_sys::arch::Frame;
+
+cugltrace_sys::interpose!(hooks: lookup::Symbols<AllHooks>, file: "libcugltrace_hooks.so");
+
+/// Makes the exported symbol `$name`, and a module of that name with its `HOOK`.
+///
+/// Entry points may unwind: a C++ program may throw from its debug callback, or cancel a thread.
+macro_rules! hook {
+    ($name:ident($($parameter:ident: $ty:ident),*) $(-> $returns:ident)? => $role:expr) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "system-unwind" fn $name($($parameter: abi::$ty),*) $(-> abi::$returns)? {
+            enter!($name::HOOK, EXPORTED, $($parameter),*)
+        }
+
+        mod $name {
+            use super::*;
+
+            type Signature = unsafe extern "system-unwind" fn($(abi::$ty),*) $(-> abi::$returns)?;
+
+            unsafe extern "system-unwind" fn entry<const SLOT: usize>($($parameter: abi::$ty),*) $(-> abi::$returns)? {
+                enter!(HOOK, SLOT, $($parameter),*)
+            }
+
+            unsafe fn invoke(function: usize, words: &[u64]) -> u64 {
+                let &[$($parameter),*] = words else { return 0 };
+                // SAFETY: the caller gives a function of this signature, and its arguments.
+                unsafe { std::mem::transmute::<usize, Signature>(function)($(Word::from_word($parameter)),*) }.to_word()
+            }
+
+            static ENTRIES: [Signature; SLOTS - 1] = [entry::<1>, entry::<2>, entry::<3>, entry::<4>];
+
+            // SAFETY: all four are made from one line of the table.
+            pub static HOOK: Hook = unsafe {
+                Hook::new(concat!(stringify!($name), "\0"), $role, |slot| ENTRIES[slot - 1] as usize, invoke)
+            };
+        }
+    };
+}
+
+/// The body of an entry point.
+macro_rules! enter {
+    ($hook:expr, $slot:expr, $($argument:ident),*) => {{
+        let words = [$($argument.to_word()),*];
+        // SAFETY: the arguments are the program's, and this crate is built only with frame pointers.
+        Word::from_word(unsafe { $hook.intercept($slot, &words, Frame::current(&words)) })
+    }};
+}
+
+macro_rules! traced {
+    ($($id:literal $name:ident $(@$since:literal)?
+        ($($parameter:ident: $ty:ident $(($($detail:tt)*))?),*) $(-> $returns:ident)? => $effect:expr;)*) => {
+        use super::*;
+
+        pub static ALL: &[&Hook] = &[$(&$name::HOOK),*];
+        $(hook!($name($($parameter: $ty),*) $(-> $returns)? => Role::traced(&functions::$name));)*
+    };
+}
+
+macro_rules! watched {
+    ($($name:ident $parameters:tt $(-> $returns:ident)? => $watch:path;)*) => {
+        pub static ALL: &[&Hook] = &[$(&$name::HOOK),*];
+        $(hook!($name $parameters $(-> $returns)? => Role::Watched($watch));)*
+    };
+}
+
+mod egl {
+    cugltrace_format::egl_functions!(traced);
+}
+
+mod glx {
+    cugltrace_format::glx_functions!(traced);
+}
+
+mod gl {
+    cugltrace_format::gl_functions!(traced);
+}
+
+mod cuda {
+    cugltrace_format::cuda_functions!(traced);
+}
+
+mod unrecorded {
+    use super::*;
+
+    watched! {
+        eglGetProcAddress(name: Text) -> Opaque => lookup::gl_address::<AllHooks>;
+        glXGetProcAddress(name: Text) -> Opaque => lookup::gl_address::<AllHooks>;
+        glXGetProcAddressARB(name: Text) -> Opaque => lookup::gl_address::<AllHooks>;
+        cuGetProcAddress(name: Text, found: Out, version: Int, flags: Uint64) -> Status => lookup::cuda_address::<AllHooks>;
+        cuGetProcAddress_v2(name: Text, found: Out, version: Int, flags: Uint64, status: Out) -> Status
+            => lookup::cuda_address::<AllHooks>;
+        glGetError() -> Enum => watched::get_error;
+        glGetPointerv(name: Enum, found: Out) => watched::get_pointer;
+        glGetPointervKHR(name: Enum, found: Out) => watched::get_pointer;
+        cuKernelGetFunction(function: Out, kernel: Kernel) -> Status => watched::get_function;
+        cuLibraryUnload(library: Opaque) -> Status => watched::unload_library;
+    }
+}
+
+struct AllHooks;
+
+impl lookup::Hooks for AllHooks {
+    fn of(family: Family) -> impl Iterator<Item = &'static Hook> {
+        let traced = match family {
+            Family::Egl => egl::ALL,
+            Family::Glx => glx::ALL,
+            Family::Gl => gl::ALL,
+            Family::Cuda => cuda::ALL,
+        };
+        traced.iter().chain(unrecorded::ALL).copied()
+    }
+}

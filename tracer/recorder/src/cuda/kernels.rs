@@ -1,0 +1,183 @@
+//! A launched kernel's name, and the resources that its parameters refer to.
+
+use std::cell::RefCell;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cugltrace_driver::cuda::{Functions, Launched};
+use cugltrace_format::op::{Code, MemoryOp, Property, ResourceOp, WorkOp};
+use cugltrace_format::{Effect, Facts, facts};
+use once_cell::race::OnceBool;
+use rustc_hash::FxHashMap;
+
+use super::driver;
+use super::references::{self, Targets};
+use crate::call::Call;
+use crate::lock::Lock;
+
+/// What a process knows of its kernels' handles.
+#[derive(Default)]
+pub struct ProcessState {
+    /// The handles that are known to be a `CUfunction` and not a `CUkernel`, with their names if the
+    /// program gave them.
+    functions: Lock<FxHashMap<u64, Option<String>>>,
+    /// Counts the events after which a handle may mean another kernel.
+    unloads: AtomicU64,
+    targets: Lock<Targets>,
+}
+
+/// The kernels that a thread has launched.
+#[derive(Default)]
+pub struct ThreadState {
+    unloads: u64,
+    known: FxHashMap<u64, Kernel>,
+}
+
+struct Kernel {
+    /// The driver has launched it, and it has not been unloaded.
+    handle: Launched,
+    /// The launcher has its name, which for a template is longer than all the rest of a launch.
+    has_name: bool,
+    /// The offset and size of each parameter, once asked for.
+    layout: Option<Vec<(u64, u64)>>,
+}
+
+impl ProcessState {
+    pub fn add_function(&self, handle: u64, name: Option<String>) {
+        self.functions.lock().insert(handle, name);
+    }
+
+    /// From now on, a handle may mean another kernel.
+    pub fn forget_handles(&self) {
+        self.unloads.fetch_add(1, Relaxed);
+    }
+
+    /// Whether the launcher has the name of this kernel from this thread.
+    #[inline(always)]
+    pub fn has_sent_name(&self, thread: &RefCell<ThreadState>, handle: u64) -> bool {
+        thread.try_borrow().is_ok_and(|thread| {
+            thread.unloads == self.unloads.load(Relaxed)
+                && thread.known.get(&handle).is_some_and(|kernel| kernel.has_name)
+        })
+    }
+
+    /// Takes in a call that may have looked a kernel up, or unloaded some.
+    pub fn follow_code(&self, call: &Call, has_succeeded: bool) {
+        let is_about_code = call.effect() == Effect::LoadCode;
+        if is_about_code
+            && has_succeeded
+            && let Some(WorkOp::LoadCode { code: Code::GetFunction { kernel: Some(kernel), name, .. } }) =
+                WorkOp::of(&call.decode_with_outputs())
+        {
+            self.add_function(kernel, name.map(str::to_owned));
+        } else if is_about_code || call.effect().is(Property::EndsCudaContext) {
+            self.forget_handles();
+        }
+    }
+
+    /// Takes in a call that has succeeded, and may have made something that kernels can refer to.
+    pub fn follow_targets(&self, call: &cugltrace_format::Call) {
+        if let Some(
+            ResourceOp::Map { pointer: Some(start), size }
+            | ResourceOp::MappedPointer { pointer: Some(start), size },
+        ) = ResourceOp::of(call)
+        {
+            // A program may pass no pointer for the size.
+            let size = size.or_else(|| mapped_size(call)).unwrap_or(1);
+            self.targets.lock().add_range(start, start.saturating_add(size));
+        } else if let Some(MemoryOp::CreateView { view, .. }) = MemoryOp::of(call) {
+            self.targets.lock().views.extend(view);
+        } else if let Some(MemoryOp::DestroyView { view, .. }) = MemoryOp::of(call) {
+            self.targets.lock().views.remove(&view);
+        }
+    }
+
+    /// The driver is asked about a handle only once it has launched it: a bad one could crash a query.
+    pub fn describe_launch(
+        &self,
+        thread: &mut ThreadState,
+        call: &Call,
+        has_launched: bool,
+        wants_words: bool,
+    ) {
+        let (Some(driver), Some(WorkOp::Launch { kernel: handle, parameters, extra })) =
+            (driver::get(), WorkOp::of(&call.decode()))
+        else {
+            return;
+        };
+        let unloads = self.unloads.load(Relaxed);
+        if std::mem::replace(&mut thread.unloads, unloads) != unloads {
+            thread.known.clear();
+        }
+        if !has_launched && !thread.known.contains_key(&handle) {
+            return;
+        }
+        // SAFETY: the handle is new here only if it has just been launched.
+        let kernel =
+            thread.known.entry(handle).or_insert_with(|| unsafe { self.learn(driver, call, handle) });
+        if kernel.has_name {
+            call.writer().kept_facts(handle);
+        }
+        if has_launched
+            && wants_words
+            && let Some(parameters) =
+                references::parameters(call.arguments.memory, parameters, extra, kernel.layout(driver))
+        {
+            let targets = self.targets.lock();
+            let words: Vec<_> =
+                parameters.into_iter().flat_map(|bytes| targets.references_in(bytes)).collect();
+            drop(targets);
+            call.writer().fact(facts::KERNEL_WORDS, words);
+        }
+    }
+
+    /// Finds out which kind of handle it is, and sends its name.
+    ///
+    /// # Safety
+    /// The handle must be live.
+    unsafe fn learn(&self, driver: &Functions, call: &Call, handle: u64) -> Kernel {
+        let given = self.functions.lock().get(&handle).cloned();
+        // SAFETY: the caller vouches for the handle.
+        let name_of = |launched| unsafe { driver.kernel_name(launched) };
+        let (launched, name) = if given.is_none()
+            && let Some(name) = name_of(Launched::Kernel(handle))
+        {
+            (Launched::Kernel(handle), Some(name))
+        } else {
+            (Launched::Function(handle), name_of(Launched::Function(handle)).or(given.flatten()))
+        };
+        if let Some(name) = &name {
+            let mut facts = Facts::default();
+            facts.set(facts::KERNEL_NAME, name.as_str());
+            call.writer().keep_facts(handle, facts);
+        }
+        Kernel { handle: launched, has_name: name.is_some(), layout: None }
+    }
+}
+
+impl Kernel {
+    /// A kernel that has no parameters cannot be told from a driver that does not say.
+    fn layout(&mut self, driver: &Functions) -> Option<&[(u64, u64)]> {
+        if is_sanitized() {
+            return None;
+        }
+        // SAFETY: see `handle`.
+        let ask = || unsafe { driver.kernel_parameters(self.handle) };
+        Some(self.layout.get_or_insert_with(ask).as_slice()).filter(|layout| !layout.is_empty())
+    }
+}
+
+/// The only way to count a kernel's parameters is to ask for one too many, and compute-sanitizer
+/// would report that as an error of the program's.
+fn is_sanitized() -> bool {
+    static IS_SANITIZED: OnceBool = OnceBool::new();
+    IS_SANITIZED.get_or_init(|| {
+        std::env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with("NV_SANITIZER_"))
+    })
+}
+
+fn mapped_size(call: &cugltrace_format::Call) -> Option<u64> {
+    let resource = Some(call.resources()).filter(|resources| !resources.is_legacy)?.handles.first()?;
+    // SAFETY: the program has just made the same query.
+    unsafe { driver::get()?.mapped_pointer(*resource) }.map(|(_, size)| size)
+}

@@ -1,0 +1,110 @@
+//! What is recorded about CUDA calls besides their arguments: devices, memory, kernels and contents.
+//!
+//! A call is decoded only if its effect is one that is followed, since most are not.
+
+mod contents;
+mod driver;
+pub mod kernels;
+mod references;
+mod resources;
+
+use std::cell::RefCell;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cugltrace_driver::cuda::{Device, Functions};
+use cugltrace_format::names::cuda;
+use cugltrace_format::op::{Mode, Property};
+use cugltrace_format::{Effect, Facts, facts};
+
+use self::resources::{Object, Resources};
+use crate::address_space;
+use crate::call::Call;
+
+/// What a process has done with CUDA.
+#[derive(Default)]
+pub struct ProcessState {
+    pub resources: Resources,
+    pub kernels: kernels::ProcessState,
+    has_described_devices: AtomicBool,
+}
+
+impl ProcessState {
+    /// Gives the GL buffers that the call is about to map, if their contents are wanted.
+    pub fn before(&self, call: &Call) -> Vec<u32> {
+        let effect = call.effect();
+        if effect.is(Property::TakesAddressSpace) {
+            call.writer().facts(address_space::under_limit());
+        }
+        if !call.records_contents() {
+            return Vec::new();
+        }
+        if effect == Effect::Copy {
+            contents::send_host_side(call, Mode::Read);
+        } else if effect == Effect::Unmap {
+            contents::send_resources(&self.resources, call);
+        } else if effect == Effect::Map {
+            let buffer = |object| match object {
+                Object::Buffer { name } | Object::LegacyBuffer { name, .. } => Some(name),
+                Object::Image { .. } | Object::External => None,
+            };
+            return self
+                .resources
+                .named_by(&call.decode())
+                .filter_map(|(_, known)| buffer(known.object))
+                .collect();
+        }
+        Vec::new()
+    }
+
+    pub fn after(&self, launched: &RefCell<kernels::ThreadState>, call: &Call, result: u32) {
+        let (effect, has_succeeded) = (call.effect(), result == cuda::SUCCESS);
+        if result == cuda::ERROR_OUT_OF_MEMORY {
+            let mut facts = address_space::exhausted();
+            if let Some(free) = driver::get().and_then(Functions::free_memory) {
+                facts.set(facts::DEVICE_MEMORY_FREE, free);
+            }
+            call.writer().facts(facts);
+        }
+        if effect == Effect::Launch {
+            let wants_words = self.resources.has_ever_mapped();
+            return self.kernels.describe_launch(
+                &mut launched.borrow_mut(),
+                call,
+                has_succeeded,
+                wants_words,
+            );
+        }
+        self.kernels.follow_code(call, has_succeeded);
+        if !has_succeeded {
+            return;
+        }
+        if effect == Effect::Initialize && !self.has_described_devices.swap(true, Relaxed) {
+            let facts = driver::get().and_then(device_facts).unwrap_or_default();
+            call.writer().facts(facts);
+        }
+        if effect.is(Property::Interop) || matches!(effect, Effect::CreateView | Effect::DestroyView) {
+            let decoded = call.decode_with_outputs();
+            self.kernels.follow_targets(&decoded);
+            self.resources.follow(&decoded);
+        }
+        if call.records_contents() && effect == Effect::Copy {
+            contents::send_host_side(call, Mode::Write);
+        } else if call.records_contents() && effect == Effect::Map {
+            contents::send_resources(&self.resources, call);
+        }
+    }
+}
+
+fn device_facts(driver: &Functions) -> Option<Facts> {
+    let devices = driver.devices()?;
+    let lines = |line: fn(&Device) -> String| devices.iter().map(line).collect::<Vec<_>>().join("\n");
+    let mut facts = Facts::default();
+    if let Some(version) = driver.version() {
+        facts.set(facts::CUDA_VERSION, version);
+    }
+    facts.set(facts::CUDA_DEVICE_NAMES, lines(|device| device.name.clone()));
+    facts.set(facts::CUDA_DEVICE_UUIDS, lines(|device| facts::uuid(device.uuid)));
+    facts.set(facts::CUDA_DEVICE_MEMORY, devices.iter().map(|device| device.memory).collect::<Vec<_>>());
+    Some(facts)
+}

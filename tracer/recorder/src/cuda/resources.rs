@@ -1,0 +1,157 @@
+//! The graphics resources that a process has registered, and which of them are mapped.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use cugltrace_format::Call;
+use cugltrace_format::op::{ObjectKind, RegisterOp, ResourceOp};
+use rustc_hash::FxHashMap;
+
+use crate::lock::Lock;
+
+#[derive(Default)]
+pub struct Resources {
+    has_registered: AtomicBool,
+    has_ever_mapped: AtomicBool,
+    mapped: AtomicUsize,
+    /// By handle, or by GL name for the deprecated interface.
+    known: Lock<FxHashMap<u64, Resource>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Resource {
+    pub object: Object,
+    pub is_mapped: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Object {
+    Buffer {
+        name: u32,
+    },
+    /// The deprecated interface gives a buffer's address and size only when it maps it.
+    LegacyBuffer {
+        name: u32,
+        address: u64,
+        size: u64,
+    },
+    Image {
+        target: u32,
+    },
+    External,
+}
+
+impl Resources {
+    #[inline]
+    pub fn has_registered(&self) -> bool {
+        self.has_registered.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn has_ever_mapped(&self) -> bool {
+        self.has_ever_mapped.load(Relaxed)
+    }
+
+    /// Whether CUDA has any resource mapped.
+    #[inline]
+    pub fn has_mapping(&self) -> bool {
+        self.mapped.load(Relaxed) > 0
+    }
+
+    /// Those that a call names, with their handles.
+    pub fn named_by(&self, call: &Call) -> impl Iterator<Item = (u64, Resource)> {
+        call.resources().handles.iter().filter_map(|handle| Some((*handle, *self.known.lock().get(handle)?)))
+    }
+
+    /// Takes in a call that has succeeded.
+    pub fn follow(&self, call: &Call) {
+        let registered = match RegisterOp::of(call) {
+            Some(RegisterOp::Register { kind: ObjectKind::Buffer, name, .. })
+                if call.resources().is_legacy =>
+            {
+                Some(Object::LegacyBuffer { name, address: 0, size: 0 })
+            }
+            Some(RegisterOp::Register { kind: ObjectKind::Buffer, name, .. }) => {
+                Some(Object::Buffer { name })
+            }
+            Some(RegisterOp::Register { target, .. }) => Some(Object::Image { target }),
+            Some(RegisterOp::RegisterExternal { .. }) => Some(Object::External),
+            Some(RegisterOp::GlDevices { .. } | RegisterOp::InitGl) | None => None,
+        };
+        if let Some(object) = registered {
+            self.has_registered.store(true, Relaxed);
+            self.update(call, |_| Some(Resource { object, is_mapped: false }));
+        }
+        let Some(op) = ResourceOp::of(call) else { return };
+        match op {
+            ResourceOp::Unregister => self.update(call, |_| None),
+            ResourceOp::Map { pointer, size } => {
+                self.has_ever_mapped.store(true, Relaxed);
+                self.update(call, |resource| {
+                    let object = match (resource?.object, pointer.zip(size)) {
+                        (Object::LegacyBuffer { name, .. }, Some((address, size))) => {
+                            Object::LegacyBuffer { name, address, size }
+                        }
+                        (object, _) => object,
+                    };
+                    Some(Resource { object, is_mapped: true })
+                });
+            }
+            ResourceOp::Unmap => {
+                self.has_ever_mapped.store(true, Relaxed);
+                self.update(call, |resource| Some(Resource { is_mapped: false, ..resource? }));
+            }
+            ResourceOp::SetMapFlags { .. }
+            | ResourceOp::MappedPointer { .. }
+            | ResourceOp::MappedArray { .. }
+            | ResourceOp::MappedLevels { .. } => {}
+        }
+    }
+
+    /// Replaces, adds or removes each resource that a call names.
+    fn update(&self, call: &Call, change: impl Fn(Option<Resource>) -> Option<Resource>) {
+        let mut known = self.known.lock();
+        let mapped =
+            |resource: Option<Resource>| usize::from(resource.is_some_and(|resource| resource.is_mapped));
+        for &handle in call.resources().handles {
+            let old = known.remove(&handle);
+            let new = change(old);
+            self.mapped.store(self.mapped.load(Relaxed) + mapped(new) - mapped(old), Relaxed);
+            known.extend(new.map(|resource| (handle, resource)));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cugltrace_format::table::functions::*;
+    use cugltrace_format::{Function, Value};
+
+    use super::*;
+
+    fn call(function: &'static Function, args: &[u64]) -> Call {
+        Call::new(function, 0, args.iter().copied().map(Value::Number).collect())
+    }
+
+    #[test]
+    fn a_mapping_lasts_until_its_last_resource_is_unmapped_or_unregistered() {
+        let resources = Resources::default();
+        resources.follow(&call(&cuGraphicsGLRegisterBuffer, &[0x100, 1, 0]));
+        resources.follow(&call(&cuGraphicsGLRegisterBuffer, &[0x200, 2, 0]));
+        assert!(resources.has_registered() && !resources.has_ever_mapped());
+        resources.follow(&Call::new(&cuGraphicsMapResources, 0, vec![2.into(), vec![0x100, 0x200].into()]));
+        resources.follow(&Call::new(&cuGraphicsUnmapResources, 0, vec![1.into(), vec![0x100].into()]));
+        assert!(resources.has_mapping());
+        resources.follow(&call(&cuGraphicsUnregisterResource, &[0x200]));
+        assert!(!resources.has_mapping() && resources.has_ever_mapped());
+    }
+
+    #[test]
+    fn a_legacy_buffer_gets_its_address_from_the_map() {
+        let (resources, map) = (Resources::default(), call(&cuGLMapBufferObject_v2, &[0x7000, 64, 5]));
+        resources.follow(&call(&cuGLRegisterBufferObject, &[5]));
+        resources.follow(&map);
+        let objects: Vec<_> = resources.named_by(&map).map(|(_, resource)| resource.object).collect();
+        assert_eq!(objects, [Object::LegacyBuffer { name: 5, address: 0x7000, size: 64 }]);
+    }
+}

@@ -1,0 +1,106 @@
+//! A GL context, and the error that is kept for the program.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use cugltrace_driver::gl::{Current, Functions, Version};
+use cugltrace_format::names::gl;
+use cugltrace_format::table::Family;
+use cugltrace_format::{Facts, facts};
+use cugltrace_sys::{drivers, loader};
+
+/// Only the thread on which it is current holds one outside the process's table.
+pub struct Context {
+    functions: Functions,
+    /// The first error that the tracer has read and the program has not.
+    kept_error: AtomicU32,
+    /// Between `glBegin` and `glEnd`, asking anything is itself an error.
+    pub is_within_begin: AtomicBool,
+    version: Version,
+    pub has_fixed_function: bool,
+}
+
+impl Context {
+    /// Learns about the context that the function at `make_current` has just made current for the first time.
+    pub fn of_current(
+        family: Family,
+        make_current: usize,
+        is_querying: &Cell<bool>,
+    ) -> Option<(Self, Facts)> {
+        let find = match family {
+            Family::Egl => drivers::egl_get_proc_address(make_current),
+            Family::Glx => drivers::glx_get_proc_address(make_current),
+            Family::Gl | Family::Cuda => None,
+        };
+        // SAFETY: it gives the function of that name, in a library that the context keeps loaded.
+        let functions = find.map(|find| unsafe { Functions::load(|name| find(name.as_ptr())) });
+        loader::clear_dlerror();
+        let mut context = Self {
+            functions: functions?,
+            kept_error: AtomicU32::new(0),
+            is_within_begin: AtomicBool::new(false),
+            version: Version::default(),
+            has_fixed_function: false,
+        };
+        context.take_error();
+        let version = context.ask(is_querying, |gl| gl.string(gl::VERSION))?;
+        context.version = Version::parse(&version);
+
+        let mut facts = Facts::default();
+        facts.set(facts::GL_VERSION, version);
+        let profile = context.ask(is_querying, |gl| {
+            facts.set(facts::GL_VENDOR, gl.string(gl::VENDOR)?);
+            facts.set(facts::GL_RENDERER, gl.string(gl::RENDERER)?);
+            if let Some(uuid) = gl.device_uuid() {
+                facts.set(facts::GL_DEVICE_UUID, facts::uuid(uuid));
+            }
+            gl.profile()
+        });
+        if let Some(profile) = profile {
+            facts.set(facts::GL_PROFILE, u64::from(profile));
+        }
+        let is_core = profile.is_some_and(|profile| profile & gl::CONTEXT_CORE_PROFILE_BIT != 0);
+        context.has_fixed_function = !context.version.is_es && !is_core;
+        Some((context, facts))
+    }
+
+    /// Reads the driver's error, and keeps it for the program.
+    #[inline]
+    pub fn take_error(&self) -> u32 {
+        if self.is_within_begin.load(Relaxed) {
+            return 0;
+        }
+        // SAFETY: it takes nothing.
+        let error = unsafe { self.functions.glGetError() };
+        self.keep_error(error);
+        error
+    }
+
+    #[inline]
+    pub fn keep_error(&self, error: u32) {
+        if error != 0 && self.kept_error.load(Relaxed) == 0 {
+            self.kept_error.store(error, Relaxed);
+        }
+    }
+
+    pub fn give_back_error(&self) -> Option<u32> {
+        let error = self.kept_error.load(Relaxed);
+        (error != 0 && !self.is_within_begin.load(Relaxed)).then(|| self.kept_error.swap(0, Relaxed))
+    }
+
+    /// Runs queries, and hides from the program any error or debug message that they cause. The
+    /// program's own error must have been taken.
+    pub fn ask<T>(&self, is_querying: &Cell<bool>, queries: impl FnOnce(Current) -> Option<T>) -> Option<T> {
+        if self.is_within_begin.load(Relaxed) {
+            return None;
+        }
+        is_querying.set(true);
+        // SAFETY: the context is this thread's.
+        let answer = queries(unsafe { Current::with_version(&self.functions, self.version) });
+        // SAFETY: it takes nothing.
+        unsafe { self.functions.glGetError() };
+        is_querying.set(false);
+        answer
+    }
+}

@@ -1,0 +1,36 @@
+//! Records a program's calls from inside it. `tracer/preload` holds the entry points that lead here.
+//!
+//! | layer | modules | job |
+//! |---|---|---|
+//! | entry | [`lookup`], [`hook`] | hand out hooks, and find the real function behind each |
+//! | calls | `trace`, [`watched`] | what happens around a recorded call, and around one that is only followed |
+//! | owners | `thread`, `process` | join the recording, and own the state of the layer below |
+//! | features | `gl`, `cuda`, `sites`, `python`, `simulator`, `address_space` | what is recorded besides arguments |
+//! | output | `call`, `blobs`, `writer` | turn it into records in the thread's ring |
+//!
+//! Imports point down this table, and `gl` and `cuda` do not know each other.
+//!
+//! The recorder is a guest. It loads nothing, starts no thread, keeps no descriptor, and records nothing
+//! until the first traced call.
+//!
+//! The program may fork while another thread is anywhere in here. So no static holds a lock or makes
+//! a thread wait: locks live in the `Process`, which a child does not inherit.
+
+#![allow(unsafe_code, reason = "this library is the edge between a C program and its drivers")]
+
+mod address_space;
+mod blobs;
+mod call;
+mod cuda;
+mod gl;
+pub mod hook;
+mod lock;
+pub mod lookup;
+mod process;
+mod python;
+mod simulator;
+mod sites;
+mod thread;
+mod trace;
+pub mod watched;
+mod writer;

@@ -1,0 +1,118 @@
+//! Gives the program hooks when it looks functions up by name.
+
+use std::ffi::{CStr, c_char};
+
+use cugltrace_driver::cuda::variants::{Request, SECOND_GET_PROC_ADDRESS};
+use cugltrace_format::table::Family;
+use cugltrace_sys::{interpose, module};
+
+use crate::call::Pending;
+use crate::hook::Hook;
+use crate::thread::{self, Thread};
+
+/// The hooks that a library has entry points for.
+pub trait Hooks {
+    /// Those that may be of `family`.
+    fn of(family: Family) -> impl Iterator<Item = &'static Hook>;
+
+    /// The hook for the symbol `name`. It takes no lock and allocates nothing, as `dlsym`'s callers need.
+    fn named(name: &CStr) -> Option<&'static Hook> {
+        Self::of(Family::by_prefix(name.to_bytes())?).find(|hook| hook.name() == name)
+    }
+}
+
+/// Answers the program's `dlsym` with the hooks of `H`.
+pub struct Symbols<H>(H);
+
+impl<H: Hooks> interpose::Hooks for Symbols<H> {
+    fn has(name: &CStr) -> bool {
+        H::named(name).is_some()
+    }
+
+    unsafe fn substitute(name: &CStr, real: usize, caller: usize) -> usize {
+        // SAFETY: the caller vouches that `real` has the hook's name.
+        H::named(name).map_or(real, |hook| unsafe { offer(hook, real, caller) })
+    }
+}
+
+/// `eglGetProcAddress` and `glXGetProcAddress`. Programs use either for any context.
+///
+/// # Safety
+/// The call must be to one of them.
+pub unsafe fn gl_address<H: Hooks>(call: &Pending) -> u64 {
+    let (found, name) = (call.proceed(), call.words()[0] as *const c_char);
+    if found == 0 || name.is_null() {
+        return found;
+    }
+    // SAFETY: the driver has just read the name, and found that function.
+    unsafe {
+        // Both make up an address for any name at all.
+        let hook = H::named(CStr::from_ptr(name)).filter(|hook| !hook.is_cuda());
+        hook.map_or(found, |hook| offer(hook, found as usize, call.frame().return_address()) as u64)
+    }
+}
+
+/// `cuGetProcAddress`
+///
+/// # Safety
+/// The call must be to one of its two versions.
+pub unsafe fn cuda_address<H: Hooks>(call: &Pending) -> u64 {
+    let (result, words) = (call.proceed(), call.words());
+    let (name, found) = (words[0] as *const c_char, words[1] as *mut usize);
+    let request = Request { version: words[2] as u32, flags: words[3] };
+    // SAFETY: the driver has just read the name and written the address. A second request's outputs are locals.
+    unsafe {
+        let gives_same_address = |other: Request| {
+            let (mut address, mut status) = (0usize, 0u32);
+            let again = [
+                words[0],
+                &raw mut address as u64,
+                other.version.into(),
+                other.flags,
+                &raw mut status as u64,
+            ];
+            call.proceed_with(&again[..words.len()]) == 0 && address == *found
+        };
+        if result == 0
+            && *found != 0
+            && let Some(Some(hook)) =
+                thread::guarded(|| cuda_hook::<H>(CStr::from_ptr(name), request, gives_same_address))
+        {
+            *found = offer(hook, *found, call.frame().return_address());
+        }
+    }
+    result
+}
+
+/// The hook for whichever variant of `name` the driver has answered `request` with.
+fn cuda_hook<H: Hooks>(
+    name: &CStr,
+    request: Request,
+    gives_same_address: impl FnMut(Request) -> bool,
+) -> Option<&'static Hook> {
+    if name == c"cuGetProcAddress" && request.version >= SECOND_GET_PROC_ADDRESS {
+        return H::named(c"cuGetProcAddress_v2");
+    }
+    let base_name = name.to_str().ok()?;
+    let traced = H::of(Family::Cuda).filter_map(Hook::function);
+    let variants: Vec<_> = traced.filter(|function| function.base_name() == base_name).collect();
+    let Some(newest) = variants.iter().map(|variant| variant.since).max() else { return H::named(name) };
+    let variant = request.identify(variants, gives_same_address);
+    if variant.is_none() && request.version > newest {
+        let version = request.version;
+        Thread::remark(format!(
+            "{base_name} of CUDA version {version} is newer than this tracer, and is not recorded"
+        ));
+    }
+    let id = variant?.id;
+    H::of(Family::Cuda).find(|hook| hook.function().is_some_and(|function| function.id == id))
+}
+
+/// What `caller` gets in place of `real`.
+///
+/// # Safety
+/// `real` must be the function that the hook stands for.
+unsafe fn offer(hook: &Hook, real: usize, caller: usize) -> usize {
+    // SAFETY: the caller vouches for `real`.
+    if module::is_ours(real) || interpose::is_driver(caller) { real } else { unsafe { hook.wrap(real) } }
+}

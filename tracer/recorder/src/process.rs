@@ -1,0 +1,115 @@
+//! What the recorder knows about this process.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cugltrace_channel::{Channel, Header, Producer, VARIABLE};
+use cugltrace_format::{Record, record};
+use cugltrace_sys::fork::PerProcess;
+use cugltrace_sys::{faults, process};
+use once_cell::race::OnceBox;
+
+use crate::blobs::KnownBlobs;
+use crate::lock::Lock;
+use crate::simulator::Simulator;
+use crate::{cuda, gl};
+
+pub struct Process {
+    pub header: &'static Header,
+    pub simulator: Option<Simulator>,
+    pub gl: gl::ProcessState,
+    pub cuda: cuda::ProcessState,
+    /// There are none unless contents are recorded.
+    pub blobs: Option<Lock<KnownBlobs>>,
+    channel: &'static Channel,
+    /// Its number in the trace, once it has been announced.
+    number: OnceLock<u32>,
+    /// The rings of threads that have ended.
+    spare_rings: Lock<Vec<Producer>>,
+    has_lost_thread: AtomicBool,
+}
+
+impl Process {
+    /// This process, unless nothing is recording it.
+    pub fn get() -> Option<&'static Self> {
+        static PROCESS: PerProcess<Option<Process>> = PerProcess::new(|| channel().map(Process::new));
+        PROCESS.get().as_ref()
+    }
+
+    fn new(channel: &'static Channel) -> Self {
+        Self {
+            header: channel.header(),
+            simulator: Simulator::find(),
+            gl: gl::ProcessState::default(),
+            cuda: cuda::ProcessState::default(),
+            blobs: (channel.header().contents.load(Relaxed) != 0).then(Lock::default),
+            channel,
+            number: OnceLock::new(),
+            spare_rings: Lock::default(),
+            has_lost_thread: AtomicBool::new(false),
+        }
+    }
+
+    /// Whether calls need no more attention. A simulated driver must hear of them even after the recording.
+    #[inline]
+    pub fn is_done(&self) -> bool {
+        self.header.is_closed() && self.simulator.is_none()
+    }
+
+    /// A ring for a new thread, and the process's number.
+    pub fn take_ring(&self) -> Option<(Producer, u32)> {
+        let spare = self.spare_rings.lock().pop();
+        let Some(mut ring) = spare.or_else(|| self.channel.claim()) else {
+            self.lose_thread();
+            return None;
+        };
+        let number = *self.number.get_or_init(|| self.announce(&mut ring));
+        Some((ring, number))
+    }
+
+    pub fn return_ring(&self, ring: Producer) {
+        self.spare_rings.lock().push(ring);
+    }
+
+    /// Has the launcher mark a gap.
+    pub fn lose_thread(&self) {
+        if !self.has_lost_thread.swap(true, Relaxed) {
+            self.header.lost_threads.fetch_add(1, Relaxed);
+        }
+    }
+
+    fn announce(&self, ring: &mut Producer) -> u32 {
+        let process = self.header.processes.fetch_add(1, Relaxed);
+        let mut bytes = Vec::new();
+        Record::Process(record::Process {
+            process,
+            pid: std::process::id(),
+            parent_pid: process::parent_id(),
+            pointer_bits: usize::BITS,
+            executable: process::executable(),
+            command: process::command(),
+        })
+        .encode(&mut bytes);
+        ring.order();
+        ring.write(&bytes);
+        process
+    }
+}
+
+fn channel() -> Option<&'static Channel> {
+    static CHANNEL: OnceBox<Option<&Channel>> = OnceBox::new();
+    *CHANNEL.get_or_init(|| Box::new(join()))
+}
+
+/// Threads that make their first calls together each do this, and one's channel is kept.
+fn join() -> Option<&'static Channel> {
+    static IS_QUIET: AtomicBool = AtomicBool::new(false);
+    let channel: &Channel = Box::leak(Box::new(Channel::join(&process::variable(VARIABLE)?)?));
+    if !IS_QUIET.swap(true, Relaxed) {
+        // This library has its own copy of the standard library, so the program's hook is untouched.
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    faults::watch(channel.header());
+    Some(channel)
+}

@@ -1,0 +1,261 @@
+//! One traced call: what is sent before the real function runs, and what after.
+//!
+//! [`any_call`] can record every call. [`state_call`] and [`launch`] send the same records for the two
+//! commonest kinds, at a fraction of the cost, and hand anything unusual over to it.
+
+use cugltrace_capture::Arguments;
+use cugltrace_format::op::Property;
+use cugltrace_format::{Api, Effect, Function, Scalar, short};
+
+use crate::call::{Call, Pending};
+use crate::sites::Wanted;
+use crate::thread::Thread;
+use crate::writer::Outcome;
+use crate::{gl, watched};
+
+/// A function of the table, with what can be worked out about it at compile time.
+pub struct Traced {
+    pub(crate) function: &'static Function,
+    api: Api,
+    /// It takes only numbers.
+    is_short: bool,
+    /// It only sets state of the calling thread's own GL context. Most calls are of this kind.
+    is_local: bool,
+    /// It is both of those, and returns nothing.
+    pub(crate) is_state_call: bool,
+    /// It launches a kernel, and takes only numbers, of which the kernel is the first.
+    pub(crate) is_short_launch: bool,
+    /// It has a parameter whose bytes are recorded as contents.
+    has_data: bool,
+    site: Wanted,
+}
+
+impl Traced {
+    pub(crate) const fn new(function: &'static Function) -> Self {
+        let is_local = function.effect.is(Property::SetsState);
+        let site = Wanted::of(function);
+        let is_short = short::fits(function);
+        let is_state_call = is_short && is_local && function.returns.is_none();
+        let is_short_launch = is_short && matches!(function.effect, Effect::Launch);
+        let has_data = gl::contents::has_data(function);
+        Self {
+            function,
+            api: function.api(),
+            is_short,
+            is_local,
+            is_state_call,
+            is_short_launch,
+            has_data,
+            site,
+        }
+    }
+}
+
+/// Records a call that is short and local.
+#[inline(always)]
+pub fn state_call(traced: &Traced, pending: &Pending) -> u64 {
+    let Some(thread) = Thread::known().filter(|thread| thread.process.simulator.is_none()) else {
+        return any_call(traced, pending);
+    };
+    let Some(_in_call) = thread.enter(pending.frame()) else { return pending.proceed() };
+    let earlier_error = thread.gl.take_error();
+    if let Some(mut writer) = thread.writer_if_usable() {
+        writer.enter_short(traced.function.id, 0, pending.words());
+    }
+    if earlier_error != 0 {
+        guard_rarely(thread, &|| thread.writer().earlier_gl_error(earlier_error));
+    }
+    let returned = pending.proceed();
+    if thread.is_in(pending.frame()) {
+        let result = thread.gl.error_of_call();
+        if result != 0 {
+            guard_rarely(thread, &|| report_failure(thread, pending, false));
+        }
+        if let Some(mut writer) = thread.writer_if_usable() {
+            writer.leave_short(0, Outcome { result, returned: None });
+        }
+    }
+    returned
+}
+
+/// Records a launch in a process that shares nothing yet. So much of the driver runs
+/// between two launches that each finds the caches cold, and its cost is the code that it touches.
+#[inline(never)]
+pub fn launch(traced: &Traced, pending: &Pending) -> u64 {
+    let Some(thread) = Thread::known().filter(|thread| !thread.process.cuda.resources.has_registered())
+    else {
+        return any_call(traced, pending);
+    };
+    let Some(_in_call) = thread.enter(pending.frame()) else { return pending.proceed() };
+    if let Some(mut writer) = thread.writer_if_usable() {
+        let time = writer.now();
+        writer.enter_short(traced.function.id, time, pending.words());
+    }
+    let (returned, kernel) = (pending.proceed(), pending.words()[0]);
+    if !thread.is_in(pending.frame()) {
+        return returned;
+    }
+    let cuda = &thread.process.cuda;
+    if returned as u32 != 0
+        || cuda.resources.has_ever_mapped()
+        || !cuda.kernels.has_sent_name(&thread.kernels, kernel)
+    {
+        guard_rarely(thread, &|| {
+            after(thread, traced, &call_on(thread, traced, pending), pending, returned, false)
+        });
+    } else if let Some(mut writer) = thread.writer_if_usable() {
+        let time = writer.now();
+        writer.kept_facts(kernel);
+        writer.order();
+        writer.leave_short(time, Outcome { result: 0, returned: None });
+    }
+    returned
+}
+
+#[cold]
+#[inline(never)]
+fn guard_rarely(thread: &Thread, work: &dyn Fn()) {
+    thread.guard(work);
+}
+
+#[inline(never)]
+pub fn any_call(traced: &Traced, pending: &Pending) -> u64 {
+    let Some(thread) = Thread::current() else { return pending.proceed() };
+    let Some(_in_call) = thread.enter(pending.frame()) else { return pending.proceed() };
+    let call = call_on(thread, traced, pending);
+
+    let has_site = thread.guard(|| before(thread, traced, &call, pending)) == Some(true);
+    let returned = if traced.function.effect == Effect::DebugCallback {
+        // SAFETY: that is the function that has this effect.
+        unsafe { watched::set_debug_callback(thread, pending) }
+    } else if let (Api::Gl, Some(simulator)) = (traced.api, &thread.process.simulator)
+        && let error @ 1.. = simulator.refusal(&call.arguments)
+    {
+        thread.gl.raise(error);
+        0
+    } else {
+        pending.proceed()
+    };
+    if thread.is_in(pending.frame()) {
+        thread.guard(|| after(thread, traced, &call, pending, returned, has_site));
+    }
+    returned
+}
+
+#[inline(always)]
+fn call_on<'call>(thread: &'call Thread, traced: &Traced, pending: &Pending<'call>) -> Call<'call> {
+    let arguments = Arguments { function: traced.function, words: pending.words(), memory: pending.memory() };
+    Call { arguments, writer: &thread.writer, blobs: thread.blobs.as_ref(), decoded: &thread.decoded }
+}
+
+/// Everything is published now, so that a call that crashes is in the trace. Says whether its site is.
+#[inline(always)]
+fn before(thread: &Thread, traced: &Traced, call: &Call, pending: &Pending) -> bool {
+    let earlier_error = if traced.api == Api::Gl { thread.gl.take_error() } else { 0 };
+    let time = time(traced, thread);
+    if traced.is_short {
+        thread.writer().enter_short(traced.function.id, time, pending.words());
+    } else {
+        thread.writer().enter_with_pointers(&call.arguments, time);
+    }
+    if earlier_error != 0 {
+        thread.writer().earlier_gl_error(earlier_error);
+    }
+    if traced.is_local {
+        return false;
+    }
+    let cuda = &thread.process.cuda;
+    let has_site = match traced.site {
+        Wanted::Always => true,
+        Wanted::OnceShared => cuda.resources.has_registered(),
+        Wanted::WhileMapped => cuda.resources.has_mapping(),
+        Wanted::OnFailure => false,
+    };
+    if has_site {
+        send_site(thread, pending);
+    }
+    match traced.api {
+        Api::Gl => gl::before(&thread.gl, call, traced.has_data, cuda.resources.has_mapping()),
+        Api::Window => {}
+        Api::Cuda => {
+            for buffer in cuda.before(call) {
+                gl::contents::send_whole_mapping(&thread.gl, call, buffer);
+            }
+        }
+    }
+    has_site
+}
+
+#[inline(always)]
+fn after(thread: &Thread, traced: &Traced, call: &Call, pending: &Pending, word: u64, has_site: bool) {
+    let (process, function) = (thread.process, traced.function);
+    let result = match traced.api {
+        Api::Gl if traced.is_local => thread.gl.error_of_call(),
+        Api::Gl => gl::after(&thread.gl, call, traced.has_data),
+        Api::Window => thread.gl.after_window_call(&process.gl, call, pending.real(), word),
+        Api::Cuda => {
+            process.cuda.after(&thread.kernels, call, word as u32);
+            word as u32
+        }
+    };
+    if let (Api::Gl | Api::Window, Some(simulator)) = (traced.api, &process.simulator) {
+        simulator.report(&call.arguments, word, result);
+    }
+    if result != 0 && function.is_failure(result) {
+        report_failure(thread, pending, has_site);
+    }
+    let returns_value = !matches!(function.returns, None | Some(Scalar::Status | Scalar::Success));
+    let (time, outcome) = (time(traced, thread), Outcome { result, returned: returns_value.then_some(word) });
+    let mut writer = thread.writer();
+    // A call that only sets its own context's state may as well end where it began.
+    if !traced.is_local {
+        writer.order();
+    }
+    if traced.is_short || result != 0 {
+        writer.leave_short(time, outcome);
+    } else {
+        writer.leave_with_outputs(&call.arguments, time, outcome);
+    }
+}
+
+fn send_site(thread: &Thread, pending: &Pending) {
+    thread.sites.borrow_mut().send(&mut thread.writer(), pending.frame(), pending.memory());
+}
+
+fn report_failure(thread: &Thread, pending: &Pending, has_site: bool) {
+    if !has_site {
+        send_site(thread, pending);
+    }
+    thread.writer().failed();
+}
+
+/// Reading the clock would cost a GL call more than all the rest.
+#[inline(always)]
+fn time(traced: &Traced, thread: &Thread) -> u64 {
+    if traced.api == Api::Gl { 0 } else { thread.writer().now() }
+}
+
+#[cfg(test)]
+mod tests {
+    use cugltrace_format::Type;
+
+    use super::*;
+
+    #[test]
+    fn every_short_launch_takes_its_kernel_first() {
+        let launches: Vec<_> =
+            Function::all().filter(|function| Traced::new(function).is_short_launch).collect();
+        assert!(!launches.is_empty());
+        for function in launches {
+            assert!(matches!(function.parameters[0].ty, Type::Scalar(Scalar::Kernel)), "{}", function.name);
+        }
+    }
+
+    #[test]
+    fn only_gl_calls_are_taken_for_state_calls() {
+        let apis = Function::all().map(Traced::new).filter(|traced| traced.is_local).map(|traced| traced.api);
+        let mut apis: Vec<_> = apis.collect();
+        apis.dedup();
+        assert_eq!(apis, [Api::Gl]);
+    }
+}
