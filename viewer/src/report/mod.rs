@@ -111,7 +111,7 @@ impl Plan {
     }
 
     /// Writes the page from the same trace, opened again. `name` is its title if the trace has no
-    /// command. Gives a sentence for each identity that was left out.
+    /// command. Gives a sentence for each thing that was left out.
     pub fn write(
         mut self,
         mut reader: Reader<impl Read>,
