@@ -1,5 +1,7 @@
 //! Where the bytes of a copy, a fill or an array lie.
 
+use std::ops::Range;
+
 use crate::names::cuda;
 
 /// Some memory, as a call names it.
@@ -67,6 +69,23 @@ impl ByteRegion {
     pub fn row_offsets(self) -> impl Iterator<Item = u64> {
         let [_, rows, slices] = self.extent;
         (0..slices).flat_map(move |slice| (0..rows).map(move |row| self.row_offset(row, slice)))
+    }
+
+    /// The bytes of each row.
+    pub fn row_ranges(self) -> impl Iterator<Item = Range<u64>> {
+        self.row_offsets().map(move |start| start..start.saturating_add(self.extent[0]))
+    }
+
+    /// From its first byte to its last.
+    pub fn range(&self) -> Range<u64> {
+        let start = self.row_offset(0, 0);
+        start..self.span().max(start)
+    }
+
+    /// The same box, from an address that is `offset` bytes earlier.
+    pub fn after(mut self, offset: u64) -> Self {
+        self.origin[0] = self.origin[0].saturating_add(offset);
+        self
     }
 
     /// The distance from the place's address to the end of the box.

@@ -3,6 +3,16 @@
 //! A [`Record`] is what the file stores; entering and returning from a call are two records. An
 //! [`Entry`] is what consumers read: the records of one call joined into a [`Call`].
 //! `docs/format.md` specifies the bytes.
+//!
+//! | module | job |
+//! |---|---|
+//! | `file`, `jsonl` | trace files, and JSON lines (feature `files`) |
+//! | [`spell`], [`runtime`] | functions, results and sites for people; the CUDA runtime's names |
+//! | [`op`] | what a call means: its effect, properties and typed arguments |
+//! | [`geometry`], [`pixels`] | where the bytes of a copy, an array or a pixel transfer lie |
+//! | [`table`], [`names`] | the traced functions and their types; GL's and CUDA's constants |
+//! | [`record`], [`short`], [`facts`] | the records; a fast encoder of the commonest; the keys of facts |
+//! | [`wire`], [`limits`] | how a record's bytes are written and read, and the most that a trace may hold |
 
 mod call;
 pub mod facts;

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use crate::names::cuda;
 use crate::record::Site;
-use crate::table::functions;
+use crate::table::{Parameter, functions};
 use crate::{Effect, Function};
 
 /// A function of the runtime.
@@ -185,6 +185,11 @@ impl RuntimeFunction {
             FUNCTIONS.iter().flat_map(|row| row.driver.iter().map(move |driver| (driver.name, row))).collect()
         });
         BY_DRIVER_NAME.get(function.name.trim_end_matches("_ptsz").trim_end_matches("_ptds")).copied()
+    }
+
+    /// Whether it takes this parameter of the driver's function as it is.
+    pub fn takes(&self, parameter: &Parameter) -> bool {
+        self.arguments != Arguments::Converted && self.arguments != Arguments::Without(parameter.name)
     }
 }
 

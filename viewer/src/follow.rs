@@ -1,8 +1,8 @@
-//! Walks a trace beside the model.
+//! What the viewer adds to a walk through a trace: names for handles, and the calls' recorded order.
 
 use std::collections::BTreeMap;
 
-use cugltrace_format::Effect;
+use cugltrace_format::op::Property;
 use cugltrace_model::{CallStep, Model, Scene};
 use rustc_hash::FxHashMap;
 
@@ -36,12 +36,8 @@ impl Follower {
         step: &mut CallStep,
         look: impl FnOnce(&Scene, &mut HandleNames) -> T,
     ) -> T {
-        use Effect::*;
         let call = step.call;
-        let ends_something = matches!(
-            call.function.effect,
-            Delete | Free | FreeHost | UnmapMemory | DestroyArray | DestroyStream
-        );
+        let ends_something = call.function.effect.is(Property::EndsHandle);
         let handles = self.handles.entry(call.process).or_default();
         handles.note_outputs(call);
         step.apply(call.result.filter(|_| !ends_something));

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use cugltrace_format::op::{Property, StreamHandle};
+use cugltrace_format::table::Parameter;
 use cugltrace_format::{Call, Effect, Scalar};
 use cugltrace_model::Scene;
 use cugltrace_model::sharing::ResourceId;
@@ -59,27 +61,28 @@ impl HandleNames {
     /// Gives new names to the handles that `call` made, since drivers reuse their values.
     #[inline]
     pub(crate) fn note_outputs(&mut self, call: &Call) {
-        use Effect::*;
-        let effect = call.function.effect;
-        let is_new =
-            matches!(effect, CreateGlContext | GlOrdering | CreateCudaContext | Register | RegisterExternal)
-                || matches!(effect, CreateStream | CreateEvent | EndCapture | InstantiateGraph)
-                || matches!(effect, Allocate | CreateArray | CreateView | LoadCode);
-        if !is_new || !call.succeeded() {
+        if !call.function.effect.is(Property::MakesHandle) || !call.succeeded() {
             return;
         }
         let outputs = call.parameters().filter(|(parameter, _)| parameter.ty.is_output());
         let outputs = outputs.map(|(parameter, value)| (parameter.ty.scalar(), value));
         for (scalar, value) in outputs.chain([(call.function.returns, &call.returned)]) {
-            if let Some((class, word)) = scalar.and_then(|scalar| class_of(scalar, "")).zip(value.number()) {
+            if let Some((class, word)) = scalar.and_then(|scalar| class_of(scalar, None)).zip(value.number())
+            {
                 self.rename(class, word);
             }
         }
     }
 
-    /// The name of `word`, the value of the parameter or field `holder`, if it is a handle.
-    pub(crate) fn name(&mut self, scene: &Scene, scalar: Scalar, holder: &str, word: u64) -> Option<Name> {
-        let class = class_of(scalar, holder).filter(|_| word != 0)?;
+    /// The name of `word`, if it is a handle. Fields and return values have no `parameter`.
+    pub(crate) fn name(
+        &mut self,
+        scene: &Scene,
+        scalar: Scalar,
+        parameter: Option<&Parameter>,
+        word: u64,
+    ) -> Option<Name> {
+        let class = class_of(scalar, parameter).filter(|_| word != 0)?;
         let memory = &scene.cuda.memory;
         let within = |id: Option<ResourceId>, suffix| {
             Some(Name { class: "resource", number: scene.sharing.resources.get(id?)?.number, suffix })
@@ -106,8 +109,7 @@ impl HandleNames {
                 let id = scene.sharing.resources.with_handle(false, word);
                 within(id, Suffix::Offset(0))
             }
-            // These two are constants.
-            Scalar::Stream if word <= 2 => None,
+            Scalar::Stream if matches!(word, StreamHandle::LEGACY | StreamHandle::PER_THREAD) => None,
             _ => Some(self.whole(class, word)),
         }
     }
@@ -117,13 +119,18 @@ impl HandleNames {
         for (parameter, value) in scene.call.parameters() {
             let Some(scalar) = parameter.ty.scalar() else { continue };
             for &word in value.numbers() {
-                self.name(scene, scalar, parameter.name, word);
+                self.name(scene, scalar, Some(parameter), word);
             }
         }
     }
 
-    /// The name of a handle that has been seen before.
-    pub(crate) fn known(&self, class: &'static str, word: u64) -> Option<Name> {
+    /// The name of a surface or texture object that has been seen before.
+    pub(crate) fn known_view(&self, word: u64) -> Option<Name> {
+        let views = [Scalar::SurfaceObject, Scalar::TextureObject];
+        views.into_iter().find_map(|scalar| self.known(class_of(scalar, None)?, word))
+    }
+
+    fn known(&self, class: &'static str, word: u64) -> Option<Name> {
         self.named.get(&(class, word)).map(|&(number, _)| Name { class, number, suffix: Suffix::Offset(0) })
     }
 
@@ -144,28 +151,8 @@ impl HandleNames {
     }
 }
 
-/// What handles of this type are called, if it is a type of handle.
+/// What a handle of this type is called, if it is one. A `parameter` that holds it can say more than its type.
 #[inline]
-pub(crate) fn class_of(scalar: Scalar, holder: &str) -> Option<&'static str> {
-    Some(match (scalar, holder) {
-        (Scalar::GlContext, _) => "glContext",
-        (Scalar::Sync, _) => "fence",
-        (Scalar::Context, _) => "context",
-        (Scalar::Stream, _) => "stream",
-        (Scalar::Event, _) => "event",
-        (Scalar::Graph, _) => "graph",
-        (Scalar::GraphExecutable, _) => "executable",
-        (Scalar::Module, _) => "module",
-        (Scalar::Kernel, _) => "kernel",
-        (Scalar::Resource, _) => "resource",
-        (Scalar::DevicePointer | Scalar::AnyPointer, _) => "memory",
-        (Scalar::Array, _) => "array",
-        (Scalar::MipmappedArray, _) => "levels",
-        (Scalar::SurfaceObject, _) => "surface",
-        (Scalar::TextureObject, _) => "textureObject",
-        (Scalar::Opaque, "display") => "display",
-        (Scalar::Opaque, "config" | "visual") => "config",
-        (Scalar::Opaque, "draw" | "read" | "surface") => "drawable",
-        _ => return None,
-    })
+pub(crate) fn class_of(scalar: Scalar, parameter: Option<&Parameter>) -> Option<&'static str> {
+    parameter.map_or_else(|| scalar.handle()?.noun, Parameter::handle_noun)
 }

@@ -2,6 +2,14 @@
 //!
 //! Text from a trace is untrusted. It passes through [`printable`](cugltrace_format::names::printable)
 //! before it is shown.
+//!
+//! | module | job |
+//! |---|---|
+//! | [`findings`], [`replay`] | what lint and replay found |
+//! | [`dump`], [`info`], [`diff`], [`report`] | one command each; `report` is `view` |
+//! | `inventory`, `overview` | what one reading finds: the shared objects, and the totals |
+//! | `text`, `notes`, `style` | one call as text, and colour and columns |
+//! | `follow`, `handles`, `objects` | names for a call's handles, and the objects that it uses |
 
 pub mod diff;
 pub mod dump;

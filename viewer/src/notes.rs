@@ -30,8 +30,8 @@ fn fact(scene: &Scene, handles: &mut HandleNames, key: &str, value: &Value) -> O
         facts::KERNEL_NAME => return None,
         facts::KERNEL_WORDS => {
             let name = |word| {
-                let view = handles.known("surface", word).or(handles.known("textureObject", word));
-                handles.name(scene, Scalar::AnyPointer, "", word).or(view)
+                let view = handles.known_view(word);
+                handles.name(scene, Scalar::AnyPointer, None, word).or(view)
             };
             let names: Vec<_> =
                 scene.call.kernel_words().filter_map(name).map(|name| name.to_string()).collect();

@@ -1,7 +1,7 @@
 //! The buffers and images that a call names or uses, and the state that each is in.
 
-use cugltrace_format::names::cuda;
-use cugltrace_format::op::ObjectKind;
+use cugltrace_format::op::{MemoryOp, ObjectKind};
+use cugltrace_format::table::layouts::Layout;
 use cugltrace_format::{Api, Call, Effect, Scalar, facts};
 use cugltrace_model::gl::{Object, ObjectId, Role};
 use cugltrace_model::sharing::{Resource, ResourceId, State};
@@ -105,15 +105,6 @@ impl ObjectKey {
     }
 }
 
-/// Whether a call can change objects that it does not name.
-pub(crate) fn may_change_any(call: &Call) -> bool {
-    use Effect::*;
-    matches!(
-        call.function.effect,
-        DestroyGlContext | Terminate | DestroyCudaContext | ReleasePrimary | ResetPrimary
-    )
-}
-
 /// Replaces `found` with the call's objects, each once.
 pub(crate) fn find_uses(scene: &Scene, found: &mut Vec<ObjectUse>) {
     /// Keeps the search for repeats from growing with the square of a long list.
@@ -145,10 +136,16 @@ pub(crate) fn find_uses(scene: &Scene, found: &mut Vec<ObjectUse>) {
                 add(ObjectKey::of_resource(scene, id), false);
             }
         }
-        let freed = call.number("pointer").filter(|_| call.function.effect == Effect::Free);
-        let region = freed.and_then(|address| scene.cuda.memory.region(address));
-        let array = call.number("array").and_then(|handle| scene.cuda.memory.array(handle));
-        let owner = region.and_then(|region| region.resource).or(array.and_then(|array| array.resource));
+        let memory = &scene.cuda.memory;
+        let owner = match MemoryOp::of(call) {
+            Some(MemoryOp::Free { pointer }) => memory.region(pointer).and_then(|region| region.resource),
+            // What a copy or a view does with an array is among the touches.
+            _ if call.function.effect == Effect::Copy || call.function.effect == Effect::CreateView => None,
+            _ => {
+                let array = call.handles().find(|handle| handle.scalar == Scalar::Array);
+                array.and_then(|array| memory.array(array.value)?.resource)
+            }
+        };
         if let Some(id) = owner.filter(|&id| scene.sharing.resources.get(id).is_some()) {
             add(ObjectKey::of_resource(scene, id), false);
         }
@@ -165,45 +162,26 @@ pub(crate) fn find_uses(scene: &Scene, found: &mut Vec<ObjectUse>) {
 /// The object that a number in the parameter at `position` names.
 #[inline]
 pub(crate) fn named_object(scene: &Scene, position: usize, scalar: Scalar, name: u64) -> Option<ObjectId> {
-    let beside = |position: usize| Some(scene.call.args.get(position)?.number()? as u32);
-    let kind = match scalar {
-        Scalar::Image => ObjectKind::of_image(beside(position + 1)?),
-        Scalar::Labelled => ObjectKind::identified_by(beside(position.checked_sub(1)?)?)?,
-        _ => ObjectKind::named_by(scalar)?,
-    };
+    let kind = ObjectKind::named_by(scene.call.resolve(position, scalar))?;
     let named = |group| scene.gl.objects.named(group, kind, name as u32);
     match scene.gl_context() {
         Some(context) => named(context.group),
         // The program most likely meant another thread's object.
-        None if scene.call.function.api() == Api::Cuda => scene.gl.contexts().find_map(|c| named(c.group)),
+        None if scene.call.function.api() == Api::Cuda => {
+            scene.gl.contexts().find_map(|context| named(context.group))
+        }
         None => None,
     }
 }
 
-/// What a structure's field holds, where that depends on another field.
-pub(crate) fn field_scalar(call: &Call, scalar: Scalar) -> Scalar {
-    match (
-        scalar,
-        (scalar == Scalar::Viewed).then(|| call.field("resType")).flatten().map(|kind| kind as u32),
-    ) {
-        (Scalar::Viewed, Some(cuda::RESOURCE_TYPE_ARRAY)) => Scalar::Array,
-        (Scalar::Viewed, Some(cuda::RESOURCE_TYPE_MIPMAPPED_ARRAY)) => Scalar::MipmappedArray,
-        (Scalar::Viewed, _) => Scalar::DevicePointer,
-        _ => scalar,
-    }
-}
-
-/// Whether a field of a copy belongs to a kind of memory that its side is not, and so may hold anything.
-pub(crate) fn is_unused_field(call: &Call, field: &str) -> bool {
-    let (kind, suffix) = match field.split_at_checked(3) {
-        Some(("src", suffix)) => (call.field("srcMemoryType"), suffix),
-        Some(("dst", suffix)) => (call.field("dstMemoryType"), suffix),
-        _ => return false,
-    };
-    match (suffix, kind.unwrap_or(0) as u32) {
-        ("Host", kind) => kind != cuda::MEMORYTYPE_HOST,
-        ("Device", kind) => kind != cuda::MEMORYTYPE_DEVICE && kind != cuda::MEMORYTYPE_UNIFIED,
-        ("Array", kind) => kind != cuda::MEMORYTYPE_ARRAY,
-        _ => false,
-    }
+/// A structure's fields with what each holds, but for those of a copy that its memory types do not select.
+pub(crate) fn used_fields<'a>(
+    call: &'a Call,
+    layout: &'static Layout,
+    words: &'a [u64],
+) -> impl Iterator<Item = (&'static str, Scalar, u64)> + 'a {
+    let fields = layout.fields.iter().zip(words);
+    let used =
+        fields.filter(|(field, _)| call.copy_field(field.name).is_none_or(|(_, is_selected)| is_selected));
+    used.map(|(field, &word)| (field.name, call.resolve(0, field.scalar), word))
 }

@@ -5,21 +5,24 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use cugltrace_format::names::{printable, symbols};
+use cugltrace_format::op::StreamHandle;
 use cugltrace_format::record::Site;
 use cugltrace_format::table::layouts::Layout;
-use cugltrace_format::table::{Parameter, Word};
-use cugltrace_format::{Api, Call, Effect, Scalar, Value, facts, runtime, spell};
+use cugltrace_format::table::{Length, Parameter, Word};
+use cugltrace_format::{Api, Call, Effect, Scalar, Type, Value, facts, runtime, spell};
 use cugltrace_model::Scene;
 use rustc_hash::FxHashMap;
 
 use crate::handles::{HandleNames, class_of};
 use crate::notes;
-use crate::objects::{field_scalar, is_unused_field, named_object};
+use crate::objects::{named_object, used_fields};
 use crate::style::{BAD, Colour, QUIET, STRONG};
 
 /// A longer list is cut. JSON lines have all of it.
 const MOST_ELEMENTS: usize = 32;
 const MOST_REMEMBERED: usize = 4096;
+/// `GL_NEVER`. A texture parameter below it is a plain number.
+const FIRST_ENUMERANT: i32 = 0x200;
 
 /// The parts of one call's text, each printable and on one line. It is reused from call to call.
 #[derive(Default)]
@@ -65,7 +68,7 @@ impl CallText {
         self.code.push(')');
         if let Some(word) = call.returned.number() {
             self.code.push_str(" = ");
-            self.number(scene, handles, call.function.returns, "", word);
+            self.number(scene, handles, call.function.returns, None, word);
         }
 
         if !call.succeeded() {
@@ -135,7 +138,7 @@ impl CallText {
         self.code.push_str(&own_name(scene.call, parameter.name));
         self.code.push_str(if parameter.ty.is_output() && value.is_captured() { "=&" } else { "=" });
         let element = |text: &mut Self, handles: &mut HandleNames, word| {
-            text.number(scene, handles, scalar, parameter.name, word);
+            text.number(scene, handles, scalar, Some(parameter), word);
             let object = scalar.and_then(|scalar| named_object(scene, position, scalar, word));
             let label = object.and_then(|id| scene.gl.objects[id].label.as_deref());
             if let Some(label) = label.filter(|_| scalar != Some(Scalar::Labelled)) {
@@ -153,7 +156,7 @@ impl CallText {
                 self.code.push('{');
                 for (at, word) in words.iter().take(MOST_ELEMENTS).enumerate() {
                     self.code.push_str(if at == 0 { "" } else { ", " });
-                    if parameter.name == "attributes" && at % 2 == 0 {
+                    if matches!(parameter.ty, Type::List(_, Length::PairsUntil(_))) && at % 2 == 0 {
                         _ = write!(self.code, "{word:#x}");
                     } else {
                         element(self, handles, *word);
@@ -168,13 +171,18 @@ impl CallText {
     }
 
     /// As a C initializer, which leaves out the fields that are 0.
-    fn structure(&mut self, scene: &Scene, handles: &mut HandleNames, layout: &Layout, words: &[u64]) {
-        let fields = layout.fields.iter().zip(words);
-        let set = fields.filter(|(field, word)| **word != 0 && !is_unused_field(scene.call, field.name));
+    fn structure(
+        &mut self,
+        scene: &Scene,
+        handles: &mut HandleNames,
+        layout: &'static Layout,
+        words: &[u64],
+    ) {
         self.code.push('{');
-        for (at, (field, &word)) in set.enumerate() {
-            self.code.extend([if at == 0 { "." } else { ", ." }, field.name, "="]);
-            self.number(scene, handles, Some(field_scalar(scene.call, field.scalar)), field.name, word);
+        let set = used_fields(scene.call, layout, words).filter(|&(.., word)| word != 0);
+        for (at, (name, scalar, word)) in set.enumerate() {
+            self.code.extend([if at == 0 { "." } else { ", ." }, name, "="]);
+            self.number(scene, handles, Some(scalar), None, word);
         }
         self.code.push('}');
     }
@@ -184,7 +192,7 @@ impl CallText {
         scene: &Scene,
         handles: &mut HandleNames,
         scalar: Option<Scalar>,
-        holder: &str,
+        parameter: Option<&Parameter>,
         word: u64,
     ) {
         let scalar = scalar.unwrap_or(Scalar::Uint64);
@@ -193,21 +201,21 @@ impl CallText {
             if self.constants.len() > MOST_REMEMBERED {
                 self.constants.clear();
             }
-            let spell = || match (scalar, holder, word as i32) {
-                // `glTexParameteri` takes levels and the like as well as enumerants.
-                (Scalar::Enum, "param", number @ ..0x200) => number.to_string(),
+            let may_be_number = scalar == Scalar::Enum && parameter.is_some_and(Parameter::is_loosely_typed);
+            let spell = || match word as i32 {
+                number @ ..FIRST_ENUMERANT if may_be_number => number.to_string(),
                 _ => group.spell(word as u32),
             };
             if self.is_runtime_call {
                 return out.push_str(&runtime::flags(&spell()));
             }
-            if holder == "param" {
+            if may_be_number {
                 return out.push_str(&spell());
             }
             return out.push_str(self.constants.entry((scalar, word as u32)).or_insert_with(spell));
         }
-        let is_handle = class_of(scalar, holder).is_some();
-        if let Some(name) = is_handle.then(|| handles.name(scene, scalar, holder, word)).flatten() {
+        let is_handle = class_of(scalar, parameter).is_some();
+        if let Some(name) = is_handle.then(|| handles.name(scene, scalar, parameter, word)).flatten() {
             let kernel = scene.call.details().facts.text(facts::KERNEL_NAME);
             _ = match kernel.filter(|_| scalar == Scalar::Kernel) {
                 Some(kernel) => out.write_str(&printable(&symbols::kernel(kernel))),
@@ -220,8 +228,8 @@ impl CallText {
                 out.write_str("0 /* per thread */")
             }
             (Scalar::Stream, 0) => out.write_str("0"),
-            (Scalar::Stream, 1) => out.write_str("CU_STREAM_LEGACY"),
-            (Scalar::Stream, 2) => out.write_str("CU_STREAM_PER_THREAD"),
+            (Scalar::Stream, StreamHandle::LEGACY) => out.write_str("CU_STREAM_LEGACY"),
+            (Scalar::Stream, StreamHandle::PER_THREAD) => out.write_str("CU_STREAM_PER_THREAD"),
             (_, 0) if is_handle || scalar == Scalar::Opaque => out.write_str("NULL"),
             (Scalar::Opaque, _) | (Scalar::Bits, 10..) | (Scalar::Pointer, 0x10000..) => {
                 write!(out, "{word:#x}")

@@ -3,10 +3,22 @@
 //! `word`, `uint`, `int`, `output` and `text` are for parameters that every function of the effect
 //! has. A test decodes the whole table, so a name that one lacks does not pass for a 0.
 
-use crate::table::{Scalar, Type, Variant};
+use crate::table::{Length, Scalar, Type, Variant};
 use crate::{Call, Value};
 
 impl Call {
+    /// How many elements or bytes the call says that the pointer at `position` has room for, if another
+    /// parameter says so. A negative number counts as 0.
+    pub fn stated_length(&self, position: usize) -> Option<u64> {
+        let length = match self.function.parameters[position].ty {
+            Type::OutList(_, Length::Parameter(name)) => self.number("capacity").or(self.number(name)),
+            Type::List(_, Length::Parameter(name)) | Type::Text(Some(name)) => self.number(name),
+            Type::Bytes(name) | Type::OutBytes(name) => self.number(name),
+            _ => None,
+        };
+        length.map(|length| (length as i64).max(0) as u64)
+    }
+
     #[inline]
     fn required(&self, name: &str) -> &Value {
         let value = self.arg(name);

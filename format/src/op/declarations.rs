@@ -100,19 +100,19 @@ operations! { |call|
         /// Chooses between GL and GLES for the thread.
         BindApi: Exact { api: u32 = call.uint("api") }
         /// Makes a context, sharing objects with `share`.
-        CreateGlContext: Exact [SiteAlways] {
+        CreateGlContext: Exact [SiteAlways MakesHandle] {
             context: Option<u64> = call.returned.number(), display: u64 = call.word("display"),
             share: u64 = call.word("share"),
         }
         /// Destroys a context once it is no longer current.
-        DestroyGlContext: Exact [EndsHandle SiteAlways] { context: u64 = call.word("context") }
+        DestroyGlContext: Exact [EndsHandle SiteAlways EndsContext] { context: u64 = call.word("context") }
         /// Makes `context`, or with 0 none, current on the thread.
         MakeCurrent: Exact [SiteAlways] {
             context: u64 = call.number("context").unwrap_or(0), display: u64 = call.number("display").unwrap_or(0),
             has_surface: bool = call.number("draw").is_some_and(|surface| surface != 0),
         }
         /// Destroys every context of a display.
-        Terminate: Exact [SiteAlways] { display: u64 = call.word("display") }
+        Terminate: Exact [SiteAlways EndsContext] { display: u64 = call.word("display") }
         /// Ends a frame.
         Swap: Exact [SiteOnFailure]
     }
@@ -120,9 +120,9 @@ operations! { |call|
     /// What a GL call does with objects' names.
     ObjectOp<'a> in GlOp::Object {
         /// Reserves names; each object exists once it is bound.
-        Generate: Exact [SiteOnFailure] { names: ObjectNames<'a> = ObjectNames::of(call) }
+        Generate: Exact [SiteOnFailure MakesHandle] { names: ObjectNames<'a> = ObjectNames::of(call) }
         /// Makes objects.
-        Create: Exact [SiteOnFailure] { names: ObjectNames<'a> = ObjectNames::of(call), target: Option<u32> = call.optional_uint("target") }
+        Create: Exact [SiteOnFailure MakesHandle] { names: ObjectNames<'a> = ObjectNames::of(call), target: Option<u32> = call.optional_uint("target") }
         /// Deletes objects.
         Delete: Exact [EndsHandle SiteOnceShared] { names: ObjectNames<'a> = ObjectNames::of(call) }
         /// Names an object for debugging.
@@ -328,7 +328,7 @@ operations! { |call|
     /// What a GL call does to order work, or for debugging.
     ControlOp in GlOp::Control {
         /// Flushes, waits, or makes a fence.
-        GlOrdering: Exact [SiteOnFailure] { ordering: Ordering = Ordering::of(call) }
+        GlOrdering: Exact [SiteOnFailure MakesHandle] { ordering: Ordering = Ordering::of(call) }
         /// Deletes a fence.
         DeleteSync: Exact [EndsHandle SiteOnFailure]
         /// Imports memory or a semaphore, or signals or waits for one.
@@ -346,15 +346,15 @@ operations! { |call|
         /// Takes a reference to a device's primary context.
         RetainPrimary: Exact { context: Option<u64> = call.output("context"), device: u64 = call.word("device") }
         /// Drops a reference to a device's primary context.
-        ReleasePrimary: Exact [EndsCudaContext SiteAlways] { device: u64 = call.word("device") }
+        ReleasePrimary: Exact [EndsCudaContext SiteAlways EndsContext] { device: u64 = call.word("device") }
         /// Destroys everything in a device's primary context.
-        ResetPrimary: Exact [EndsCudaContext SiteAlways] { device: u64 = call.word("device") }
+        ResetPrimary: Exact [EndsCudaContext SiteAlways EndsContext] { device: u64 = call.word("device") }
         /// Makes a context and pushes it on the thread's stack.
-        CreateCudaContext: Exact [SiteAlways] {
+        CreateCudaContext: Exact [SiteAlways MakesHandle] {
             context: Option<u64> = call.output("context"), flags: u32 = call.uint("flags"), device: u64 = call.word("device"),
         }
         /// Destroys a context.
-        DestroyCudaContext: Exact [EndsHandle EndsCudaContext SiteAlways] { context: u64 = call.word("context") }
+        DestroyCudaContext: Exact [EndsHandle EndsCudaContext SiteAlways EndsContext] { context: u64 = call.word("context") }
         /// Replaces the top of the thread's context stack.
         SetCudaContext: Exact { context: u64 = call.word("context") }
         /// Pushes on the thread's context stack.
@@ -370,14 +370,14 @@ operations! { |call|
         /// Prepares the deprecated interface. The runtime does so before each of its registers and unregisters.
         InitGl: Exact [Interop]
         /// Registers a GL object.
-        Register: Exact [Interop TakesAddressSpace SiteAlways] {
+        Register: Exact [Interop TakesAddressSpace SiteAlways MakesHandle] {
             kind: ObjectKind = call.optional_uint("target").map_or(ObjectKind::Buffer, ObjectKind::of_image),
             name: u32 = call.optional_uint("image").unwrap_or_else(|| call.uint("buffer")),
             /// An image's target, or 0 for a buffer.
             target: u32 = call.optional_uint("target").unwrap_or(0), flags: u32 = call.optional_uint("flags").unwrap_or(0),
         }
         /// Registers an object that is not a GL name.
-        RegisterExternal: Never [Interop External TakesAddressSpace SiteAlways] { flags: u32 = call.uint("flags") }
+        RegisterExternal: Never [Interop External TakesAddressSpace SiteAlways MakesHandle] { flags: u32 = call.uint("flags") }
     }
 
     /// What a CUDA call does with its [`Call::resources`].
@@ -405,7 +405,7 @@ operations! { |call|
         /// Waits for all of a context's work.
         SynchronizeContext: Exact { context: Option<u64> = call.number("context") }
         /// Makes a stream.
-        CreateStream: Exact { stream: Option<u64> = call.output("stream"), flags: u32 = call.uint("flags") }
+        CreateStream: Exact [MakesHandle] { stream: Option<u64> = call.output("stream"), flags: u32 = call.uint("flags") }
         /// Destroys a stream.
         DestroyStream: Exact [EndsHandle] { stream: u64 = call.word("stream") }
         /// Waits for a stream.
@@ -415,7 +415,7 @@ operations! { |call|
         /// Makes a stream wait for an event.
         WaitEvent: Exact { event: u64 = call.word("event") }
         /// Makes an event.
-        CreateEvent: Exact { event: Option<u64> = call.output("event") }
+        CreateEvent: Exact [MakesHandle] { event: Option<u64> = call.output("event") }
         /// Destroys an event.
         DestroyEvent: Exact [EndsHandle] { event: u64 = call.word("event") }
         /// Marks a stream's position with an event.
@@ -432,9 +432,9 @@ operations! { |call|
             graph: Option<u64> = call.number("graph"),
         }
         /// Stops collecting a stream's work.
-        EndCapture: Exact { graph: Option<u64> = call.output("graph") }
+        EndCapture: Exact [MakesHandle] { graph: Option<u64> = call.output("graph") }
         /// Makes a graph ready to launch.
-        InstantiateGraph: StandIn { executable: Option<u64> = call.output("executable"), graph: u64 = call.word("graph") }
+        InstantiateGraph: StandIn [MakesHandle] { executable: Option<u64> = call.output("executable"), graph: u64 = call.word("graph") }
     }
 
     /// What a CUDA call does with allocations, arrays, and surface and texture objects.
@@ -442,14 +442,14 @@ operations! { |call|
         /// Reads the device's free memory.
         MemoryInfo: Exact
         /// Allocates device memory.
-        Allocate: Exact [TakesAddressSpace] {
+        Allocate: Exact [TakesAddressSpace MakesHandle] {
             pointer: Option<u64> = call.output("pointer"), size: AllocationSize = AllocationSize::of(call),
             is_managed: bool = call.has_variant(Variant::Managed), pool: Option<u64> = call.number("pool"),
         }
         /// Frees device memory.
         Free: Exact [EndsHandle] { pointer: u64 = call.word("pointer") }
         /// Allocates host memory that the device can reach.
-        AllocateHost: Exact [TakesAddressSpace] { pointer: Option<u64> = call.output("pointer"), size: u64 = call.word("size") }
+        AllocateHost: Exact [TakesAddressSpace MakesHandle] { pointer: Option<u64> = call.output("pointer"), size: u64 = call.word("size") }
         /// Frees such host memory.
         FreeHost: Exact [EndsHandle] { pointer: u64 = call.word("pointer") }
         /// Backs a reserved range of device addresses.
@@ -457,7 +457,7 @@ operations! { |call|
         /// Removes that backing.
         UnmapMemory: Never [EndsHandle] { pointer: u64 = call.word("pointer"), size: u64 = call.word("size") }
         /// Makes an array or, with `levels`, a mipmapped array.
-        CreateArray: Exact [TakesAddressSpace] {
+        CreateArray: Exact [TakesAddressSpace MakesHandle] {
             array: Option<u64> = call.array_handle(), shape: Option<ArrayShape> = call.array_shape(),
             levels: Option<u32> = call.optional_uint("count"),
         }
@@ -468,7 +468,7 @@ operations! { |call|
         /// Reads an array's shape.
         DescribeArray: Exact { array: u64 = call.word("array"), shape: Option<ArrayShape> = call.array_shape() }
         /// Makes a surface or texture object, as `kind` says.
-        CreateView: Exact {
+        CreateView: Exact [MakesHandle] {
             kind: Scalar = call.view_kind(), view: Option<u64> = call.output("object"),
             memory: Option<ViewedMemory> = ViewedMemory::of(call), sampling: Option<Sampling> = Sampling::of(call),
         }
@@ -490,7 +490,7 @@ operations! { |call|
             region: ByteRegion = call.filled_region(), value: u64 = call.word("value"), value_bytes: u64 = call.fill_value_bytes(),
         }
         /// Loads, looks up or unloads kernels.
-        LoadCode: StandIn { code: Code<'a> = Code::of(call) }
+        LoadCode: StandIn [MakesHandle] { code: Code<'a> = Code::of(call) }
         /// Runs a kernel. `parameters` and `extra` are host addresses, or 0.
         Launch: StandIn {
             kernel: u64 = call.word("kernel"), parameters: u64 = call.word("parameters"),

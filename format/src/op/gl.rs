@@ -39,7 +39,7 @@ impl ObjectKind {
     }
 
     /// The kind that the `identifier` of `glObjectLabel` stands for.
-    pub fn identified_by(identifier: u32) -> Option<Self> {
+    pub(super) fn identified_by(identifier: u32) -> Option<Self> {
         match identifier {
             gl::BUFFER | gl::BUFFER_OBJECT_EXT => Some(Self::Buffer),
             gl::TEXTURE => Some(Self::Texture),

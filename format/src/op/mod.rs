@@ -79,6 +79,10 @@ impl<'a> From<CudaOp<'a>> for Op<'a> {
 /// Something that is true of every function with some [`Effect`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Property {
+    /// A name or handle that it gives is a new one, even if the driver has used that value before.
+    MakesHandle,
+    /// It may end a context, and with that objects that it does not name.
+    EndsContext,
     /// It ends a name, handle or allocation, which the driver may then give out again.
     EndsHandle,
     /// It only sets state of the calling thread's own GL context.

@@ -97,6 +97,11 @@ pub struct Parameter {
 }
 
 impl Parameter {
+    /// Whether it holds levels and the like as well as enumerants, as that of `glTexParameteri` does.
+    pub fn is_loosely_typed(&self) -> bool {
+        self.name == "param"
+    }
+
     /// What people call the handle that it holds, if it holds one. EGL's and GLX's are all opaque in a signature.
     pub fn handle_noun(&self) -> Option<&'static str> {
         match (self.ty.scalar()?, self.name) {

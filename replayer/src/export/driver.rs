@@ -2,183 +2,163 @@
 
 use cugltrace_format::geometry::Place;
 use cugltrace_format::names::cuda;
-use cugltrace_format::op::Mode;
-use cugltrace_format::table::layouts::Layout;
-use cugltrace_format::{Effect, Scalar, Type, Value};
+use cugltrace_format::op::{ContextOp, CudaOp, MemoryOp, Mode, Sampling, StreamOp, ViewedMemory, WorkOp};
+use cugltrace_format::table::layouts::{Layout, RESOURCE};
+use cugltrace_format::{Scalar, Type, Value, facts};
 use cugltrace_model::Scene;
 
-use super::Api;
 use super::program::{Helper, Program, checked, expected_error};
 use super::values::constant;
+use super::variables::Api::{self, Driver};
 use crate::handles::{self, Handle};
 
 /// The parameters of a stand-in kernel.
 const KERNEL_PARAMETERS: usize = 8;
 
 impl Program<'_> {
-    /// An empty statement is for a call that the runtime makes by itself.
-    pub(super) fn cuda_call(&mut self, scene: &Scene) -> Option<String> {
-        use Effect::*;
-        if matches!(
-            scene.call.function.effect,
-            External | RegisterExternal | MapMemory | UnmapMemory | CopyBatch | Obsolete
-        ) {
-            return None;
-        }
-        if self.api == Api::Runtime && self.suits_runtime(scene) {
-            return self.runtime_call(scene);
-        }
-        let (function, arguments) = self.driver_call(scene)?;
-        self.helpers.insert(Helper::Driver);
-        Some(checked(
-            "CU",
-            expected_error(scene).map(|error| cuda::RESULTS.spell(error)),
-            function,
-            &arguments,
-        ))
-    }
-
     /// Where a function has several versions, it is written as `cuda.h` has it now.
-    fn driver_call(&mut self, scene: &Scene) -> Option<(&'static str, Vec<String>)> {
-        let call = scene.call;
-        let mut named = |name| self.named(scene, name, Api::Driver);
-        Some(match call.function.effect {
-            Effect::CreateCudaContext => {
-                let arguments =
-                    vec![named("context")?, format!("NO_PARAMETERS {}", named("flags")?), named("device")?];
+    pub(super) fn driver_call(&mut self, scene: &Scene, op: CudaOp) -> Option<String> {
+        let name = scene.call.function.base_name();
+        let (function, arguments) = match op {
+            CudaOp::Context(ContextOp::CreateCudaContext { .. }) => {
+                let mut arguments =
+                    self.arguments_of(scene, &[Scalar::Context, Scalar::Bits, Scalar::Device], Driver)?;
+                arguments[1].insert_str(0, "NO_PARAMETERS ");
                 self.helpers.insert(Helper::Context);
                 ("cuCtxCreate", arguments)
             }
-            Effect::SynchronizeContext => ("cuCtxSynchronize", Vec::new()),
-            Effect::BeginCapture => {
-                ("cuStreamBeginCapture", vec![named("stream")?, named("mode").unwrap_or("0".into())])
+            CudaOp::Context(
+                ContextOp::SetCudaContext { context } | ContextOp::PushCudaContext { context },
+            ) => {
+                self.retain_unseen_context(scene, context);
+                (name, vec![self.value(scene, Scalar::Context, context, Driver)?])
             }
-            Effect::InstantiateGraph => {
-                ("cuGraphInstantiateWithFlags", vec![named("executable")?, named("graph")?, "0".into()])
+            CudaOp::Stream(StreamOp::SynchronizeContext { .. }) => ("cuCtxSynchronize", Vec::new()),
+            CudaOp::Stream(StreamOp::BeginCapture { mode, .. }) => {
+                ("cuStreamBeginCapture", vec![self.stream(scene, Driver)?, mode.to_string()])
             }
-            Effect::Allocate if call.arg("pool").is_some() => {
-                ("cuMemAllocAsync", vec![named("pointer")?, named("size")?, named("stream")?])
+            CudaOp::Stream(StreamOp::InstantiateGraph { .. }) => {
+                ("cuGraphInstantiateWithFlags", self.instantiation(scene, Driver)?)
             }
-            Effect::Launch => ("cuLaunchKernel", self.launch(scene)?),
+            CudaOp::Memory(MemoryOp::Allocate { pool: Some(_), .. }) => (
+                "cuMemAllocAsync",
+                self.arguments_of(scene, &[Scalar::DevicePointer, Scalar::Size, Scalar::Stream], Driver)?,
+            ),
+            CudaOp::Work(WorkOp::Launch { .. }) => ("cuLaunchKernel", self.launch(scene)?),
+            // Any other call that can be run again is written as it was made.
             _ => {
-                self.retain_unseen_context(scene);
-                let arguments = (0..call.args.len()).map(|position| self.driver_argument(scene, position));
-                (call.function.base_name(), arguments.collect::<Option<_>>()?)
+                let arguments =
+                    (0..scene.call.args.len()).map(|position| self.driver_argument(scene, op, position));
+                (name, arguments.collect::<Option<_>>()?)
             }
-        })
+        };
+        self.helpers.insert(Helper::Driver);
+        let error = expected_error(scene).map(|error| cuda::RESULTS.spell(error));
+        Some(checked("CU", error, function, &arguments))
+    }
+
+    pub(super) fn stream(&self, scene: &Scene, api: Api) -> Option<String> {
+        self.value(scene, Scalar::Stream, scene.call.stream_argument()?, api)
+    }
+
+    /// The arguments that instantiate a graph with no flags.
+    pub(super) fn instantiation(&mut self, scene: &Scene, api: Api) -> Option<Vec<String>> {
+        let mut arguments = self.arguments_of(scene, &[Scalar::GraphExecutable, Scalar::Graph], api)?;
+        arguments.push("0".to_owned());
+        Some(arguments)
     }
 
     /// The runtime makes its primary context current before any traced call has given the handle.
-    fn retain_unseen_context(&mut self, scene: &Scene) {
-        let call = scene.call;
-        let sets = matches!(call.function.effect, Effect::SetCudaContext | Effect::PushCudaContext)
-            && call.succeeded();
-        let is_unseen = |&value: &u64| {
-            value != 0 && self.variables.get(Handle { scope: 0, scalar: Scalar::Context, value }).is_none()
-        };
-        if let Some(handle) = call.number("context").filter(|handle| sets && is_unseen(handle)) {
-            let (context, device) =
-                (self.output(scene, 0, Scalar::Context, Some(handle)), self.device_of(handle));
-            self.line(format!("CU(cuDevicePrimaryCtxRetain, &{context}, {device});"));
+    fn retain_unseen_context(&mut self, scene: &Scene, handle: u64) {
+        let is_unseen = handle != 0 && self.variables.get(Handle::global(Scalar::Context, handle)).is_none();
+        if is_unseen && scene.call.succeeded() {
+            let context = self.output(scene, 0, Scalar::Context, Some(handle));
+            self.line(format!(
+                "CU(cuDevicePrimaryCtxRetain, &{context}, {});",
+                self.contexts.device_of(handle)
+            ));
         }
     }
 
-    pub(super) fn device_of(&self, primary_context: u64) -> u64 {
-        self.contexts.devices.get(&primary_context).copied().unwrap_or(0)
-    }
-
-    fn driver_argument(&mut self, scene: &Scene, position: usize) -> Option<String> {
-        let (call, parameter) = (scene.call, &scene.call.function.parameters[position]);
-        match (parameter.ty, &call.args[position]) {
-            (Type::Scalar(Scalar::AnyPointer), value) => {
-                self.any_pointer(scene, parameter.name, value.number()?, Api::Driver)
+    fn driver_argument(&mut self, scene: &Scene, op: CudaOp, position: usize) -> Option<String> {
+        let call = scene.call;
+        match (call.function.parameters[position].ty, &call.args[position], op) {
+            (Type::Scalar(Scalar::AnyPointer), value, CudaOp::Work(WorkOp::Copy { transfer, .. })) => {
+                let mode = if transfer?.parameters[0] == position { Mode::Read } else { Mode::Write };
+                self.any_pointer(scene, mode, value.number()?, Driver)
             }
-            (Type::Scalar(Scalar::Opaque), _) if call.function.effect == Effect::CreateView => {
+            (Type::Scalar(Scalar::Opaque), _, CudaOp::Memory(MemoryOp::CreateView { .. })) => {
                 Some("NULL".to_owned())
             }
-            (Type::Struct(layout), Value::List(words)) => {
-                let fields = match parameter.name {
-                    "description" if call.function.effect == Effect::CreateView => {
-                        self.resource_fields(scene)?
+            (Type::Struct(layout), Value::List(words), _) => {
+                let fields = match op {
+                    CudaOp::Memory(MemoryOp::CreateView { memory, .. }) if layout.name == RESOURCE.name => {
+                        self.resource_fields(scene, memory?)?
                     }
-                    "sampling" => vec![format!(
-                        ".filterMode = {}, .flags = {}",
-                        call.field("filterMode")?,
-                        words[layout.position("flags")?]
-                    )],
+                    CudaOp::Memory(MemoryOp::CreateView { sampling, .. }) => {
+                        let Sampling { filter, flags } = sampling?;
+                        format!(".filterMode = {filter}, .flags = {flags}")
+                    }
                     _ => self.plain_fields(scene, layout, words)?,
                 };
-                let fields = if fields.is_empty() { "0".to_owned() } else { fields.join(", ") };
                 Some(format!("&({}){{{fields}}}", layout.name))
             }
-            _ => self.argument(scene, position, Api::Driver),
+            _ => self.argument(scene, position, Driver),
         }
     }
 
-    /// An address for the side of a copy that `name` starts with, which may be on the host.
-    pub(super) fn any_pointer(&mut self, scene: &Scene, name: &str, word: u64, api: Api) -> Option<String> {
-        if word == 0 || self.variable(scene, handles::kernel_word(word)[0]).is_some() {
-            return self.input(scene, 0, Scalar::AnyPointer, word, api);
+    /// An address for the side of a copy that is read or written, which may be on the host.
+    pub(super) fn any_pointer(&mut self, scene: &Scene, side: Mode, word: u64, api: Api) -> Option<String> {
+        if word == 0 || self.variable(scene, Handle::global(Scalar::DevicePointer, word)).is_some() {
+            return self.value(scene, Scalar::DevicePointer, word, api);
         }
-        let host = self.host_side(scene, name)?;
-        Some(if api == Api::Driver { format!("(CUdeviceptr){host}") } else { host })
+        let host = self.host_side(scene, side)?;
+        Some(if api == Driver { format!("(CUdeviceptr){host}") } else { host })
     }
 
-    pub(super) fn host_side(&mut self, scene: &Scene, name: &str) -> Option<String> {
-        let mode = if name.starts_with("src") { Mode::Read } else { Mode::Write };
-        let access = scene.call.accesses().into_iter().find(|access| access.mode == mode)?;
+    pub(super) fn host_side(&mut self, scene: &Scene, side: Mode) -> Option<String> {
+        let access = scene.call.accesses().into_iter().find(|access| access.mode == side)?;
         Some(self.host(scene.call, access.region.span()))
     }
 
     /// The fields that are not 0, but for those of a copy that its memory types do not select.
-    fn plain_fields(&mut self, scene: &Scene, layout: &Layout, words: &[u64]) -> Option<Vec<String>> {
+    fn plain_fields(&mut self, scene: &Scene, layout: &Layout, words: &[u64]) -> Option<String> {
+        let is_unified = |side| {
+            let copy = scene.call.strided_copy().unwrap_or_default();
+            copy.sides[usize::from(side == Mode::Write)].memory_type == cuda::MEMORYTYPE_UNIFIED
+        };
         let mut fields = Vec::new();
         for (field, &word) in layout.fields.iter().zip(words).filter(|(_, word)| **word != 0) {
-            let (side, part) = field.name.split_at_checked(3).unwrap_or_default();
-            let kind = scene.call.field(&format!("{side}MemoryType")).map(|kind| kind as u32);
-            let value = match (part, kind) {
-                ("Host", Some(cuda::MEMORYTYPE_HOST)) => self.host_side(scene, side)?,
-                ("Device", Some(cuda::MEMORYTYPE_UNIFIED)) => {
-                    self.any_pointer(scene, side, word, Api::Driver)?
-                }
-                ("Device", Some(cuda::MEMORYTYPE_DEVICE))
-                | ("Array", Some(cuda::MEMORYTYPE_ARRAY))
-                | ("Context", _) => self.input(scene, 0, field.scalar, word, Api::Driver)?,
-                ("Host" | "Device" | "Array", Some(_)) => continue,
-                _ => constant(field.scalar, word, Api::Driver),
+            let value = match scene.call.copy_field(field.name) {
+                Some((_, false)) => continue,
+                Some((side, true)) if field.scalar == Scalar::Opaque => self.host_side(scene, side)?,
+                Some((side, true)) if is_unified(side) => self.any_pointer(scene, side, word, Driver)?,
+                _ => self.value(scene, field.scalar, word, Driver)?,
             };
             fields.push(format!(".{} = {value}", field.name));
         }
-        Some(fields)
+        Some(if fields.is_empty() { "0".to_owned() } else { fields.join(", ") })
     }
 
-    fn resource_fields(&mut self, scene: &Scene) -> Option<Vec<String>> {
-        let field = |name| scene.call.field(name).unwrap_or(0);
-        let handle = self.input(scene, 0, Scalar::Viewed, field("handle"), Api::Driver)?;
-        let format = constant(Scalar::ArrayFormat, field("format"), Api::Driver);
-        let linear = format!("{handle}, {format}, {}, {}u", field("numChannels"), field("width"));
-        let member = match field("resType") as u32 {
+    fn resource_fields(&self, scene: &Scene, memory: ViewedMemory) -> Option<String> {
+        let ViewedMemory { kind, channels, width, height, pitch, .. } = memory;
+        let handle = self.value(scene, memory.scalar(), memory.handle, Driver)?;
+        let linear = format!(
+            "{handle}, {}, {channels}, {width}u",
+            constant(Scalar::ArrayFormat, memory.format.into(), Driver)
+        );
+        let member = match kind {
             cuda::RESOURCE_TYPE_ARRAY => format!("array.hArray = {handle}"),
             cuda::RESOURCE_TYPE_MIPMAPPED_ARRAY => format!("mipmap.hMipmappedArray = {handle}"),
             cuda::RESOURCE_TYPE_LINEAR => format!("linear = {{{linear}}}"),
-            _ => format!("pitch2D = {{{linear}, {}u, {}u}}", field("height"), field("pitchInBytes")),
+            _ => format!("pitch2D = {{{linear}, {height}u, {pitch}u}}"),
         };
-        Some(vec![
-            format!(".resType = {}", constant(Scalar::ResourceType, field("resType"), Api::Driver)),
-            format!(".res.{member}"),
-        ])
+        Some(format!(".resType = {}, .res.{member}", cuda::RESOURCE_TYPES.spell(kind)))
     }
 
     /// The arguments that launch one thread of a stand-in, with the kernel's pointers and objects.
     fn launch(&mut self, scene: &Scene) -> Option<Vec<String>> {
-        let call = scene.call;
-        let stream = self.input(
-            scene,
-            0,
-            Scalar::Stream,
-            call.number("stream").or(call.field("hStream"))?,
-            Api::Driver,
-        )?;
+        let (call, stream) = (scene.call, self.stream(scene, Driver)?);
         // Those that reach a shared resource come first, since they matter most.
         let word = |place| if let Place::Word(word) = place { Some(word) } else { None };
         let mut words: Vec<_> =
@@ -186,20 +166,18 @@ impl Program<'_> {
         let others: Vec<_> = call.kernel_words().filter(|word| !words.contains(word)).collect();
         words.extend(others);
         let known = words.into_iter().filter_map(|word| {
-            handles::kernel_word(word).into_iter().find_map(|it| self.variable(scene, it))
+            handles::kernel_word(word).into_iter().find_map(|handle| self.variable(scene, handle))
         });
-        let is_integer =
-            |it: &str| it.contains("_object") || self.api == Api::Driver && !it.contains("pinned");
         let values: Vec<_> = known
             .take(KERNEL_PARAMETERS)
-            .map(|it| if is_integer(&it) { it } else { format!("(size_t)({it})") })
+            .map(|value| if value.is_pointer(self.api) { format!("(size_t)({value})") } else { value.text })
             .collect();
 
         let faults = self
             .findings
             .iter()
             .any(|finding| finding.rule.id == "device-fault" && finding.call == call.index);
-        if let Some(name) = call.details().facts.text(cugltrace_format::facts::KERNEL_NAME) {
+        if let Some(name) = call.details().facts.text(facts::KERNEL_NAME) {
             self.comment(&format!("This stands in for the kernel {name}."));
         }
         self.helpers.insert(Helper::Kernel);

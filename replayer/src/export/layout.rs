@@ -3,8 +3,9 @@
 use cugltrace_format::spell;
 use cugltrace_model::Model;
 
-use super::program::{Helper, Program, Step};
-use super::{Api, text};
+use super::program::{Helper, Program, ThreadStep};
+use super::text;
+use super::variables::Api;
 
 impl Helper {
     fn source(self) -> &'static str {
@@ -37,7 +38,7 @@ fn heading(program: &Program, model: &Model, file_name: &str) -> String {
     let is_plain = |name: &&str| {
         name.ends_with(".c")
             && !name.starts_with(['-', '.'])
-            && name.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it))
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
     };
     let file = Some(file_name).filter(is_plain).unwrap_or("repro.c");
     let libraries = match program.api {
@@ -106,7 +107,7 @@ fn declarations(program: &Program) -> String {
         .steps
         .iter()
         .map(|step| step.thread)
-        .filter(|&it| Some(it) != program.main_thread())
+        .filter(|&thread| Some(thread) != program.main_thread())
         .collect();
     threads.sort_unstable();
     threads.dedup();
@@ -130,7 +131,7 @@ fn functions(program: &Program, model: &Model) -> Vec<String> {
             .host_size
             .map(|size| format!("require((host = calloc({size}u, 1)) != NULL, \"allocate host memory\");")),
     );
-    for Step { thread, lines } in &program.steps {
+    for ThreadStep { thread, lines } in &program.steps {
         let (name, is_main) =
             (format!("step{}", functions.len() + 1), Some(*thread) == program.main_thread());
         match lines {

@@ -1,7 +1,9 @@
 //! Writes a trace's calls as a C program that needs no window and no cugltrace.
 
+mod calls;
 mod contexts;
 mod driver;
+mod egl;
 mod gl;
 mod layout;
 mod program;
@@ -9,6 +11,7 @@ mod runtime;
 mod shader;
 mod text;
 mod values;
+mod variables;
 
 use std::io::Read;
 
@@ -18,20 +21,12 @@ use cugltrace_lint::{Finding, Linter, Severity};
 use cugltrace_model::{InEffectOrder, Model};
 
 use program::Program;
+pub use variables::Api;
 
 /// A C compiler takes minutes over more.
 const MOST_CALLS: u64 = 100_000;
 /// With the records between the calls.
 const MOST_ENTRIES: usize = 10 * MOST_CALLS as usize;
-
-/// The CUDA interface that a program is written for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Api {
-    /// `cuda*`, and the driver's functions for what the runtime cannot do or would hide.
-    Runtime,
-    /// `cu*`.
-    Driver,
-}
 
 /// A C program.
 pub struct Exported {

@@ -2,18 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cugltrace_format::record::Fault;
-use cugltrace_format::{Api as Interface, Call, Effect, Scalar, names, spell};
+use cugltrace_format::Call;
 use cugltrace_lint::Finding;
-use cugltrace_model::cuda::address_room;
-use cugltrace_model::{Model, Scene};
+use cugltrace_model::Scene;
 use rustc_hash::FxHashMap;
 
 use super::contexts::Contexts;
-use super::values::Variables;
-use super::{Api, text};
-use crate::handles::Handle;
-use crate::machine;
+use super::text;
+use super::variables::{Api, Variables};
 
 /// Some C that a program has only if it needs it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +26,7 @@ pub(super) enum Helper {
 }
 
 /// What one thread does before another does anything.
-pub(super) struct Step {
+pub(super) struct ThreadStep {
     pub thread: u32,
     /// None if the thread ends.
     pub lines: Option<Vec<String>>,
@@ -39,7 +35,7 @@ pub(super) struct Step {
 pub(super) struct Program<'a> {
     pub api: Api,
     pub findings: &'a [Finding],
-    pub steps: Vec<Step>,
+    pub steps: Vec<ThreadStep>,
     pub helpers: BTreeSet<Helper>,
     pub variables: Variables,
     pub contexts: Contexts,
@@ -50,7 +46,7 @@ pub(super) struct Program<'a> {
     /// How many calls could not be written.
     pub left_out: u64,
     /// By call, what the findings say of it.
-    remarks: BTreeMap<u64, Vec<String>>,
+    pub remarks: BTreeMap<u64, Vec<String>>,
     /// By thread, whether it is still alive.
     threads: FxHashMap<u32, bool>,
 }
@@ -81,69 +77,9 @@ impl<'a> Program<'a> {
         }
     }
 
-    pub fn call(&mut self, scene: &Scene) {
-        use Effect::*;
-        let call = scene.call;
-        let is_scaffolding = matches!(call.function.effect, BindApi | Swap | DebugCallback | LoadCode)
-            || machine::comes_after_shutdown(call);
-        let remarks = self.remarks.remove(&call.index).unwrap_or_default();
-        if is_scaffolding && remarks.is_empty() {
-            return;
-        }
-        self.begin_step(call.thread);
-        remarks.iter().for_each(|remark| self.comment(remark));
-        if call.result.is_none() {
-            self.comment("In the recording, this call never returned.");
-        }
-        let room = address_room(call);
-        if let Some(room) = room {
-            self.helpers.insert(Helper::Limit);
-            self.line(format!("limit_address_space({room}u); // {}", names::bytes(room)));
-        }
-        let statement = match call.function.api() {
-            _ if is_scaffolding || matches!(call.function.effect, Unknown(_)) => None,
-            Interface::Window => self.window_call(scene),
-            Interface::Gl => self.gl_call(scene),
-            Interface::Cuda => self.cuda_call(scene),
-        };
-        match statement {
-            Some(statement) if statement.is_empty() => {}
-            Some(statement) => self.line(statement + ";" + &site(call)),
-            None => {
-                self.left_out += 1;
-                self.comment(&format!(
-                    "Left out: {}, which needs what a trace does not hold.",
-                    call.function.name
-                ));
-            }
-        }
-        if room.is_some() {
-            self.line("restore_address_space();".to_owned());
-        }
-    }
-
-    /// The CPU touched a device pointer.
-    pub fn fault(&mut self, fault: &Fault, model: &Model, process: u32) {
-        let region = model.process(process).cuda.memory.region(fault.address);
-        let Some(region) =
-            region.filter(|region| !region.is_host_visible && model.process_of(fault.thread) == process)
-        else {
-            return;
-        };
-        if let Some(pointer) =
-            self.variables.get(Handle { scope: 0, scalar: Scalar::DevicePointer, value: region.start })
-        {
-            let read =
-                format!("printf(\"%d\\n\", ((volatile char *){pointer})[{}]);", fault.address - region.start);
-            self.begin_step(fault.thread);
-            self.comment(&format!("The recorded program got {} here.", names::signal(fault.signal)));
-            self.line(read);
-        }
-    }
-
     pub fn end_thread(&mut self, thread: u32) {
         if self.threads.insert(thread, false) == Some(true) && Some(thread) != self.main_thread() {
-            self.steps.push(Step { thread, lines: None });
+            self.steps.push(ThreadStep { thread, lines: None });
         }
     }
 
@@ -153,7 +89,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn line(&mut self, line: String) {
-        if let Some(Step { lines: Some(lines), .. }) = self.steps.last_mut() {
+        if let Some(ThreadStep { lines: Some(lines), .. }) = self.steps.last_mut() {
             lines.push(line);
         }
     }
@@ -171,11 +107,13 @@ impl<'a> Program<'a> {
         "host".to_owned()
     }
 
-    fn begin_step(&mut self, thread: u32) {
+    pub fn begin_step(&mut self, thread: u32) {
         self.threads.insert(thread, true);
         if self.steps.last().is_none_or(|step| step.thread != thread || step.lines.is_none()) {
-            self.helpers.extend(self.main_thread().filter(|&main| main != thread).map(|_| Helper::Threads));
-            self.steps.push(Step { thread, lines: Some(Vec::new()) });
+            if self.main_thread().is_some_and(|main| main != thread) {
+                self.helpers.insert(Helper::Threads);
+            }
+            self.steps.push(ThreadStep { thread, lines: Some(Vec::new()) });
         }
     }
 }
@@ -189,9 +127,4 @@ pub(super) fn checked(checker: &str, error: Option<String>, function: &str, argu
 /// The result that a call is checked against, unless that is success.
 pub(super) fn expected_error(scene: &Scene) -> Option<u32> {
     scene.call.result.or_else(|| scene.predict().result()).filter(|&result| result != 0)
-}
-
-fn site(call: &Call) -> String {
-    let site = call.details().site.as_ref().filter(|site| site.line > 0);
-    site.map(|site| format!(" // {}", text::comment(&spell::line(&site.file, site.line)))).unwrap_or_default()
 }

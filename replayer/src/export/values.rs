@@ -1,96 +1,22 @@
-//! Arguments as C expressions, and the variables that stand for names and handles.
-
-use std::collections::BTreeMap;
+//! Arguments as C expressions.
 
 use cugltrace_format::names::gl;
-use cugltrace_format::table::Length;
-use cugltrace_format::{Effect, Scalar, Type, Value, runtime};
+use cugltrace_format::op::{Property, StreamHandle};
+use cugltrace_format::{Scalar, Type, Value, runtime};
 use cugltrace_model::Scene;
-use rustc_hash::FxHashMap;
 
 use super::program::Program;
-use super::{Api, text};
+use super::text;
+use super::variables::{Api, Expr, c_type};
 use crate::handles::Handle;
 
 /// The longest list that a call is given room to write.
 const MOST_OUTPUTS: u64 = 1 << 16;
-
-#[derive(Default)]
-pub(super) struct Variables {
-    /// By C type, each declarator.
-    pub declared: BTreeMap<&'static str, Vec<String>>,
-    counts: FxHashMap<&'static str, u32>,
-    by_handle: FxHashMap<Handle, String>,
-}
-
-impl Variables {
-    /// Declares a variable, or an array of `length`, with the next number after `stem`.
-    pub fn declare(&mut self, ty: &'static str, stem: &'static str, length: Option<u64>) -> String {
-        let count = self.counts.entry(stem).or_default();
-        *count += 1;
-        let name = format!("{stem}{count}");
-        let (base, star) = ty.strip_suffix(" *").map_or((ty, ""), |base| (base, "*"));
-        let length = length.map(|length| format!("[{length}]")).unwrap_or_default();
-        self.declared.entry(base).or_default().push(format!("{star}{name}{length}"));
-        name
-    }
-
-    pub fn get(&self, handle: Handle) -> Option<&str> {
-        self.by_handle.get(&handle).map(String::as_str)
-    }
-
-    pub fn bind(&mut self, handle: Handle, variable: String) {
-        self.by_handle.insert(handle, variable);
-    }
-}
-
-/// The C type of a scalar in one of CUDA's interfaces, and what its variables are called.
-fn c_type(scalar: Scalar, api: Api) -> (&'static str, &'static str) {
-    use Scalar::*;
-    let either = |runtime, driver| if api == Api::Runtime { runtime } else { driver };
-    match scalar {
-        Buffer => ("GLuint", "buffer"),
-        Texture => ("GLuint", "texture"),
-        Renderbuffer => ("GLuint", "renderbuffer"),
-        Framebuffer => ("GLuint", "framebuffer"),
-        VertexArray => ("GLuint", "vertex_array"),
-        Sync => ("GLsync", "fence"),
-        GlContext => ("EGLContext", "gl_context"),
-        Context => ("CUcontext", "context"),
-        Stream => (either("cudaStream_t", "CUstream"), "stream"),
-        Event => (either("cudaEvent_t", "CUevent"), "event"),
-        Graph => (either("cudaGraph_t", "CUgraph"), "graph"),
-        GraphExecutable => (either("cudaGraphExec_t", "CUgraphExec"), "executable"),
-        Resource => (either("cudaGraphicsResource_t", "CUgraphicsResource"), "resource"),
-        Array => (either("cudaArray_t", "CUarray"), "array"),
-        MipmappedArray => (either("cudaMipmappedArray_t", "CUmipmappedArray"), "levels"),
-        SurfaceObject => (either("cudaSurfaceObject_t", "CUsurfObject"), "surface_object"),
-        TextureObject => (either("cudaTextureObject_t", "CUtexObject"), "texture_object"),
-        DevicePointer | AnyPointer => (either("void *", "CUdeviceptr"), "pointer"),
-        Opaque => ("void *", "pinned"),
-        Size => ("size_t", "size"),
-        Long | Int64 => ("GLint64", "value"),
-        Int => ("int", "value"),
-        Device => ("int", "device"),
-        Float => ("float", "value"),
-        _ => ("unsigned", "count"),
-    }
-}
-
-/// Whether the two interfaces' types for a scalar need a cast between them.
-fn differs_by_api(scalar: Scalar) -> bool {
-    matches!(
-        scalar,
-        Scalar::Resource
-            | Scalar::Array
-            | Scalar::MipmappedArray
-            | Scalar::DevicePointer
-            | Scalar::AnyPointer
-    )
-}
+/// The bytes of the largest texel: four 32-bit channels.
+pub(super) const LARGEST_TEXEL: u64 = 16;
 
 fn is_gl_name(scalar: Scalar) -> bool {
-    c_type(scalar, Api::Driver).0 == "GLuint"
+    scalar.handle().is_some_and(|kind| kind.noun.is_none())
 }
 
 /// A number that is no name or handle.
@@ -115,85 +41,85 @@ pub(super) fn constant(scalar: Scalar, word: u64, api: Api) -> String {
 impl Program<'_> {
     /// The argument at `position`, for a function of `api`. `None` if the trace lacks what it needs.
     pub(super) fn argument(&mut self, scene: &Scene, position: usize, api: Api) -> Option<String> {
-        let call = scene.call;
-        let count = |name| call.number(name).map(|count| (count as i64).max(0) as u64);
+        let (call, length) = (scene.call, scene.call.stated_length(position));
+        let is_whole = |recorded: usize| length.is_none_or(|length| length <= recorded as u64);
         Some(match (call.function.parameters[position].ty, &call.args[position]) {
-            (Type::Scalar(scalar), value) => self.input(scene, position, scalar, value.number()?, api)?,
+            (Type::Scalar(scalar), value) => self.input(scene, position, scalar, value.number()?, api)?.text,
             (_, Value::Null) => "NULL".to_owned(),
             (Type::Out(scalar), value) => {
                 let variable = self.output(scene, position, scalar, value.number());
-                self.cast(format!("&{variable}"), scalar, api, " *")
+                let cast = self.cast(scalar, api).map(|ty| format!("({ty} *)")).unwrap_or_default();
+                format!("{cast}&{variable}")
             }
-            (Type::OutList(scalar, Length::Parameter(name)), value) => {
-                let length = count("capacity").or(count(name)).filter(|&length| length <= MOST_OUTPUTS)?;
+            (Type::OutList(scalar, _), value) => {
+                let length = length.filter(|&length| length <= MOST_OUTPUTS)?;
                 self.output_list(scene, position, scalar, value.numbers(), length)
             }
             (Type::OutStruct(layout), _) => format!("&({}){{0}}", layout.name),
-            (Type::List(scalar, length), value) => {
-                let words = value.numbers();
-                if let Length::Parameter(name) = length {
-                    (count(name)? <= words.len() as u64).then_some(())?;
-                }
-                let items = words.iter().map(|&word| self.input(scene, position, scalar, word, api));
+            (Type::List(scalar, _), value) if is_whole(value.numbers().len()) => {
+                let items =
+                    value.numbers().iter().map(|&word| self.input(scene, position, scalar, word, api));
+                let ty = c_type(scalar, api).0;
                 match &items.collect::<Option<Vec<_>>>()?[..] {
-                    [] => format!("({}[]){{0}}", c_type(scalar, api).0),
-                    [one] if one.starts_with(|first: char| first.is_ascii_lowercase()) => format!("&{one}"),
-                    items => format!("({}[]){{{}}}", c_type(scalar, api).0, items.join(", ")),
+                    [] => format!("({ty}[]){{0}}"),
+                    [one] if one.is_variable => format!("&{one}"),
+                    items => format!(
+                        "({ty}[]){{{}}}",
+                        Vec::from_iter(items.iter().map(Expr::to_string)).join(", ")
+                    ),
                 }
             }
-            (Type::Text(length), Value::Text(value)) => {
-                (length.and_then(count).unwrap_or(0) <= value.len() as u64).then(|| text::literal(value))?
-            }
-            (Type::Bytes(size) | Type::OutBytes(size), _) => self.host(call, count(size)?),
-            (Type::Texel, _) => self.host(call, 16),
+            (Type::Text(_), Value::Text(value)) if is_whole(value.len()) => text::literal(value),
+            (Type::Bytes(_) | Type::OutBytes(_), _) => self.host(call, length?),
+            (Type::Texel, _) => self.host(call, LARGEST_TEXEL),
             _ => return None,
         })
     }
 
-    /// The argument called `name`.
-    pub(super) fn named(&mut self, scene: &Scene, name: &str, api: Api) -> Option<String> {
-        self.argument(scene, scene.call.function.position(name)?, api)
+    /// The arguments that hold these types, of which the call has one each.
+    pub(super) fn arguments_of(&mut self, scene: &Scene, types: &[Scalar], api: Api) -> Option<Vec<String>> {
+        let parameters = scene.call.function.parameters;
+        let position = |scalar| parameters.iter().position(|parameter| parameter.ty.scalar() == Some(scalar));
+        types.iter().map(|&scalar| self.argument(scene, position(scalar)?, api)).collect()
     }
 
-    /// One number that a call is given.
-    pub(super) fn input(
-        &mut self,
-        scene: &Scene,
-        position: usize,
-        scalar: Scalar,
-        word: u64,
-        api: Api,
-    ) -> Option<String> {
+    /// One number that a call is given, which does not depend on its neighbours.
+    pub(super) fn value(&self, scene: &Scene, scalar: Scalar, word: u64, api: Api) -> Option<String> {
+        self.input(scene, 0, scalar, word, api).map(|expression| expression.text)
+    }
+
+    /// One number in the parameter at `position`.
+    fn input(&self, scene: &Scene, position: usize, scalar: Scalar, word: u64, api: Api) -> Option<Expr> {
         let Some(handle) = Handle::of(scene.gl_context(), scene.call, position, scalar, word) else {
             return match scalar {
-                Scalar::Opaque => (word == 0).then(|| "NULL".to_owned()),
+                Scalar::Opaque => (word == 0).then(|| Expr::new("NULL", scalar)),
                 Scalar::Labelled | Scalar::Kernel | Scalar::Module => None,
-                _ => Some(constant(scalar, word, api)),
+                _ => Some(Expr::new(constant(scalar, word, api), scalar)),
             };
         };
-        if let Some(expression) = self.variable(scene, handle) {
-            let is_pinned = expression.contains("pinned") && scalar != Scalar::Opaque && api == Api::Driver;
-            return Some(match scalar {
-                _ if is_pinned => format!("(CUdeviceptr)({expression})"),
-                Scalar::Opaque => expression,
-                _ => self.cast(expression, handle.scalar, api, ""),
-            });
-        }
-        let ty = c_type(handle.scalar, api).0;
-        match (handle.scalar, word) {
-            (Scalar::Stream, 0..=2) => Some(self.default_stream(scene, word, api)),
-            (scalar, _) if is_gl_name(scalar) => Some(word.to_string()),
-            (Scalar::DevicePointer | Scalar::SurfaceObject | Scalar::TextureObject, 0) => {
-                Some("0".to_owned())
+        let text = match (self.variable(scene, handle), handle.scalar, word) {
+            (Some(known), ..) => match self.cast(handle.scalar, api) {
+                _ if scalar == Scalar::Opaque => return Some(known),
+                _ if known.is_pinned() && api == Api::Driver => format!("(CUdeviceptr)({known})"),
+                Some(ty) if known.is_variable => format!("({ty}){known}"),
+                Some(ty) => format!("({ty})({known})"),
+                None => return Some(known),
+            },
+            (_, Scalar::Stream, 0 | StreamHandle::LEGACY | StreamHandle::PER_THREAD) => {
+                self.default_stream(scene, word, api).to_owned()
             }
-            (_, 0) => Some("NULL".to_owned()),
+            (_, scalar, _) if is_gl_name(scalar) => word.to_string(),
+            (_, Scalar::DevicePointer | Scalar::SurfaceObject | Scalar::TextureObject, 0) => "0".to_owned(),
+            (.., 0) => "NULL".to_owned(),
             // A handle that no call made is either the fault, or comes from a call that is not traced.
-            _ => (!scene.call.succeeded()).then(|| format!("({ty}){word:#x}")),
-        }
+            _ if scene.call.succeeded() => return None,
+            _ => format!("({}){word:#x}", c_type(handle.scalar, api).0),
+        };
+        Some(Expr::new(text, handle.scalar))
     }
 
     /// The variable for a handle, or for an address its variable plus an offset.
-    pub(super) fn variable(&self, scene: &Scene, handle: Handle) -> Option<String> {
+    pub(super) fn variable(&self, scene: &Scene, handle: Handle) -> Option<Expr> {
         let whole = handle.whole(scene);
         // With no GL context a name is in no share group, but the program still means its own object.
         let in_any_group = || {
@@ -201,12 +127,10 @@ impl Program<'_> {
             groups.find_map(|context| self.variables.get(Handle { scope: context.group, ..handle }))
         };
         let variable = self.variables.get(whole).or_else(in_any_group)?;
+        let cast = if variable.is_pointer(self.api) { "(char *)" } else { "" };
         Some(match handle.value - whole.value {
-            0 => variable.to_owned(),
-            offset if self.api == Api::Runtime || variable.starts_with("pinned") => {
-                format!("(char *){variable} + {offset}")
-            }
-            offset => format!("{variable} + {offset}"),
+            0 => variable.clone(),
+            offset => Expr::new(format!("{cast}{variable} + {offset}"), variable.ty),
         })
     }
 
@@ -218,24 +142,18 @@ impl Program<'_> {
         scalar: Scalar,
         word: Option<u64>,
     ) -> String {
-        use Effect::*;
         let handle = word.and_then(|word| Handle::of(scene.gl_context(), scene.call, position, scalar, word));
-        let gives_the_same_again = matches!(
-            scene.call.function.effect,
-            RetainPrimary | PopCudaContext | Map | MappedPointer | MappedArray | MappedLevels | ArrayLevel
-        );
-        let known = handle.and_then(|handle| self.variables.get(handle));
-        if let Some(variable) =
-            known.filter(|variable| gives_the_same_again && !variable.starts_with("pinned"))
+        if let Some(known) = handle.and_then(|handle| self.variables.get(handle))
+            && !scene.call.function.effect.is(Property::MakesHandle)
+            && !known.is_pinned()
         {
-            return variable.to_owned();
+            return known.text.clone();
         }
         let (ty, stem) = c_type(scalar, self.api);
         let variable = self.variables.declare(ty, stem, None);
-        handle
-            .filter(|handle| handle.value != 0)
-            .into_iter()
-            .for_each(|handle| self.variables.bind(handle, variable.clone()));
+        if let Some(handle) = handle.filter(|handle| handle.value != 0) {
+            self.variables.bind(handle, variable.clone(), scalar);
+        }
         variable
     }
 
@@ -253,32 +171,32 @@ impl Program<'_> {
         let (ty, stem) = c_type(scalar, self.api);
         let array = self.variables.declare(ty, stem, Some(length));
         for (at, &word) in (0..length).zip(words) {
-            let handle = Handle::of(scene.gl_context(), scene.call, position, scalar, word);
-            handle.into_iter().for_each(|handle| self.variables.bind(handle, format!("{array}[{at}]")));
+            if let Some(handle) = Handle::of(scene.gl_context(), scene.call, position, scalar, word) {
+                self.variables.bind(handle, format!("{array}[{at}]"), scalar);
+            }
         }
         array
     }
 
-    /// An expression of the program's own interface, for a function of `api`.
-    fn cast(&self, expression: String, scalar: Scalar, api: Api, pointer: &str) -> String {
-        match api != self.api && differs_by_api(scalar) {
-            true if expression.contains(' ') => format!("({}{pointer})({expression})", c_type(scalar, api).0),
-            true => format!("({}{pointer}){expression}", c_type(scalar, api).0),
-            false => expression,
-        }
+    /// The C type to which the program's own variables of `scalar` must be cast for a function of `api`.
+    fn cast(&self, scalar: Scalar, api: Api) -> Option<&'static str> {
+        let differs = matches!(
+            scalar,
+            Scalar::Resource | Scalar::Array | Scalar::MipmappedArray | Scalar::DevicePointer
+        );
+        (differs && api != self.api).then(|| c_type(scalar, api).0)
     }
 
     /// The program as a whole decides what the null stream is, so a call that meant the other says so.
-    pub(super) fn default_stream(&self, scene: &Scene, word: u64, api: Api) -> String {
-        let is_legacy =
-            word == 1 || self.has_per_thread_streams && !scene.call.function.has_per_thread_stream();
+    fn default_stream(&self, scene: &Scene, word: u64, api: Api) -> &'static str {
+        let is_legacy = word == StreamHandle::LEGACY
+            || self.has_per_thread_streams && !scene.call.function.has_per_thread_stream();
         match (word, api) {
-            (2, Api::Runtime) => "cudaStreamPerThread",
-            (2, Api::Driver) => "CU_STREAM_PER_THREAD",
+            (StreamHandle::PER_THREAD, Api::Runtime) => "cudaStreamPerThread",
+            (StreamHandle::PER_THREAD, Api::Driver) => "CU_STREAM_PER_THREAD",
             (_, Api::Runtime) if is_legacy => "cudaStreamLegacy",
             (_, Api::Driver) if is_legacy => "CU_STREAM_LEGACY",
             _ => "NULL",
         }
-        .to_owned()
     }
 }

@@ -1,6 +1,7 @@
 //! Real GL, and real CUDA if there is any, as the engine sees them.
 
 use anyhow::Result;
+use cugltrace_format::op::Property;
 use cugltrace_format::{Api, Call, Effect};
 use cugltrace_model::gl::Object;
 use cugltrace_model::{Model, Reason, Scene};
@@ -8,7 +9,6 @@ use cugltrace_model::{Model, Reason, Scene};
 use super::arguments::Arguments;
 use super::cuda::RealCuda;
 use super::gl::RealGl;
-use crate::handles;
 use crate::replay::{Backend, Blobs, Executed, ObjectPart, RealDriver};
 
 pub struct Drivers {
@@ -75,7 +75,7 @@ impl RealDriver for Drivers {
             }
             _ if is_real || result != 0 => {}
             Map if self.cuda.is_none() => self.gl.end_lost_mappings(&model.scene(call)),
-            effect if handles::gives_storage(effect) => {
+            effect if effect.is(Property::GivesStorage) => {
                 self.lack_state |= model.scene(call).gl_context().is_some();
             }
             SetCudaContext | PushCudaContext | BeginCapture => self.lack_state |= self.cuda.is_some(),

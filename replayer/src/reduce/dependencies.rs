@@ -5,7 +5,11 @@
 
 use anyhow::Result;
 use cugltrace_format::names::gl;
-use cugltrace_format::op::ObjectKind;
+use cugltrace_format::op::VertexInput::{Attribute, Fixed};
+use cugltrace_format::op::{
+    BindingOp, BindingPoints, BufferOp, ContextOp, FramebufferOp, FramebufferRef, GlOp, ObjectKind, Op,
+    Property, Role, TextureBinding, VertexArrayOp, WindowOp,
+};
 use cugltrace_format::{Api, Call, Effect, Entry, Reader, Scalar};
 use cugltrace_model::gl::ObjectId;
 use cugltrace_model::sharing::ResourceId;
@@ -13,7 +17,7 @@ use cugltrace_model::{InEffectOrder, Model, Scene};
 use rustc_hash::FxHashMap;
 
 use super::graph::{Graph, Need, Node};
-use crate::handles::{self, Handle, Role};
+use crate::handles::{self, Handle};
 
 /// Something that has state.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -76,39 +80,74 @@ pub(super) fn of(reader: Reader, process: u32, demanding: &[u64]) -> Result<Grap
     Ok(tracker.graph)
 }
 
-/// How far along an object's life an effect comes. A call needs only what comes before it.
-fn stage(effect: Effect) -> u8 {
-    use Effect::*;
-    match effect {
-        BindBuffer | BindIndexedBuffers | BindTextures | BindRenderbuffer => 0,
-        _ if handles::gives_storage(effect) => 1,
-        GenerateMipmap | TextureBuffer | TextureView => 2,
-        MapBuffer | Register | Attach | AttributePointer | FixedPointer | BindImages | BindVertexBuffers => 3,
-        ElementBuffer | Label => 3,
-        UnmapBuffer => 4,
-        _ => u8::MAX,
+/// How far along an object's life a call comes. A call needs only what comes before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Bound,
+    GivenStorage,
+    /// Its levels, or another texture, are made from its storage.
+    Derived,
+    /// It is mapped, registered, labelled, or made part of something else.
+    InUse,
+    Unmapped,
+}
+
+impl Stage {
+    /// `None` for an effect that sets no state of an object.
+    fn of(effect: Effect) -> Option<Self> {
+        use Effect::*;
+        Some(match effect {
+            BindBuffer | BindIndexedBuffers | BindTextures | BindRenderbuffer => Self::Bound,
+            _ if effect.is(Property::GivesStorage) => Self::GivenStorage,
+            GenerateMipmap | TextureBuffer | TextureView => Self::Derived,
+            MapBuffer | Register | Label | Attach | BindImages => Self::InUse,
+            AttributePointer | FixedPointer | BindVertexBuffers | ElementBuffer => Self::InUse,
+            UnmapBuffer => Self::Unmapped,
+            _ => return None,
+        })
     }
 }
 
-/// Whether an effect sets state of the GL context.
-fn is_setting(effect: Effect) -> bool {
-    use Effect::*;
-    matches!(
-        effect,
-        BindBuffer | ActiveTexture | PixelStore | BindFramebuffer | BindVertexArray | ClientActiveTexture
-    ) || matches!(effect, EnableArray | AttributeBinding | BeginFeedback | BindFeedback)
+/// Whether an effect's state is kept with the GL context, and not only with the objects that it names.
+fn sets_context(effect: Effect) -> bool {
+    effect.is(Property::SetsState) && Stage::of(effect).is_none()
+        || matches!(effect, Effect::BindBuffer | Effect::BeginFeedback)
 }
 
 fn aspect(call: &Call) -> Aspect {
-    let first = |names: &[&str]| names.iter().find_map(|name| call.number(name)).unwrap_or(0) as u32;
-    let which = match call.function.effect {
-        Effect::BindVertexArray | Effect::MapBuffer | Effect::UnmapBuffer => [0, 0],
-        // Fixed-function arrays differ by function.
-        Effect::FixedPointer => [call.function.id.into(), 0],
-        _ => [
-            first(&["target", "pname", "array"]),
-            first(&["attachment", "level", "index", "attribindex", "unit"]),
-        ],
+    use {
+        BindingOp::*,
+        FramebufferOp::*,
+        GlOp::{Binding, Framebuffer, VertexArray},
+        VertexArrayOp::*,
+    };
+    let lone = |points: BindingPoints| if points.count.is_none() { points.first } else { 0 };
+    let Op::Gl(op) = call.op() else { return (call.function.effect, [0, 0]) };
+    let which = match op {
+        Binding(
+            BindBuffer { target, .. } | BindRenderbuffer { target, .. } | PixelStore { name: target, .. },
+        )
+        | Binding(BindTextures { binding: TextureBinding::Target { target, .. } })
+        | Framebuffer(BindFramebuffer { target, .. }) => [target, 0],
+        Binding(BindTextures { binding: TextureBinding::Units(points) }) => [0, lone(points)],
+        Binding(BindIndexedBuffers { target, points, .. }) => [target.unwrap_or(0), lone(points)],
+        Binding(BindImages { unit, .. }) => [0, unit.map_or(0, |unit| unit.level as u32)],
+        Framebuffer(Attach { framebuffer: FramebufferRef::Bound(target), point, .. }) => [target, point],
+        Framebuffer(Attach { point, .. }) => [0, point],
+        VertexArray(
+            FixedPointer { array, .. }
+            | EnableArray { input: Fixed(array) }
+            | DisableArray { input: Fixed(array) },
+        ) => [array, 0],
+        VertexArray(AttributePointer { index, .. } | AttributeBinding { attribute: index, .. })
+        | VertexArray(EnableArray { input: Attribute(index) } | DisableArray { input: Attribute(index) }) => {
+            [0, index]
+        }
+        GlOp::Buffer(BufferOp::MapBuffer { .. } | BufferOp::UnmapBuffer) => [0, 0],
+        GlOp::Buffer(_) | GlOp::Image(_) => {
+            [call.subject().and_then(|subject| subject.target).unwrap_or(0), call.image_region().level as u32]
+        }
+        Binding(_) | VertexArray(_) | GlOp::Object(_) | GlOp::Render(_) | GlOp::Control(_) => [0, 0],
     };
     (call.function.effect, which)
 }
@@ -161,13 +200,15 @@ impl Tracker {
                 }
             }
         }
-        if stage(effect) != u8::MAX {
+        if let Some(stage) = Stage::of(effect) {
             // The model takes one face for a whole cube, but a driver does not.
             let faces = gl::TEXTURE_CUBE_MAP_POSITIVE_X..=gl::TEXTURE_CUBE_MAP_NEGATIVE_Z;
-            let need = |(earlier, [target, level]): Aspect| match effect == Effect::Register && level == 0 {
-                true if faces.contains(&target) => Some(Need::Maker),
-                _ => (stage(earlier) < stage(effect) && (stage(earlier) < 3 || earlier == Effect::MapBuffer))
-                    .then_some(Need::State),
+            let need = |(earlier, [target, level]): Aspect| {
+                if effect == Effect::Register && level == 0 && faces.contains(&target) {
+                    return Some(Need::Maker);
+                }
+                let earlier_stage = Stage::of(earlier).filter(|&earlier_stage| earlier_stage < stage)?;
+                (earlier_stage < Stage::InUse || earlier == Effect::MapBuffer).then_some(Need::State)
             };
             for id in objects(scene) {
                 self.need(Owner::Object(id), need);
@@ -181,9 +222,8 @@ impl Tracker {
     fn need_contexts(&mut self, call: &Call) {
         use Effect::*;
         let effect = call.function.effect;
-        if effect == MakeCurrent {
-            let release = call.number("context").and_then(|context| self.releases.get(&context));
-            let release = release.filter(|(_, thread)| *thread != call.thread);
+        if let Some(WindowOp::MakeCurrent { context, .. }) = WindowOp::of(call) {
+            let release = self.releases.get(&context).filter(|(_, thread)| *thread != call.thread);
             return self.needs.extend(release.map(|&(node, _)| (node, Need::State)));
         }
         let Some(currents) = self.threads.get(&call.thread) else { return };
@@ -197,9 +237,8 @@ impl Tracker {
         }
     }
 
-    fn note_gl_context(&mut self, call: &Call, node: Node) {
-        let (next, currents) =
-            (call.number("context").unwrap_or(0), &mut self.threads.entry(call.thread).or_default().gl);
+    fn note_gl_context(&mut self, call: &Call, next: u64, node: Node) {
+        let currents = &mut self.threads.entry(call.thread).or_default().gl;
         if let Some(&(current, _)) = currents.last().filter(|(current, _)| *current != next) {
             self.releases.insert(current, (node, call.thread));
         }
@@ -214,13 +253,13 @@ impl Tracker {
 
     fn note_cuda_context(&mut self, call: &Call, node: Node) {
         let stack = &mut self.threads.entry(call.thread).or_default().cuda;
-        match (call.function.effect, call.number("context"), stack.last_mut()) {
-            (Effect::PopCudaContext, ..) | (Effect::SetCudaContext, Some(0), _) => {
+        match (ContextOp::of(call), stack.last_mut()) {
+            (Some(ContextOp::PopCudaContext { .. } | ContextOp::SetCudaContext { context: 0 }), _) => {
                 for earlier in stack.pop().into_iter().flatten() {
                     self.graph.close(earlier, node);
                 }
             }
-            (Effect::SetCudaContext, _, Some([_, latest])) => *latest = node,
+            (Some(ContextOp::SetCudaContext { .. }), Some([_, latest])) => *latest = node,
             _ => stack.push([node, node]),
         }
     }
@@ -242,7 +281,10 @@ impl Tracker {
             Draw | AttributePointer | FixedPointer | EnableArray | BindVertexBuffers | AttributeBinding => {
                 self.need_latest(context, BindVertexArray, 0, Need::Maker);
             }
-            BindBuffer if call.number("target") == Some(gl::ELEMENT_ARRAY_BUFFER.into()) => {
+            BindBuffer
+                if let Some(BindingOp::BindBuffer { target: gl::ELEMENT_ARRAY_BUFFER, .. }) =
+                    BindingOp::of(call) =>
+            {
                 self.need_latest(context, BindVertexArray, 0, Need::State);
             }
             _ => {}
@@ -285,7 +327,9 @@ impl Tracker {
         use Effect::*;
         let (call, effect) = (scene.call, scene.call.function.effect);
         match effect {
-            MakeCurrent => self.note_gl_context(call, node),
+            MakeCurrent if let Some(WindowOp::MakeCurrent { context, .. }) = WindowOp::of(call) => {
+                self.note_gl_context(call, context, node)
+            }
             // Only the first tells what the machine has.
             Initialize if self.latest(Owner::Process, (effect, [0, 0])).is_some() => {}
             Initialize | RetainPrimary | ReleasePrimary | ResetPrimary => {
@@ -299,8 +343,7 @@ impl Tracker {
                     self.set(Owner::Resource(id), (effect, [0, 0]), node, (effect == Unmap).then_some(Map));
                 }
             }
-
-            _ if stage(effect) != u8::MAX => {
+            _ if Stage::of(effect).is_some() => {
                 let closes = (effect == UnmapBuffer).then_some(MapBuffer);
                 for id in objects(scene) {
                     self.set(Owner::Object(id), aspect(call), node, closes);
@@ -308,7 +351,7 @@ impl Tracker {
             }
             _ => {}
         }
-        if let Some(context) = scene.gl_context().filter(|_| is_setting(effect)) {
+        if let Some(context) = scene.gl_context().filter(|_| sets_context(effect)) {
             self.set(Owner::GlContext(context.number), aspect(call), node, None);
         }
     }

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use std::mem::{Discriminant, discriminant};
 
 use anyhow::{Result, ensure};
+use cugltrace_format::op::{Property, WindowOp};
 use cugltrace_format::record::Recording;
-use cugltrace_format::{Api, Call, Effect, Entry, Facts, Reader, Record, Scalar, Value, facts};
+use cugltrace_format::{Api, Call, Entry, Facts, Reader, Record, facts};
 use cugltrace_model::gl::{Level, Role};
 use cugltrace_model::{InEffectOrder, Model, Prediction, Reason, Scene};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Graph, Node};
-use crate::handles::gives_storage;
 
 /// The most calls that are held in memory to be searched.
 const MOST_ITEMS: usize = 4 << 20;
@@ -35,7 +35,7 @@ impl Circumstances {
     pub fn of(scene: &Scene) -> Self {
         let (prediction, objects) = (scene.predict(), &scene.gl.objects);
         let subject = scene.gl_object().or_else(|| scene.object_to_register()).map(|id| &objects[id]);
-        let replaces_storage = gives_storage(scene.call.function.effect);
+        let replaces_storage = scene.call.function.effect.is(Property::GivesStorage);
         let base = |id| objects[id].image().and_then(|image| image.base().copied());
         let attached = scene.gl_uses().into_iter().filter(|used| used.role == Role::Attachment);
         Self {
@@ -109,7 +109,7 @@ impl Slice {
                 Entry::Call(call) => {
                     let node = nodes.next().unwrap_or(Node::MAX);
                     if call.details().facts.get(facts::GL_VENDOR).is_some() {
-                        contexts.insert(call.number("context").unwrap_or(0), call.details().facts.clone());
+                        contexts.insert(made_current(call).unwrap_or(0), call.details().facts.clone());
                     }
                     if wanted.is_none_or(|wanted| wanted.get(node as usize) == Some(&true)) {
                         ensure!(
@@ -147,18 +147,16 @@ impl Slice {
             call.details_mut().contents.clear();
         }
         // Only a context's first use describes it, and that may go.
-        let described = call.number("context").and_then(|handle| contexts.get(&handle));
         if let Some(facts) =
-            described.filter(|_| call.function.effect == Effect::MakeCurrent && call.succeeded())
+            made_current(&call).filter(|_| call.succeeded()).and_then(|handle| contexts.get(&handle))
         {
             call.details_mut().facts = facts.clone();
         }
         let resource_of = |at: usize| match &self.items[at].entry {
-            Entry::Call(maker) => Some((*maker.of_type(Scalar::Resource)?.first()?, at)),
+            Entry::Call(maker) => Some((*maker.resources().handles.first()?, at)),
             _ => None,
         };
-        let list =
-            call.arg("resources").map(Value::numbers).filter(|list| list.len() > 1).unwrap_or_default();
+        let list = Some(call.resources().handles).filter(|list| list.len() > 1).unwrap_or_default();
         let made: FxHashMap<u64, usize> =
             makers.iter().filter(|_| !list.is_empty()).filter_map(|&at| resource_of(at)).collect();
         let listed = list.iter().map(|handle| made.get(handle).copied()).collect();
@@ -225,15 +223,14 @@ impl Slice {
     }
 }
 
+fn made_current(call: &Call) -> Option<u64> {
+    if let WindowOp::MakeCurrent { context, .. } = WindowOp::of(call)? { Some(context) } else { None }
+}
+
 /// A map or unmap with only some of its resources.
 fn shortened(call: &Call, is_kept: impl Iterator<Item = bool>) -> Call {
-    let list = call.of_type(Scalar::Resource).unwrap_or_default().iter().zip(is_kept);
-    let list: Vec<_> = list.filter(|(_, is_kept)| *is_kept).map(|(handle, _)| *handle).collect();
-    let mut call = call.clone();
-    for (name, value) in [("count", Value::Number(list.len() as u64)), ("resources", Value::List(list))] {
-        if let Some(position) = call.function.position(name) {
-            call.args[position] = value;
-        }
-    }
-    call
+    let list = call.resources().handles.iter().zip(is_kept);
+    let mut shortened = call.clone();
+    shortened.set_resources(list.filter(|(_, is_kept)| *is_kept).map(|(handle, _)| *handle).collect());
+    shortened
 }

@@ -4,16 +4,16 @@ use std::hash::{Hash, Hasher};
 use std::io::Read;
 use std::ops::Range;
 
-use cugltrace_format::names::gl;
-use cugltrace_format::table::Parameter;
-use cugltrace_format::{Call, Effect, Reader, Record, Scalar, Survey, Type, Value, facts};
+use cugltrace_format::op::{ControlOp, Ordering};
+use cugltrace_format::table::{Parameter, Scope};
+use cugltrace_format::{Call, Reader, Record, Scalar, Survey, Value, facts};
 use cugltrace_model::gl::ObjectId;
 use cugltrace_model::{Scene, Step, Walk};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::follow::{Follower, TooManyObjects};
-use crate::handles::{HandleNames, class_of};
-use crate::objects::{field_scalar, is_unused_field, named_object};
+use crate::handles::HandleNames;
+use crate::objects::{named_object, used_fields};
 use crate::overview::Overview;
 
 /// One trace, ready to be compared.
@@ -77,9 +77,9 @@ impl Run {
 fn is_waiting(call: &Call) -> bool {
     /// `GL_TIMEOUT_EXPIRED`
     const TIMEOUT_EXPIRED: u64 = 0x911B;
-    match call.function.effect {
-        Effect::GlOrdering => {
-            call.function.returns == Some(Scalar::Enum) && call.returned.number() == Some(TIMEOUT_EXPIRED)
+    match ControlOp::of(call) {
+        Some(ControlOp::GlOrdering { ordering: Ordering::ClientWait }) => {
+            call.returned.number() == Some(TIMEOUT_EXPIRED)
         }
         _ => call.result.is_some_and(|result| result != 0) && call.failure().is_none(),
     }
@@ -99,14 +99,14 @@ impl Summarizer {
         self.shape = FxHasher::default();
         (call.function.base_name(), call.function.has_per_thread_stream(), call.result).hash(&mut self.shape);
         for (position, (parameter, value)) in call.parameters().enumerate() {
-            if !describes_machine(call, parameter) {
+            if !call.function.describes_machine(parameter) {
                 self.argument(scene, handles, position, parameter, value);
             }
         }
         if let Some((scalar, word)) = call.function.returns.zip(call.returned.number()) {
             // Whether a fence was signalled before the wait or during it is a matter of timing.
             if scalar != Scalar::Enum {
-                self.number(scene, handles, scalar, "", word);
+                self.number(scene, handles, scalar, None, word);
             }
         }
         call.details().facts.text(facts::KERNEL_NAME).hash(&mut self.shape);
@@ -133,9 +133,8 @@ impl Summarizer {
     ) {
         (std::mem::discriminant(value), value.text(), value.numbers().len()).hash(&mut self.shape);
         if let Some(layout) = parameter.ty.layout() {
-            let fields = layout.fields.iter().zip(value.numbers());
-            for (field, &word) in fields.filter(|(field, _)| !is_unused_field(scene.call, field.name)) {
-                self.number(scene, handles, field_scalar(scene.call, field.scalar), field.name, word);
+            for (_, scalar, word) in used_fields(scene.call, layout, value.numbers()) {
+                self.number(scene, handles, scalar, None, word);
             }
             return;
         }
@@ -146,26 +145,34 @@ impl Summarizer {
         for &word in value.numbers() {
             match named_object(scene, position, scalar, word) {
                 Some(id) => self.identity(scene, Identity::Object(id)),
-                None => self.number(scene, handles, scalar, parameter.name, word),
+                None => self.number(scene, handles, scalar, Some(parameter), word),
             }
         }
     }
 
-    fn number(&mut self, scene: &Scene, handles: &mut HandleNames, scalar: Scalar, holder: &str, word: u64) {
-        use Scalar::*;
-        if let Some(name) = handles.name(scene, scalar, holder, word) {
+    fn number(
+        &mut self,
+        scene: &Scene,
+        handles: &mut HandleNames,
+        scalar: Scalar,
+        parameter: Option<&Parameter>,
+        word: u64,
+    ) {
+        if let Some(name) = handles.name(scene, scalar, parameter, word) {
             (name.class, name.suffix).hash(&mut self.shape);
             return self.identity(scene, Identity::Handle(name.class, name.number));
         }
-        match scalar {
-            Framebuffer | VertexArray if word != 0 => {
+        match scalar.handle().map(|kind| kind.scope) {
+            Some(Scope::GlContext) if word != 0 => {
                 let context = scene.gl_context().map_or(0, |context| context.number);
                 self.identity(scene, Identity::Container(scalar, context, word));
             }
-            Stream => word.hash(&mut self.shape),
-            Opaque | Buffer | Texture | Renderbuffer | Image | Labelled => (word == 0).hash(&mut self.shape),
-            _ if class_of(scalar, holder).is_some() => (word == 0).hash(&mut self.shape),
-            _ => word.hash(&mut self.shape),
+            // The default streams are constants.
+            _ if scalar == Scalar::Stream => word.hash(&mut self.shape),
+            None if !matches!(scalar, Scalar::Opaque | Scalar::Labelled | Scalar::Image) => {
+                word.hash(&mut self.shape)
+            }
+            _ => (word == 0).hash(&mut self.shape),
         }
     }
 
@@ -175,25 +182,8 @@ impl Summarizer {
     }
 }
 
-/// Whether a number says more about the machine or the moment than about the program.
-fn describes_machine(call: &Call, parameter: &Parameter) -> bool {
-    match call.function.effect {
-        Effect::MemoryInfo => true,
-        Effect::GlExternal => parameter.name == "fd",
-        Effect::MapMemory => parameter.name == "allocation",
-        _ => false,
-    }
-}
-
 /// Whether a pointer is an offset into a bound buffer, and not a host address.
 fn is_offset(scene: &Scene, parameter: &Parameter) -> bool {
-    let target = match (parameter.ty, parameter.name) {
-        (Type::Pixels, _) => gl::PIXEL_UNPACK_BUFFER,
-        (Type::OutPixels, _) => gl::PIXEL_PACK_BUFFER,
-        (_, "pointer") => gl::ARRAY_BUFFER,
-        (_, "indirect") => gl::DRAW_INDIRECT_BUFFER,
-        (_, "indices") if !scene.call.function.name.starts_with("glMulti") => gl::ELEMENT_ARRAY_BUFFER,
-        _ => return false,
-    };
-    scene.gl_context().is_some_and(|context| context.bound_buffer(target).is_some())
+    let target = scene.call.function.offset_target(parameter);
+    target.and_then(|target| scene.gl_context()?.bound_buffer(target)).is_some()
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use cugltrace_format::names::{counted, printable};
+use cugltrace_format::op::Property;
 use cugltrace_format::{Api, Effect, Record, Scalar};
 use cugltrace_model::cuda::StreamId;
 use cugltrace_model::{CallStep, Model, Scene};
@@ -12,7 +13,7 @@ use serde::Serialize;
 
 use crate::follow::{Follower, InIndexOrder};
 use crate::inventory::{self, Inventory};
-use crate::objects::{ObjectUse, Ownership, find_uses, may_change_any};
+use crate::objects::{ObjectUse, Ownership, find_uses};
 use crate::text::{CallText, is_trouble};
 
 const FAILED: u32 = 1;
@@ -161,7 +162,7 @@ impl<'a> Builder<'a> {
             };
             row.uses.extend(self.resources[position].0.map(|lane| [lane, kind]));
         }
-        if may_change_any(call) {
+        if call.function.effect.is(Property::EndsContext) {
             let living =
                 Vec::from_iter(self.living.range((call.process, 0)..=(call.process, usize::MAX)).copied());
             for (_, position) in living {
@@ -290,5 +291,7 @@ fn bits(owner: Ownership) -> u32 {
 fn stream_of(scene: &Scene) -> Option<StreamId> {
     use Effect::*;
     let queues = matches!(scene.call.function.effect, Map | Unmap | Copy | Fill | Launch);
-    (queues || scene.call.of_type(Scalar::Stream).is_some()).then(|| scene.stream())?
+    let takes_stream =
+        scene.call.parameters().any(|(parameter, _)| parameter.ty.scalar() == Some(Scalar::Stream));
+    (queues || takes_stream).then(|| scene.stream())?
 }

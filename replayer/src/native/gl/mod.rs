@@ -10,6 +10,7 @@ use std::mem::transmute;
 
 use anyhow::Result;
 use cugltrace_format::names::gl;
+use cugltrace_format::op::Property;
 use cugltrace_format::pixels::PixelStore;
 use cugltrace_format::{Call, Effect, Scalar, Type};
 use cugltrace_model::gl::{Driver, GlContext};
@@ -21,7 +22,7 @@ pub use names::Names;
 
 use super::arguments::Arguments;
 use super::dispatch::Entries;
-use crate::handles::{self, Handle};
+use crate::handles::Handle;
 use crate::machine::Flavour;
 
 /// Stands for any vertex pointer that is not null. No draw is run, so none is followed.
@@ -146,7 +147,7 @@ impl RealGl {
         if let (Some(Scalar::Sync), Some(fence)) = (call.function.returns, call.returned.number()) {
             self.names.learn(Handle { scope: context.group, scalar: Scalar::Sync, value: fence }, returned);
         }
-        let deletes = handles::ends_handle(call);
+        let deletes = call.function.effect.is(Property::EndsHandle);
         for (position, (parameter, value)) in call.parameters().enumerate() {
             let Some(scalar) = parameter.ty.scalar() else { continue };
             let names = value

@@ -3,7 +3,7 @@
 use cugltrace_model::gl::Object;
 use rustc_hash::FxHashMap;
 
-use crate::handles::{Handle, scalar_of};
+use crate::handles::Handle;
 
 /// Stand-ins count down from here. Drivers count up, from 1 or from the highest name in use.
 const STAND_INS: u64 = 1 << 24;
@@ -33,7 +33,7 @@ impl Names {
     pub fn of_object(&self, object: &Object) -> Option<u32> {
         let name = self.known(Handle {
             scope: object.group,
-            scalar: scalar_of(object.kind),
+            scalar: object.kind.scalar(),
             value: object.name.into(),
         })?;
         object.deleted.is_none().then_some(name as u32)

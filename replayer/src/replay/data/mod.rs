@@ -13,15 +13,21 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use cugltrace_format::geometry::ByteRegion;
 use cugltrace_format::names::gl;
 use cugltrace_format::op::Mode;
 use cugltrace_format::op::ObjectKind;
+use cugltrace_format::op::{
+    BindingOp, BufferOp, BufferRange, ControlOp, CudaOp, GlOp, MemoryOp, Op, Property, ResourceOp,
+    UnmodelledOp, WorkOp,
+};
+use cugltrace_format::pixels::PixelStore;
 use cugltrace_format::record::Owner;
 use cugltrace_format::{Api, Effect, Record};
 use cugltrace_model::gl::{Object, ObjectId};
 use cugltrace_model::{Prediction, Scene};
 
-use flow::{Endpoint, Rows, Store};
+use flow::{Endpoint, Store};
 use known::KnownBytes;
 
 use super::blobs::{Blobs, Bytes};
@@ -103,7 +109,11 @@ impl Data {
 
     /// Follows a call that has ended with `result`, and that the model has yet to apply.
     pub fn after(&mut self, scene: &Scene, result: u32, is_real: bool, driver: &mut impl RealDriver) {
-        if self.is_on && result == 0 && !flow::moves_nothing(scene.call.function.effect) {
+        let effect = scene.call.function.effect;
+        // Skipping the commonest calls that move nothing only saves time.
+        let is_idle = effect.is(Property::SetsState) && effect != Effect::PixelStore
+            || effect == Effect::TextureParameter;
+        if self.is_on && result == 0 && !is_idle {
             self.track(scene, driver).after(is_real);
         }
     }
@@ -174,36 +184,35 @@ impl<D: RealDriver> Tracking<'_, D> {
     }
 
     fn after(&mut self, is_real: bool) {
-        let (scene, call) = (self.scene, self.scene.call);
-        match call.function.effect {
-            Effect::Unmap => return self.hand_to_gl(),
-            Effect::Launch
-            | Effect::LaunchGraph
-            | Effect::External
-            | Effect::GlExternal
-            | Effect::Unknown(_) => {
-                return self.run_unseen();
+        let (scene, call, op) = (self.scene, self.scene.call, self.scene.call.op());
+        match op {
+            Op::Cuda(CudaOp::Resource(ResourceOp::Unmap)) => return self.hand_to_gl(),
+            Op::Cuda(CudaOp::Work(WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. }))
+            | Op::Cuda(CudaOp::Unmodelled(UnmodelledOp::External { .. }))
+            | Op::Gl(GlOp::Control(ControlOp::GlExternal))
+            | Op::Unknown => return self.run_unseen(),
+            Op::Cuda(CudaOp::Work(_)) if scene.capture().is_some() => return,
+            Op::Cuda(CudaOp::Work(WorkOp::CopyBatch { is_3d: true, .. })) => return self.run_unseen(),
+            Op::Cuda(CudaOp::Memory(MemoryOp::Allocate { pointer: Some(address), .. })) => {
+                self.known.forget_store(Store::Device(address));
             }
-            Effect::Copy | Effect::CopyBatch | Effect::Fill if scene.capture().is_some() => return,
-            Effect::CopyBatch if call.arg("sizes").is_none() => return self.run_unseen(),
-            Effect::Allocate => {
-                if let Some(address) = call.number("pointer") {
-                    self.known.forget_store(Store::Device(address));
-                }
+            Op::Cuda(CudaOp::Memory(
+                MemoryOp::CreateArray { array: Some(array), .. }
+                | MemoryOp::ArrayLevel { array: Some(array), .. },
+            )) => self.known.forget_store(Store::Array(array)),
+            Op::Gl(GlOp::Buffer(BufferOp::MapBuffer { range, access })) => {
+                return self.open_mapping(range, access);
             }
-            Effect::CreateArray | Effect::ArrayLevel => {
-                if let Some(array) = call.number("array") {
-                    self.known.forget_store(Store::Array(array));
-                }
-            }
-            Effect::MapBuffer => return self.open_mapping().unwrap_or(()),
             // It has published what `before` wrote.
-            Effect::UnmapBuffer => return self.known.keep_to_budget(scene.gl),
-            Effect::PixelStore => self.known.has_odd_packing |= flow::sets_odd_packing(call),
-            _ => {}
+            Op::Gl(GlOp::Buffer(BufferOp::UnmapBuffer)) => return self.known.keep_to_budget(scene.gl),
+            Op::Gl(GlOp::Binding(BindingOp::PixelStore { name, value })) => {
+                let is_plain = PixelStore::PACK.contains(&name) || PixelStore::UNPACK.contains(&name);
+                self.known.has_odd_packing |= !is_plain && value != Some(0);
+            }
+            Op::Window(_) | Op::Gl(_) | Op::Cuda(_) => {}
         }
         let is_odd = self.known.has_odd_packing && scene.transfer().is_some();
-        let flows = if is_odd { Vec::new() } else { flow::of(scene) };
+        let flows = if is_odd { Vec::new() } else { flow::of(scene, op) };
         if call.function.api() == Api::Gl {
             for id in flow::written_otherwise(scene, &flows) {
                 self.known.forget_object(id);
@@ -229,18 +238,17 @@ impl<D: RealDriver> Tracking<'_, D> {
     }
 
     /// From now on the program can write the mapped bytes unseen.
-    fn open_mapping(&mut self) -> Option<()> {
-        let (call, store) = (self.scene.call, Store::Gl(self.scene.gl_object()?, 0));
-        let (access, start) = (call.number("access")? as u32, call.number("offset").unwrap_or(0));
-        match call.number("length") {
-            None if access == gl::READ_ONLY => {}
-            Some(_) if access & gl::MAP_WRITE_BIT == 0 => {}
-            Some(length) if access & gl::MAP_INVALIDATE_BUFFER_BIT == 0 => {
-                self.known.forget(store, start..start.saturating_add(length));
+    fn open_mapping(&mut self, range: Option<BufferRange>, access: Option<u32>) {
+        let Some(store) = self.scene.gl_object().map(|id| Store::Gl(id, 0)) else { return };
+        match (range, access) {
+            (_, Some(access)) if access & gl::MAP_WRITE_BIT == 0 => {}
+            (Some(BufferRange { offset, size }), Some(access))
+                if access & gl::MAP_INVALIDATE_BUFFER_BIT == 0 =>
+            {
+                self.known.forget(store, offset as u64..(offset as u64).saturating_add(size as u64));
             }
             _ => self.known.forget_store(store),
         }
-        Some(())
     }
 
     /// What the trace showed of a mapping holds for one call, unless that call is a flush that publishes it.
@@ -278,18 +286,18 @@ impl<D: RealDriver> Tracking<'_, D> {
         } else {
             self.driver.has_gl()
         };
-        if !rows.is_followed() || has_driver && !is_real || self.is_contested(store) {
-            return self.known.forget(store, rows.span());
+        if !flow::is_followed(&rows) || has_driver && !is_real || self.is_contested(store) {
+            return self.known.forget(store, rows.range());
         }
         let host = self.blobs.of_parameter(self.scene.call);
         match (from, host) {
-            (Endpoint::Host(source), Some(bytes)) if source.span().end <= bytes.len() as u64 => {
-                for (from, to) in source.iter().zip(rows.iter()) {
+            (Endpoint::Host(source), Some(bytes)) if source.range().end <= bytes.len() as u64 => {
+                for (from, to) in source.row_ranges().zip(rows.row_ranges()) {
                     self.known.write(store, to.start, bytes.part(from));
                 }
             }
             (Endpoint::Stored(source, source_rows), _) if self.is_exact(source) => {
-                for (from, to) in source_rows.iter().zip(rows.iter()) {
+                for (from, to) in source_rows.row_ranges().zip(rows.row_ranges()) {
                     let runs: Vec<_> = self.known.runs(source, from).collect();
                     self.known.forget(store, to.clone());
                     for (at, run) in runs {
@@ -298,32 +306,32 @@ impl<D: RealDriver> Tracking<'_, D> {
                 }
             }
             (Endpoint::Pattern(value, size), _) => {
-                let length = rows.iter().next().map_or(0, |row| row.end - row.start) as usize;
+                let length = rows.row_ranges().next().map_or(0, |row| row.end - row.start) as usize;
                 let row = Bytes::new(Arc::new(value.to_le_bytes()[..size].repeat(length / size)));
-                for to in rows.iter() {
+                for to in rows.row_ranges() {
                     self.known.write(store, to.start, row.clone());
                 }
             }
             _ => {
-                for row in rows.iter() {
+                for row in rows.row_ranges() {
                     self.known.forget(store, row);
                 }
                 return;
             }
         }
         if !is_real {
-            self.known.push(self.scene.gl, store, rows.span(), self.driver);
+            self.known.push(self.scene.gl, store, rows.range(), self.driver);
         }
     }
 
-    fn read_back(&mut self, store: Store, rows: Rows, host: Rows, is_real: bool) {
+    fn read_back(&mut self, store: Store, rows: ByteRegion, host: ByteRegion, is_real: bool) {
         let Some(recorded) = self.blobs.of_parameter(self.scene.call) else { return };
-        let end = host.span().end;
+        let end = host.range().end;
         let fits = end <= recorded.len() as u64 && (!is_real || end <= self.driver.output().len() as u64);
-        if !(fits && rows.is_followed() && self.is_exact(store)) || self.is_contested(store) {
+        if !(fits && flow::is_followed(&rows) && self.is_exact(store)) || self.is_contested(store) {
             return;
         }
-        for (from, to) in rows.iter().zip(host.iter()) {
+        for (from, to) in rows.row_ranges().zip(host.row_ranges()) {
             for (at, run) in self.known.runs(store, from) {
                 let within = to.start as usize + at..to.start as usize + at + run.len();
                 let replayed = if is_real { &self.driver.output()[within.clone()] } else { &run };
