@@ -22,7 +22,7 @@ fn main() {
         .args(["build", "--profile", PROFILE, "--target", &target, "--target-dir"])
         .arg(&folder)
         .args(PACKAGES.iter().flat_map(|package| ["--package", package]))
-        // Hooks find their caller through the frame pointer. Flags meant for the tool, such as a
+        // Entry points find their caller through the frame pointer. Flags meant for the tool, such as a
         // sanitizer's, have no place in another program.
         .env("CARGO_ENCODED_RUSTFLAGS", "-Cforce-frame-pointers=yes")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")

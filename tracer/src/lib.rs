@@ -1,19 +1,20 @@
-//! Runs a program with the hooks loaded, and writes what they send as a trace.
+//! Runs a program with the recorder loaded, and writes what that sends as a trace.
 //!
 //! `libraries` unpacks the embedded libraries, and `program` starts the program with them. `merge` puts the
-//! records of all rings into one order for `sink`, which writes them to the `destination`. On the way,
+//! records of all rings into one order for `sink`, which copies them into the `trace_file`. On the way,
 //! `sites` turns return addresses into source lines.
 //!
 //! `docs/capture.md` describes what is recorded, and how.
 
+mod cached_records;
 mod destination;
-mod kept;
 mod libraries;
 mod merge;
 mod program;
-mod roster;
 mod sink;
 mod sites;
+mod threads;
+mod trace_file;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -31,7 +32,8 @@ use cugltrace_sys::signals::Signals;
 use crate::destination::Destination;
 use crate::merge::Merger;
 use crate::sink::Sink;
-pub use crate::sink::Tally;
+pub use crate::trace_file::Tally;
+use crate::trace_file::TraceFile;
 
 /// How long the launcher sleeps while no ring is filling up.
 const IDLE: Duration = Duration::from_millis(20);
@@ -91,9 +93,9 @@ pub fn record(options: &Options) -> Result<Recorded> {
         }
     };
     let (trace, file) = destination.commit();
-    let mut sink = Sink::new(file, description(options), options.max_size);
+    let mut sink = Sink::new(TraceFile::new(file, description(options), options.max_size));
     let exit = follow(&mut child, channel, &mut sink, &signals);
-    Ok(Recorded { trace, exit, tally: sink.finish(exit) })
+    Ok(Recorded { trace, exit, tally: sink.file.finish(exit) })
 }
 
 /// Moves records into the trace until the program ends.
@@ -110,10 +112,10 @@ fn follow(child: &mut Child, channel: &Channel, sink: &mut Sink, signals: &Signa
         merger.drain(sink);
         if tidied.elapsed() >= HOUSEKEEPING {
             merger.free_ended(sink, child.id());
-            sink.flush();
+            sink.file.flush();
             tidied = Instant::now();
         }
-        if sink.has_stopped() {
+        if sink.file.has_stopped() {
             header.close();
         }
     };
@@ -126,7 +128,7 @@ fn follow(child: &mut Child, channel: &Channel, sink: &mut Sink, signals: &Signa
     }
     let survivors = program::survivors(channel);
     if !survivors.is_empty() {
-        sink.remark(format!(
+        sink.file.remark(format!(
             "these processes outlived the program and run on untraced: {}",
             survivors.join(", ")
         ));

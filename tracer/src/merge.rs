@@ -54,7 +54,7 @@ impl<'a> Merger<'a> {
         for reader in &mut self.readers {
             reader.settled = reader.unwritten();
         }
-        sink.pace(self.readers.iter().any(|reader| reader.settled > reader.ring.capacity() / 2));
+        sink.file.pace(self.readers.iter().any(|reader| reader.settled > reader.ring.capacity() / 2));
         self.find_rings(sink);
         self.write(sink);
         // A writer wakes the launcher once, and then waits for room. So do not sleep while a ring is still filling.
@@ -98,12 +98,12 @@ impl<'a> Merger<'a> {
                 Ok(ring) => {
                     self.readers.push(RingReader { ring, bytes: Vec::new(), done: 0, settled: 0, ticket: 0 })
                 }
-                Err(error) => return sink.stop(format!("recording stopped, short of memory: {error}")),
+                Err(error) => return sink.file.stop(format!("recording stopped, short of memory: {error}")),
             }
         }
         let lost = self.channel.header().lost_threads.load(Relaxed);
         if std::mem::replace(&mut self.lost_threads, lost) == 0 && lost > 0 {
-            sink.gap("the calls of some threads could not be recorded".to_owned());
+            sink.file.gap("the calls of some threads could not be recorded".to_owned());
         }
     }
 

@@ -1,4 +1,4 @@
-//! Picks a call's site from the stack that the hooks sent, and names it.
+//! Picks a call's site from the stack that the recorder sent, and names it.
 
 mod symbols;
 

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 
 /// By thread, and then by id.
 #[derive(Default)]
-pub struct Kept(FxHashMap<u32, FxHashMap<u64, Box<[u8]>>>);
+pub struct CachedRecords(FxHashMap<u32, FxHashMap<u64, Box<[u8]>>>);
 
-impl Kept {
+impl CachedRecords {
     /// Takes the body of a `KEEP` frame.
     pub fn add(&mut self, body: &[u8]) {
         if let Some((thread, id, record)) = frame::split_key(body) {

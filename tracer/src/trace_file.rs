@@ -1,0 +1,161 @@
+//! The trace as it is being written, kept within its size limit.
+
+use std::fs::File;
+use std::io;
+
+use cugltrace_format::record::{Exit, Recording, Remark};
+use cugltrace_format::{Function, Record, Writer, names};
+
+/// The pressure from which to hurry. A burst of a few megabytes stays under it.
+const HURRY: u32 = 32;
+/// Room kept under the size limit for a signature, the last records and the end mark.
+const RESERVE: u64 = 2048;
+
+/// What a trace holds.
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// GL, EGL and GLX calls.
+    pub gl_calls: u64,
+    /// CUDA calls.
+    pub cuda_calls: u64,
+    /// Calls that failed.
+    pub failures: u64,
+    /// The file's size.
+    pub bytes: u64,
+    /// What the user should know about the recording, a sentence each.
+    pub remarks: Vec<String>,
+    /// Why the file could not be written to its end.
+    pub write_error: Option<io::Error>,
+}
+
+pub struct TraceFile {
+    /// Gone once writing has failed.
+    writer: Option<Writer<File>>,
+    pub max_size: u64,
+    has_stopped: bool,
+    /// Rises with each round that the launcher is behind, and falls more slowly.
+    pressure: u32,
+    pub tally: Tally,
+}
+
+impl TraceFile {
+    pub fn new(file: File, recording: Recording, max_size: Option<u64>) -> Self {
+        let mut tally = Tally::default();
+        let writer = Writer::new(file).map_err(|error| tally.write_error = Some(error)).ok();
+        let mut trace =
+            Self { writer, max_size: max_size.unwrap_or(u64::MAX), has_stopped: false, pressure: 0, tally };
+        trace.record(&Record::Recording(recording));
+        trace.flush();
+        trace
+    }
+
+    /// Whether nothing more will be recorded.
+    pub fn has_stopped(&self) -> bool {
+        self.has_stopped || self.writer.is_none()
+    }
+
+    /// Ends the recording early, and says why in the trace.
+    pub fn stop(&mut self, reason: String) {
+        self.gap(reason);
+        self.has_stopped = true;
+    }
+
+    pub fn gap(&mut self, text: String) {
+        if !self.has_stopped() {
+            self.tally.remarks.push(text.clone());
+            self.record(&Record::Gap(Remark { text }));
+        }
+    }
+
+    pub fn remark(&mut self, text: String) {
+        if !self.tally.remarks.contains(&text) {
+            self.tally.remarks.push(text.clone());
+            self.record_if_room(&Record::Remark(Remark { text }));
+        }
+    }
+
+    /// Compresses less while the program keeps filling a ring, and so may be waiting for room.
+    pub fn pace(&mut self, is_behind: bool) {
+        self.pressure =
+            if is_behind { (self.pressure + 4).min(2 * HURRY) } else { self.pressure.saturating_sub(1) };
+        let is_hurried = self.pressure >= HURRY;
+        self.write(|writer| writer.hurry(is_hurried));
+    }
+
+    pub fn flush(&mut self) {
+        self.write(Writer::flush);
+    }
+
+    pub fn finish(mut self, exit: Exit) -> Tally {
+        self.record(&Record::Exit(exit));
+        self.flush();
+        match self.writer.map(|writer| writer.finish()?.metadata()) {
+            Some(Ok(file)) => self.tally.bytes = self.tally.bytes.max(file.len()),
+            Some(Err(error)) => self.tally.write_error = Some(error),
+            None => {}
+        }
+        self.tally
+    }
+
+    /// Writes a function's signature, if there is room.
+    pub fn describe(&mut self, function: &'static Function) {
+        if self.has_room(0) {
+            self.write(|writer| writer.describe(function));
+        }
+    }
+
+    /// Writes encoded records if there is room, and says whether there was.
+    #[inline]
+    pub fn copy(&mut self, records: &[u8]) -> bool {
+        let is_written = !records.is_empty() && self.has_room(records.len());
+        if is_written {
+            self.write(|writer| writer.encoded(records));
+        }
+        is_written
+    }
+
+    /// Stops the recording if `length` more bytes might take the file past its limit.
+    #[inline]
+    fn has_room(&mut self, length: usize) -> bool {
+        if !self.has_stopped() && !self.fits(length) {
+            self.make_room_or_stop(length);
+        }
+        !self.has_stopped()
+    }
+
+    #[inline]
+    fn fits(&self, length: usize) -> bool {
+        let size = self.writer.as_ref().map_or(0, |writer| writer.file_size() + writer.pending_size());
+        size + length as u64 + RESERVE <= self.max_size
+    }
+
+    #[cold]
+    fn make_room_or_stop(&mut self, length: usize) {
+        // Compressing what is pending may make room.
+        self.flush();
+        if !self.fits(length) {
+            self.stop(format!("recording stopped at the size limit of {}", names::bytes(self.max_size)));
+        }
+    }
+
+    pub fn record_if_room(&mut self, record: &Record) {
+        let mut bytes = Vec::new();
+        record.encode(&mut bytes);
+        self.copy(&bytes);
+    }
+
+    fn record(&mut self, record: &Record) {
+        self.write(|writer| writer.record(record));
+    }
+
+    #[inline]
+    fn write(&mut self, write: impl FnOnce(&mut Writer<File>) -> io::Result<()>) {
+        let Some(writer) = &mut self.writer else { return };
+        let outcome = write(writer);
+        self.tally.bytes = writer.file_size();
+        if let Err(error) = outcome {
+            self.tally.write_error = Some(error);
+            self.writer = None;
+        }
+    }
+}
