@@ -1,11 +1,12 @@
 //! Carries out a call that the model lets through, and invents its outputs.
 
 use cugltrace_capture::Arguments;
-use cugltrace_format::geometry::ArrayShape;
 use cugltrace_format::names::cuda::*;
-use cugltrace_format::{Call, Effect, Scalar, Value, facts};
+use cugltrace_format::op::{
+    AllocationSize, ContextOp, CudaOp, MemoryOp, Op, RegisterOp, ResourceOp, StreamOp, UnmodelledOp, WorkOp,
+};
+use cugltrace_format::{Call, Effect, Value, facts};
 use cugltrace_model::Scene;
-use cugltrace_model::sharing::ResourceId;
 use rustc_hash::FxHashMap;
 
 use crate::code::Code;
@@ -35,9 +36,11 @@ pub struct Device {
     pub handles: Handles,
     pub(crate) shared: SharedObjects,
     /// The handles of parts, by the handle of the whole, then layer and level.
-    parts: FxHashMap<u64, FxHashMap<Option<[u64; 2]>, u64>>,
+    parts: FxHashMap<u64, FxHashMap<Option<[u32; 2]>, u64>>,
     views: u64,
 }
+
+const NO_OUTPUTS: Status<Outputs> = Ok(Vec::new());
 
 fn output(value: u64) -> Status<Outputs> {
     Ok(vec![value.into()])
@@ -67,55 +70,138 @@ impl Device {
     /// # Safety
     /// The arguments must be as the function's contract asks.
     pub(crate) unsafe fn perform(&mut self, scene: &Scene, arguments: &Arguments) -> Status<Outputs> {
-        use Effect::*;
         let call = scene.call;
-        let number = |name| call.number(name).unwrap_or(0);
-        if call.number("stream").is_some() {
-            require(scene.stream().is_some(), ERROR_INVALID_HANDLE)?;
+        require(call.stream_argument().is_none() || scene.stream().is_some(), ERROR_INVALID_HANDLE)?;
+        let Op::Cuda(op) = call.op() else { return Err(ERROR_NOT_SUPPORTED) };
+        match op {
+            CudaOp::Context(op) => self.context_call(scene, op),
+            CudaOp::Register(RegisterOp::GlDevices { .. }) => Ok(vec![1.into(), vec![0].into()]),
+            CudaOp::Register(RegisterOp::InitGl) => NO_OUTPUTS,
+            CudaOp::Register(RegisterOp::Register { .. }) => {
+                self.shared.register(scene)?;
+                output(self.handles.make())
+            }
+            CudaOp::Resource(op) => self.resource_call(scene, op),
+            CudaOp::Stream(op) => self.stream_call(scene, op),
+            CudaOp::Memory(op) => self.memory_call(scene, op),
+            CudaOp::Work(WorkOp::LoadCode { code }) => {
+                let handle = self.code.perform(code, arguments.memory, &mut self.handles)?;
+                handle.map_or(NO_OUTPUTS, output)
+            }
+            CudaOp::Work(WorkOp::Launch { kernel, parameters, extra }) => self
+                .code
+                .check_launch(kernel, call.launch_shape(), parameters != 0 || extra != 0)
+                .and(NO_OUTPUTS),
+            CudaOp::Work(WorkOp::LaunchGraph { executable }) => {
+                self.transfers(scene).launch_graph(executable).and(NO_OUTPUTS)
+            }
+            CudaOp::Work(WorkOp::Fill { region, value, value_bytes }) => self
+                .transfers(scene)
+                .fill(region, &value.to_le_bytes()[..value_bytes as usize])
+                .and(NO_OUTPUTS),
+            CudaOp::Work(WorkOp::Copy { .. } | WorkOp::CopyBatch { is_3d: false, .. }) => {
+                // SAFETY: the caller vouches for the arguments.
+                unsafe { self.transfers(scene).copy(arguments.words) }.and(NO_OUTPUTS)
+            }
+            CudaOp::Work(WorkOp::CopyBatch { is_3d: true, .. })
+            | CudaOp::Register(RegisterOp::RegisterExternal { .. })
+            | CudaOp::Unmodelled(UnmodelledOp::External { .. } | UnmodelledOp::Obsolete) => {
+                Err(not_simulated(call.function.base_name()))
+            }
         }
-        match call.function.effect {
-            RetainPrimary => {
-                let known = scene.cuda.contexts.primary(number("device"));
-                output(known.map_or_else(|| self.handles.make(), |id| scene.cuda.contexts[id].handle))
-            }
-            PopCudaContext => output(scene.cuda_context().map_or(0, |id| scene.cuda.contexts[id].handle)),
-            SetCudaContext | PushCudaContext | DestroyCudaContext => {
-                let exists =
-                    number("context") == 0 || scene.cuda.contexts.with_handle(number("context")).is_some();
-                require(exists, ERROR_INVALID_CONTEXT).and(Ok(Vec::new()))
-            }
-            CreateCudaContext | CreateStream | CreateEvent => output(self.handles.make()),
+    }
 
-            GlDevices => Ok(vec![1.into(), vec![0].into()]),
-            Register => self.shared.register(scene).and_then(|()| output(self.handles.make())),
-            Map | MappedPointer | MappedArray | MappedLevels => self.hand_over(scene),
-            RegisterExternal | External | Obsolete => Err(not_simulated(call.function.base_name())),
+    fn context_call(&mut self, scene: &Scene, op: ContextOp) -> Status<Outputs> {
+        use ContextOp::*;
+        let contexts = &scene.cuda.contexts;
+        match op {
+            Initialize { .. } | ReleasePrimary { .. } | ResetPrimary { .. } => NO_OUTPUTS,
+            CreateCudaContext { .. } => output(self.handles.make()),
+            RetainPrimary { device, .. } => {
+                output(contexts.primary(device).map_or_else(|| self.handles.make(), |id| contexts[id].handle))
+            }
+            PopCudaContext { .. } => output(scene.cuda_context().map_or(0, |id| contexts[id].handle)),
+            SetCudaContext { context } | PushCudaContext { context } | DestroyCudaContext { context } => {
+                require(context == 0 || contexts.with_handle(context).is_some(), ERROR_INVALID_CONTEXT)
+                    .and(NO_OUTPUTS)
+            }
+        }
+    }
 
+    /// A mapped resource's pointer and arrays stay the same from map to map.
+    fn resource_call(&mut self, scene: &Scene, op: ResourceOp) -> Status<Outputs> {
+        use ResourceOp::*;
+        let mut outputs = Vec::new();
+        for id in scene.resources() {
+            let resource = &scene.sharing.resources[id];
+            if let Map { .. } = op {
+                self.shared.map(scene, id);
+            }
+            outputs = match op {
+                Unregister | SetMapFlags { .. } | Unmap => Vec::new(),
+                Map { .. } if !scene.call.resources().is_legacy => Vec::new(),
+                Map { .. } | MappedPointer { .. } => {
+                    vec![self.shared.address(resource.number)?.into(), resource.shape.bytes().into()]
+                }
+                MappedArray { layer, level, .. } => {
+                    vec![self.part(resource.handle, Some([layer, level])).into()]
+                }
+                MappedLevels { .. } => vec![self.part(resource.handle, None).into()],
+            };
+        }
+        Ok(outputs)
+    }
+
+    fn stream_call(&mut self, scene: &Scene, op: StreamOp) -> Status<Outputs> {
+        use StreamOp::*;
+        match op {
+            CreateStream { .. } | CreateEvent { .. } => output(self.handles.make()),
+            EndCapture { .. } => {
+                let handle = self.handles.make();
+                self.graphs.end_capture(scene, handle);
+                output(handle)
+            }
+            InstantiateGraph { graph, .. } => {
+                let handle = self.handles.make();
+                self.graphs.instantiate(graph, handle).and(output(handle))
+            }
+            // All work is done by the time that its call returns, so there is nothing to order or wait for.
+            SynchronizeContext { .. } | SynchronizeStream | SynchronizeEvent { .. } => NO_OUTPUTS,
+            QueryStream | QueryEvent { .. } | RecordEvent { .. } | WaitEvent { .. } => NO_OUTPUTS,
+            DestroyStream { .. } | DestroyEvent { .. } | BeginCapture { .. } => NO_OUTPUTS,
+        }
+    }
+
+    fn memory_call(&mut self, scene: &Scene, op: MemoryOp) -> Status<Outputs> {
+        use MemoryOp::*;
+        let known_array = |handle| scene.cuda.memory.array(handle).ok_or(ERROR_INVALID_HANDLE);
+        match op {
             MemoryInfo => Ok(vec![self.free_bytes().into(), limits::MEMORY.into()]),
-            Allocate | AllocateHost => self.allocate(call),
-            Free | FreeHost => self.memory.free(number("pointer")).and(Ok(Vec::new())),
-            CreateArray => output(self.handles.make()),
-            ArrayLevel | DescribeArray | DestroyArray => self.use_array(scene),
-            CreateView => {
+            Allocate { size, is_managed, .. } => {
+                self.allocate(size, if is_managed { Kind::Managed } else { Kind::Device })
+            }
+            AllocateHost { size, .. } => self.allocate(AllocationSize::Bytes(size), Kind::Host),
+            Free { pointer } | FreeHost { pointer } => self.memory.free(pointer).and(NO_OUTPUTS),
+            MapMemory { .. } | UnmapMemory { .. } | DestroyView { .. } => NO_OUTPUTS,
+            CreateArray { .. } => output(self.handles.make()),
+            ArrayLevel { levels, level, .. } => {
+                known_array(levels).and_then(|_| output(self.part(levels, Some([0, level]))))
+            }
+            DescribeArray { array, .. } => {
+                let shape = known_array(array)?.shape.ok_or(ERROR_UNKNOWN)?;
+                let layouts =
+                    scene.call.function.parameters.iter().filter_map(|parameter| parameter.ty.layout());
+                Ok(layouts.map(|layout| shape.to_fields(layout).into()).collect())
+            }
+            DestroyArray { array } => {
+                known_array(array)?;
+                self.forget_parts(array);
+                NO_OUTPUTS
+            }
+            CreateView { .. } => {
                 self.views += 1;
                 output(self.views)
             }
-
-            LoadCode => Ok(self
-                .code
-                .perform(call, arguments, &mut self.handles)?
-                .map(Value::from)
-                .into_iter()
-                .collect()),
-            Launch => self.code.check_launch(call).and(Ok(Vec::new())),
-            // SAFETY: the caller vouches for the arguments.
-            Copy | CopyBatch | Fill => unsafe { self.transfers(scene).submit(arguments) }.and(Ok(Vec::new())),
-            LaunchGraph => self.transfers(scene).launch_graph().and(Ok(Vec::new())),
-            EndCapture | InstantiateGraph => {
-                let handle = self.handles.make();
-                self.graphs.add(scene, handle).and(output(handle))
-            }
-            _ => Ok(Vec::new()),
         }
     }
 
@@ -146,36 +232,7 @@ impl Device {
         Transfers { scene, memory: &mut self.memory, shared: &mut self.shared, graphs: &mut self.graphs }
     }
 
-    fn hand_over(&mut self, scene: &Scene) -> Status<Outputs> {
-        let call = scene.call;
-        let mut outputs = Vec::new();
-        for id in scene.resources() {
-            if call.function.effect == Effect::Map {
-                self.shared.map(scene, id);
-            }
-            outputs = self.view_of(scene, id)?;
-        }
-        Ok(outputs)
-    }
-
-    /// The pointer or array that a call asks of a mapped resource. Each stays the same from map to map.
-    fn view_of(&mut self, scene: &Scene, id: ResourceId) -> Status<Outputs> {
-        let (call, resource) = (scene.call, &scene.sharing.resources[id]);
-        if call.arg("pointer").is_some() {
-            let address = self.shared.address(resource.number)?;
-            return Ok(vec![address.into(), resource.shape.bytes().into()]);
-        }
-        match call.function.effect {
-            Effect::MappedLevels => output(self.part(resource.handle, None)),
-            Effect::MappedArray => {
-                let which = ["layer", "level"].map(|name| call.number(name).unwrap_or(0));
-                output(self.part(resource.handle, Some(which)))
-            }
-            _ => Ok(Vec::new()),
-        }
-    }
-
-    fn part(&mut self, whole: u64, which: Option<[u64; 2]>) -> u64 {
+    fn part(&mut self, whole: u64, which: Option<[u32; 2]>) -> u64 {
         *self.parts.entry(whole).or_default().entry(which).or_insert_with(|| self.handles.make())
     }
 
@@ -186,44 +243,12 @@ impl Device {
         }
     }
 
-    fn allocate(&mut self, call: &Call) -> Status<Outputs> {
-        let number = |name| call.number(name).unwrap_or(0);
-        let pitch = number("width").checked_next_multiple_of(PITCH).ok_or(ERROR_OUT_OF_MEMORY)?;
-        let size = call.number("size").unwrap_or_else(|| pitch.saturating_mul(number("height")));
-        let kind = match call.function.effect {
-            Effect::AllocateHost => Kind::Host,
-            _ if call.arg("flags").is_some() => Kind::Managed,
-            _ => Kind::Device,
-        };
-        let pointer = if size == 0 { 0 } else { self.memory.allocate(size, kind)? };
-        Ok(vec![pointer.into(), pitch.into()])
-    }
-
-    fn use_array(&mut self, scene: &Scene) -> Status<Outputs> {
-        let call = scene.call;
-        let handle = call.number("levels").or_else(|| call.number("array")).unwrap_or(0);
-        let array = scene.cuda.memory.array(handle).ok_or(ERROR_INVALID_HANDLE)?;
-        match call.function.effect {
-            Effect::ArrayLevel => output(self.part(handle, Some([0, call.number("level").unwrap_or(0)]))),
-            Effect::DescribeArray => Ok(vec![described(call, array.shape.ok_or(ERROR_UNKNOWN)?)]),
-            _ => {
-                self.forget_parts(handle);
-                Ok(Vec::new())
-            }
+    fn allocate(&mut self, mut size: AllocationSize, kind: Kind) -> Status<Outputs> {
+        let mut chosen_pitch = 0;
+        if let AllocationSize::Pitched { width, pitch, .. } = &mut size {
+            chosen_pitch = *pitch.insert(width.checked_next_multiple_of(PITCH).ok_or(ERROR_OUT_OF_MEMORY)?);
         }
+        let pointer = if size.bytes() == 0 { 0 } else { self.memory.allocate(size.bytes(), kind)? };
+        Ok(vec![pointer.into(), chosen_pitch.into()])
     }
-}
-
-/// The fields of the descriptor that a call asks for.
-fn described(call: &Call, shape: ArrayShape) -> Value {
-    let fields = call.function.parameters.iter().filter_map(|parameter| parameter.ty.layout());
-    let value = |field: &cugltrace_format::table::layouts::Field| match (field.name, field.scalar) {
-        ("Width", _) => shape.extent[0],
-        ("Height", _) => shape.extent[1],
-        ("Depth", _) => shape.extent[2],
-        (_, Scalar::ArrayFormat) => shape.format.into(),
-        (_, Scalar::ArrayFlags) => shape.flags.into(),
-        _ => shape.channels.into(),
-    };
-    fields.flat_map(|layout| layout.fields).map(value).collect::<Vec<_>>().into()
 }

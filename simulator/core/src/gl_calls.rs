@@ -4,8 +4,8 @@ use std::slice;
 
 use cugltrace_capture::{Arguments, Memory};
 use cugltrace_format::names::gl;
-use cugltrace_format::op::ObjectKind;
-use cugltrace_format::{Effect, Function, Scalar, Value, facts};
+use cugltrace_format::op::{ObjectKind, ObjectOp, WindowOp};
+use cugltrace_format::{Effect, Function, Value, facts};
 use cugltrace_model::gl::ObjectId;
 use cugltrace_model::{Prediction, Reason, Scene};
 
@@ -74,9 +74,7 @@ pub unsafe extern "C" fn after_gl(id: u16, words: *const u64, returned: u64, res
                 call.args[usize::from(position)] = value;
             }
             call.returned = Value::Number(returned);
-            if call.function.effect == Effect::MakeCurrent
-                && call.number("context").is_some_and(|context| context != 0)
-            {
+            if let Some(WindowOp::MakeCurrent { context: 1.., .. }) = WindowOp::of(&call) {
                 // SAFETY: the call has just made a context current.
                 let context = unsafe { unhidden() };
                 for (key, name) in [(facts::GL_VENDOR, gl::VENDOR), (facts::GL_VERSION, gl::VERSION)] {
@@ -91,20 +89,18 @@ pub unsafe extern "C" fn after_gl(id: u16, words: *const u64, returned: u64, res
 
 /// The objects whose present bytes CUDA goes on seeing after this call, although GL can no longer read them.
 fn becoming_unreadable(scene: &Scene) -> Vec<ObjectId> {
-    let named = |(scalar, kind)| {
-        let names = scene.call.of_type(scalar).unwrap_or_default().iter();
-        names.filter_map(move |&name| scene.gl.objects.named(scene.gl_context()?.group, kind, name as u32))
-    };
-    match scene.call.function.effect {
-        Effect::Delete => {
-            let scalars = [Scalar::Buffer, Scalar::Texture, Scalar::Renderbuffer];
-            scalars
-                .into_iter()
-                .filter_map(|scalar| Some((scalar, ObjectKind::named_by(scalar)?)))
-                .flat_map(named)
-                .collect()
-        }
-        Effect::MapBuffer | Effect::RenderbufferStorage => scene.gl_object().into_iter().collect(),
-        _ => Vec::new(),
+    if let Some(ObjectOp::Delete { names }) = ObjectOp::of(scene.call) {
+        let named = |&name| {
+            scene.gl.objects.named(
+                scene.gl_context()?.group,
+                ObjectKind::named_by(names.scalar)?,
+                name as u32,
+            )
+        };
+        names.names.iter().filter_map(named).collect()
+    } else if matches!(scene.call.function.effect, Effect::MapBuffer | Effect::RenderbufferStorage) {
+        scene.gl_object().into_iter().collect()
+    } else {
+        Vec::new()
     }
 }

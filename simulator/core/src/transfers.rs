@@ -2,18 +2,16 @@
 
 use std::ptr;
 
-use cugltrace_capture::Arguments;
-use cugltrace_format::geometry::ByteRegion;
-use cugltrace_format::geometry::Place;
+use cugltrace_format::Call;
+use cugltrace_format::geometry::{ByteRegion, Place};
 use cugltrace_format::names::cuda::*;
-use cugltrace_format::op::Access;
-use cugltrace_format::{Effect, Scalar};
+use cugltrace_format::op::WorkOp;
 use cugltrace_model::Scene;
 use rustc_hash::FxHashMap;
 
 use crate::memory::Allocations;
 use crate::shared::{SharedBytes, SharedObjects};
-use crate::status::{Status, not_simulated, require};
+use crate::status::{Status, require};
 
 /// Any host memory that it names is the program's, and valid for as long as it can be run.
 #[derive(Clone)]
@@ -32,15 +30,13 @@ pub struct Graphs {
 }
 
 impl Graphs {
-    /// Keeps the graph that a call captures or instantiates.
-    pub(crate) fn add(&mut self, scene: &Scene, handle: u64) -> Status {
-        let jobs = match scene.call.function.effect {
-            Effect::EndCapture => {
-                scene.capture().and_then(|began| self.captured.remove(&began.index)).unwrap_or_default()
-            }
-            _ => self.jobs(scene.call.number("graph"))?,
-        };
-        self.all.insert(handle, jobs);
+    pub(crate) fn end_capture(&mut self, scene: &Scene, graph: u64) {
+        let jobs = scene.capture().and_then(|began| self.captured.remove(&began.index));
+        self.all.insert(graph, jobs.unwrap_or_default());
+    }
+
+    pub(crate) fn instantiate(&mut self, graph: u64, executable: u64) -> Status {
+        self.all.insert(executable, self.jobs(graph)?);
         Ok(())
     }
 
@@ -49,56 +45,49 @@ impl Graphs {
         self.all.remove(&handle).map(drop).ok_or(ERROR_INVALID_VALUE)
     }
 
-    fn jobs(&self, handle: Option<u64>) -> Status<Vec<Job>> {
-        handle.and_then(|handle| self.all.get(&handle)).cloned().ok_or(ERROR_INVALID_VALUE)
+    fn jobs(&self, handle: u64) -> Status<Vec<Job>> {
+        self.all.get(&handle).cloned().ok_or(ERROR_INVALID_VALUE)
     }
 }
 
-/// A window, placed in host memory.
+/// A region, placed in host memory.
 struct Located {
     address: u64,
-    window: ByteRegion,
+    region: ByteRegion,
     /// What GL must be given after a write.
     shared: Option<SharedBytes>,
 }
 
 impl Located {
     fn rows(&self) -> impl Iterator<Item = *mut [u8]> {
-        let [bytes, rows, slices] = self.window.extent;
-        let offsets =
-            (0..slices).flat_map(move |slice| (0..rows).map(move |row| self.window.row_offset(row, slice)));
-        offsets.map(move |offset| {
-            ptr::slice_from_raw_parts_mut(self.address.wrapping_add(offset) as *mut u8, bytes as usize)
-        })
+        let row = |offset| self.address.wrapping_add(offset) as *mut u8;
+        self.region
+            .row_offsets()
+            .map(move |offset| ptr::slice_from_raw_parts_mut(row(offset), self.region.extent[0] as usize))
     }
 }
 
-/// What a copy or fill does. The model does not keep host addresses, so they are put in here.
-fn jobs(scene: &Scene, arguments: &Arguments) -> Status<Vec<Job>> {
-    let (call, accesses) = (scene.call, scene.call.accesses());
-    if let (Some(position), [filled]) = (call.function.position("value"), &accesses[..]) {
-        let size = call.function.parameters[position].ty.scalar().map_or(1, Scalar::size);
-        return Ok(vec![Job::Fill {
-            to: filled.region,
-            pattern: arguments.words[position].to_le_bytes()[..size].into(),
-        }]);
-    }
-    if call.arg("copies").is_some() {
-        return Err(not_simulated(call.function.base_name()));
-    }
-    require(!accesses.is_empty(), ERROR_INVALID_VALUE)?;
-    let side = |access: &Access, parameter, field| match access.region.place {
-        Place::Host => {
-            let address = arguments.word(parameter).or_else(|| call.field(field)).unwrap_or(0);
-            ByteRegion { place: Place::Any(address), ..access.region }
+/// The copies that a call makes. A region on the host has no address, so that is put in from `words`.
+fn copies(call: &Call, words: &[u64]) -> Vec<Job> {
+    let host_addresses = match (call.strided_copy(), WorkOp::of(call)) {
+        (Some(copy), _) => copy.sides.map(|side| side.host),
+        (None, Some(WorkOp::Copy { transfer: Some(transfer), .. })) => {
+            transfer.parameters.map(|position| words[position])
         }
-        _ => access.region,
+        _ => [0; 2],
     };
-    let copy = |[from, to]: &[Access; 2]| Job::Copy {
-        from: side(from, "src", "srcHost"),
-        to: side(to, "dst", "dstHost"),
+    let placed = |region: ByteRegion, address| match region.place {
+        Place::Host => ByteRegion { place: Place::Any(address), ..region },
+        _ => region,
     };
-    Ok(accesses.as_chunks().0.iter().map(copy).collect())
+    let accesses = call.accesses();
+    let pairs = accesses.as_chunks().0.iter();
+    pairs
+        .map(|[from, to]| Job::Copy {
+            from: placed(from.region, host_addresses[0]),
+            to: placed(to.region, host_addresses[1]),
+        })
+        .collect()
 }
 
 /// What copies and fills work on.
@@ -112,13 +101,18 @@ pub struct Transfers<'a> {
 impl Transfers<'_> {
     /// # Safety
     /// The host memory that the call names must be valid, for a captured call until its graph's last launch.
-    pub unsafe fn submit(self, arguments: &Arguments) -> Status {
-        let jobs = jobs(self.scene, arguments)?;
+    pub unsafe fn copy(self, words: &[u64]) -> Status {
+        let jobs = copies(self.scene.call, words);
+        require(!jobs.is_empty(), ERROR_INVALID_VALUE)?;
         self.run_or_capture(jobs)
     }
 
-    pub fn launch_graph(self) -> Status {
-        let jobs = self.graphs.jobs(self.scene.call.number("executable"))?;
+    pub fn fill(self, to: ByteRegion, pattern: &[u8]) -> Status {
+        self.run_or_capture(vec![Job::Fill { to, pattern: pattern.into() }])
+    }
+
+    pub fn launch_graph(self, executable: u64) -> Status {
+        let jobs = self.graphs.jobs(executable)?;
         self.run_or_capture(jobs)
     }
 
@@ -152,7 +146,7 @@ impl Transfers<'_> {
                     staged.extend_from_slice(unsafe { &*row });
                 }
                 let to = self.locate(to)?;
-                for (row, bytes) in to.rows().zip(staged.chunks(to.window.extent[0] as usize)) {
+                for (row, bytes) in to.rows().zip(staged.chunks(to.region.extent[0] as usize)) {
                     // SAFETY: as above.
                     unsafe { &mut *row }.copy_from_slice(bytes);
                 }
@@ -165,33 +159,40 @@ impl Transfers<'_> {
         Ok(())
     }
 
-    fn locate(&mut self, window: &ByteRegion) -> Status<Located> {
+    fn locate(&mut self, region: &ByteRegion) -> Status<Located> {
         let (scene, known) = (self.scene, &self.scene.cuda.memory);
-        require(known.admits(window) != Some(false), ERROR_INVALID_VALUE)?;
-        let (key, size, resource, level, offset, window) = match window.place {
+        require(known.admits(region) != Some(false), ERROR_INVALID_VALUE)?;
+        let (key, size, resource, level, offset, region) = match region.place {
             Place::Device(address) | Place::Any(address) => {
                 let is_on_host = match self.memory.find(address) {
                     Some((_, allocation)) => allocation.kind.is_on_host(),
                     None => {
-                        window.place == Place::Any(address) && address != 0 && known.region(address).is_none()
+                        region.place == Place::Any(address) && address != 0 && known.region(address).is_none()
                     }
                 };
                 if is_on_host {
-                    return Ok(Located { address, window: *window, shared: None });
+                    return Ok(Located { address, region: *region, shared: None });
                 }
-                let region = known.region(address).ok_or(ERROR_INVALID_VALUE)?;
-                (region.start, region.size, region.resource, 0, address - region.start, *window)
+                let allocation = known.region(address).ok_or(ERROR_INVALID_VALUE)?;
+                (
+                    allocation.start,
+                    allocation.size,
+                    allocation.resource,
+                    0,
+                    address - allocation.start,
+                    *region,
+                )
             }
             Place::Array(handle) => {
                 let array = known.array(handle).ok_or(ERROR_INVALID_HANDLE)?;
                 let shape = array.shape.filter(|shape| shape.texel_bytes() > 0).ok_or(ERROR_NOT_SUPPORTED)?;
                 let ([pitch, rows, _], size) = (shape.bounds(), shape.bytes());
                 let offset = u64::from(array.layer) * size;
-                (handle, size, array.resource, array.level, offset, ByteRegion { pitch, rows, ..*window })
+                (handle, size, array.resource, array.level, offset, ByteRegion { pitch, rows, ..*region })
             }
-            _ => return Err(ERROR_INVALID_VALUE),
+            Place::Host | Place::Levels(_) | Place::Word(_) => return Err(ERROR_INVALID_VALUE),
         };
-        let bytes = offset.saturating_add(window.row_offset(0, 0))..offset.saturating_add(window.span());
+        let bytes = offset.saturating_add(region.row_offset(0, 0))..offset.saturating_add(region.span());
         let end = bytes.end;
         let (contents, shared) = match resource {
             None => (self.memory.contents(key, size)?, None),
@@ -202,7 +203,7 @@ impl Transfers<'_> {
             }
         };
         require(end <= contents.len() as u64, ERROR_INVALID_VALUE)?;
-        Ok(Located { address: contents.as_mut_ptr() as u64 + offset, window, shared })
+        Ok(Located { address: contents.as_mut_ptr() as u64 + offset, region, shared })
     }
 }
 

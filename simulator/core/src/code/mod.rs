@@ -7,9 +7,9 @@ mod symbols;
 use std::ffi::CString;
 use std::ops::Range;
 
-use cugltrace_capture::{Arguments, Memory};
+use cugltrace_capture::Memory;
 use cugltrace_format::names::cuda::*;
-use cugltrace_format::{Call, Scalar, Value};
+use cugltrace_format::{Scalar, op};
 use rustc_hash::FxHashMap;
 
 use self::symbols::Symbols;
@@ -117,35 +117,31 @@ impl Code {
     /// Carries out a traced call that loads, looks up or unloads, and gives the handle that it asks for.
     pub(crate) fn perform(
         &mut self,
-        call: &Call,
-        arguments: &Arguments,
+        op: op::Code,
+        memory: Memory,
         handles: &mut Handles,
     ) -> Status<Option<u64>> {
-        let (module, text) =
-            (call.number("module").unwrap_or(0), |name| call.arg(name).and_then(Value::text));
-        match arguments.word("image") {
-            Some(image) => self.load(image_at(arguments.memory, image)?, handles).map(Some),
-            _ if call.arg("path").is_some() => self.load(&read_file(text("path"))?, handles).map(Some),
-            _ if call.arg("name").is_some() => self.find_kernel(module, text("name"), handles).map(Some),
-            _ => self.unload(module).map(|()| None),
+        match op {
+            op::Code::LoadImage { image, .. } => self.load(image_at(memory, image)?, handles).map(Some),
+            op::Code::LoadFile { path, .. } => self.load(&read_file(path)?, handles).map(Some),
+            op::Code::GetFunction { module, name, .. } => self.find_kernel(module, name, handles).map(Some),
+            op::Code::Unload { module } => self.unload(module).map(|()| None),
         }
     }
 
-    pub(crate) fn check_launch(&self, call: &Call) -> Status {
-        let kernel = self.kernel(call.number("kernel").unwrap_or(0))?;
-        let extent = |names: [[&str; 2]; 3]| {
-            names.map(|[name, field]| call.number(name).or_else(|| call.field(field)).unwrap_or(0))
-        };
-        let grid = extent([["gridX", "gridDimX"], ["gridY", "gridDimY"], ["gridZ", "gridDimZ"]]);
-        let block = extent([["blockX", "blockDimX"], ["blockY", "blockDimY"], ["blockZ", "blockDimZ"]]);
+    pub(crate) fn check_launch(
+        &self,
+        kernel: u64,
+        [grid, block]: [[u64; 3]; 2],
+        has_arguments: bool,
+    ) -> Status {
+        let kernel = self.kernel(kernel)?;
         let fits = |extent: [u64; 3], most: [i32; 3]| {
             (0..3).all(|axis| (1..=most[axis] as u64).contains(&extent[axis]))
         };
         let has_shape = fits(grid, [MAX_GRID_DIM_X, MAX_GRID_DIM_Y, MAX_GRID_DIM_Z])
             && fits(block, [MAX_BLOCK_DIM_X, MAX_BLOCK_DIM_Y, MAX_BLOCK_DIM_Z])
             && block.iter().product::<u64>() <= MAX_THREADS_PER_BLOCK as u64;
-        let has_arguments =
-            ["parameters", "extra"].iter().any(|name| call.number(name).is_some_and(|it| it != 0));
         require(
             has_shape && (has_arguments || kernel.parameters.as_ref().is_none_or(Vec::is_empty)),
             ERROR_INVALID_VALUE,
