@@ -2,15 +2,39 @@
 //!
 //! Every pointer leads to memory of replay's own, which is as large as the call says that it is.
 
+use cugltrace_format::pixels::texel_bytes;
 use cugltrace_format::table::Length;
-use cugltrace_format::{Call, Scalar, Type, Value, pixels};
-
-use super::system::Scratch;
+use cugltrace_format::{Call, Scalar, Type, Value};
+use cugltrace_sys::pages::Guarded;
 
 /// The most elements that a call is given room to write.
 const MOST_OUTPUTS: u64 = 1 << 20;
 /// No texture parameter has more values.
 const MOST_PARAMETER_VALUES: usize = 16;
+
+/// A number, list, structure or text that a parameter points to.
+#[derive(Default)]
+struct Cell {
+    /// Its bytes, aligned for any type that a driver takes.
+    words: Vec<u64>,
+    length: usize,
+}
+
+/// Zeroed memory that takes no room until it is written.
+#[derive(Default)]
+struct Scratch(Option<Guarded>);
+
+impl Scratch {
+    /// The first `size` bytes, or `None` if that is too many.
+    fn first(&mut self, size: u64) -> Option<&mut [u8]> {
+        const LARGEST: u64 = 8 << 30;
+        let size = usize::try_from(size).ok().filter(|_| size <= LARGEST)?;
+        if self.0.as_ref().is_none_or(|pages| pages.bytes().len() < size) {
+            self.0 = Some(Guarded::new(size)?);
+        }
+        self.0.as_mut().map(|pages| &mut pages.bytes_mut()[..size])
+    }
+}
 
 /// The arguments of one call at a time. Its memory is reused.
 #[derive(Default)]
@@ -18,7 +42,7 @@ pub struct Arguments {
     /// One a parameter.
     pub words: Vec<u64>,
     /// By position, what a parameter points to.
-    cells: Vec<Vec<u8>>,
+    cells: Vec<Cell>,
     zeros: Scratch,
     output: Scratch,
     output_size: usize,
@@ -39,16 +63,17 @@ impl Arguments {
             let word = match (parameter.ty, value) {
                 (Type::Scalar(scalar), value) => real(position, scalar, value.number()?)?,
                 (Type::Pixels | Type::OutPixels, _) | (_, Value::Null) => 0,
-                (Type::Bytes(size), _) => self.input(count(call, size)?, contents)?,
-                (Type::OutBytes(size), _) => self.output(count(call, size)?)?,
+                (Type::Bytes(_), _) => self.input(stated_length(call, position)?, contents)?,
+                (Type::OutBytes(_), _) => self.output(stated_length(call, position)?)?,
                 (Type::Texel, _) => {
-                    let size =
-                        pixels::texel_bytes(call.number("format")? as u32, call.number("type")? as u32)?;
-                    self.input(size, contents)?
+                    let pixel = call.pixel_format()?;
+                    self.input(texel_bytes(pixel.format, pixel.ty)?, contents)?
                 }
                 (ty, value) => {
-                    let bytes = pointed_to(call, ty, value, |scalar, word| real(position, scalar, word))?;
-                    self.keep(position, bytes)
+                    let bytes = pointed_to(ty, value, stated_length(call, position), |scalar, word| {
+                        real(position, scalar, word)
+                    })?;
+                    self.keep(position, &bytes)
                 }
             };
             self.words.push(word);
@@ -74,46 +99,53 @@ impl Arguments {
 
     /// The bytes that [`Arguments::output`] last gave out.
     pub fn written(&self) -> &[u8] {
-        self.output.written(self.output_size)
+        self.output.0.as_ref().map_or(&[], |pages| &pages.bytes()[..self.output_size])
     }
 
     /// The numbers that the last call wrote through one of its output parameters.
     pub fn outputs(&self, position: usize, scalar: Scalar) -> impl Iterator<Item = u64> {
         let cell = self.cells.get(position).filter(|_| self.words[position] != 0);
-        cell.into_iter().flat_map(move |cell| cell.chunks_exact(scalar.size())).map(|bytes| {
+        let (words, length) = cell.map_or((&[][..], 0), |cell| (&cell.words, cell.length));
+        (0..length).step_by(scalar.size()).map(move |start| {
             let mut word = [0; 8];
-            word[..bytes.len()].copy_from_slice(bytes);
+            word[..scalar.size()]
+                .copy_from_slice(&words[start / 8].to_le_bytes()[start % 8..][..scalar.size()]);
             u64::from_le_bytes(word)
         })
     }
 
-    fn keep(&mut self, position: usize, mut bytes: Vec<u8>) -> u64 {
-        // The allocator aligns this many bytes for any type, and an empty list still needs an address.
-        bytes.reserve(16);
-        self.cells.resize_with(self.cells.len().max(position + 1), Vec::new);
-        self.cells[position] = bytes;
-        self.cells[position].as_mut_ptr() as u64
+    fn keep(&mut self, position: usize, bytes: &[u8]) -> u64 {
+        self.cells.resize_with(self.cells.len().max(position + 1), Cell::default);
+        let (cell, (whole, rest)) = (&mut self.cells[position], bytes.as_chunks());
+        // There is always a last word, so even an empty list has an address.
+        let mut last = [0; 8];
+        last[..rest.len()].copy_from_slice(rest);
+        cell.words.clear();
+        cell.words.extend(whole.iter().copied().chain([last]).map(u64::from_le_bytes));
+        cell.length = bytes.len();
+        cell.words.as_mut_ptr() as u64
     }
 }
 
-/// The value of a parameter that counts something. Drivers refuse a negative one, so that counts nothing.
-pub fn count(call: &Call, name: &str) -> Option<u64> {
-    let position = call.function.position(name)?;
-    let (scalar, word) = (call.function.parameters[position].ty.scalar()?, call.args[position].number()?);
-    Some(if scalar.is_signed() && (word as i64) < 0 { 0 } else { word })
+/// As [`Call::stated_length`], but an unsigned length with its top bit set is not taken for 0: a driver could obey it.
+fn stated_length(call: &Call, position: usize) -> Option<u64> {
+    let stating = call.function.length_parameter(position)?;
+    let is_signed = call.function.parameters[stating].ty.scalar()?.is_signed();
+    let huge = call.args[stating].number().filter(|&length| !is_signed && (length as i64) < 0);
+    huge.or(call.stated_length(position))
 }
 
 fn pointed_to(
-    call: &Call,
     ty: Type,
     value: &Value,
+    stated_length: Option<u64>,
     mut real: impl FnMut(Scalar, u64) -> Option<u64>,
 ) -> Option<Vec<u8>> {
     match (ty, value) {
         (Type::Out(scalar), _) => Some(vec![0; scalar.size()]),
         (Type::OutStruct(layout), _) => Some(vec![0; layout.size]),
-        (Type::OutList(scalar, Length::Parameter(name)), _) => {
-            let room = count(call, "capacity").or_else(|| count(call, name))?;
+        (Type::OutList(scalar, _), _) => {
+            let room = stated_length?;
             (room <= MOST_OUTPUTS).then(|| vec![0; room as usize * scalar.size()])
         }
         (Type::List(scalar, length), value) => {
@@ -122,9 +154,9 @@ fn pointed_to(
                 bytes.extend_from_slice(&real(scalar, word)?.to_le_bytes()[..scalar.size()]);
             }
             match length {
-                Length::Parameter(name) => (count(call, name)? <= words.len() as u64).then_some(())?,
+                Length::Parameter(_) if stated_length? <= words.len() as u64 => {}
                 Length::OfTextureParameter => bytes.resize(MOST_PARAMETER_VALUES * scalar.size(), 0),
-                Length::PairsUntil(_) => return None,
+                Length::Parameter(_) | Length::PairsUntil(_) => return None,
             }
             Some(bytes)
         }
@@ -132,8 +164,8 @@ fn pointed_to(
             let fields = layout.fields.iter().zip(words).map(|(field, &word)| real(field.scalar, word));
             Some(layout.pack(&fields.collect::<Option<Vec<_>>>()?))
         }
-        (Type::Text(length), Value::Text(text)) => {
-            let length = length.map_or(Some(0), |name| count(call, name))?;
+        (Type::Text(_), Value::Text(text)) => {
+            let length = stated_length.unwrap_or(0);
             (length <= text.len() as u64).then(|| [text.as_bytes(), &[0]].concat())
         }
         _ => None,
@@ -162,6 +194,14 @@ mod tests {
     }
 
     #[test]
+    fn outputs_are_read_back_at_their_own_size() {
+        let mut arguments = Arguments::default();
+        let names: Vec<u8> = [7u32, 8, 9].into_iter().flat_map(u32::to_le_bytes).collect();
+        arguments.words = vec![arguments.keep(0, &names)];
+        assert_eq!(arguments.outputs(0, Scalar::Buffer).collect::<Vec<_>>(), [7, 8, 9]);
+    }
+
+    #[test]
     fn contents_are_passed_only_if_they_are_as_long_as_the_call_says() {
         let contents = [7; 8];
         let data = |size: u64| {
@@ -169,5 +209,6 @@ mod tests {
             words("glBufferSubData", args, Some(&contents)).map(|words| words[3] == contents.as_ptr() as u64)
         };
         assert_eq!([data(8), data(9), data(1 << 50)], [Some(true), Some(false), None]);
+        assert_eq!(words("cuMemcpyHtoD_v2", vec![0.into(), Value::Absent, u64::MAX.into()], None), None);
     }
 }

@@ -1,7 +1,7 @@
 //! Calls any function of the table, with the C types that its line gives.
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
+use std::ffi::{CStr, CString, c_void};
 use std::mem::transmute;
 use std::num::NonZeroUsize;
 
@@ -17,7 +17,7 @@ macro_rules! calls {
             let mut next = || words.next().copied().unwrap_or(0);
             match id {
                 $($id => {
-                    type Signature = unsafe extern "C" fn($(abi::$ty),*) -> ($(abi::$returns)?);
+                    type Signature = unsafe extern "system" fn($(abi::$ty),*) -> ($(abi::$returns)?);
                     // SAFETY: the table gives the function's signature, and the caller vouches for the rest.
                     unsafe {
                         transmute::<*const c_void, Signature>(address)($(<abi::$ty>::from_word(next())),*).to_word()
@@ -50,6 +50,7 @@ impl Entry {
     /// Gives the function's return value.
     ///
     /// # Safety
+    /// [`Entries::get`] must have been given the true address.
     /// Each word that the function takes for a pointer must lead to as much memory as it will use.
     pub unsafe fn call(self, words: &[u64]) -> u64 {
         let call = if self.function.api() == Api::Cuda { cuda::call } else { gl::call };
@@ -64,7 +65,11 @@ pub struct Entries(Vec<Option<Entry>>);
 
 impl Entries {
     /// `None` if the driver lacks the function, or the table does.
-    pub fn get(&mut self, function: &'static Function, look_up: impl FnOnce(&str) -> usize) -> Option<Entry> {
+    pub fn get(
+        &mut self,
+        function: &'static Function,
+        look_up: impl FnOnce(&CStr) -> usize,
+    ) -> Option<Entry> {
         let id = usize::from(function.id);
         if let Some(Some(entry)) = self.0.get(id)
             && std::ptr::eq(entry.function, function)
@@ -72,9 +77,12 @@ impl Entries {
             return Some(*entry);
         }
         // A trace can describe a function of its own, under any name.
-        Function::by_id(function.id).filter(|&known| std::ptr::eq(known, function))?;
+        if !Function::by_id(function.id).is_some_and(|known| std::ptr::eq(known, function)) {
+            return None;
+        }
         self.0.resize(self.0.len().max(id + 1), None);
-        self.0[id] = NonZeroUsize::new(look_up(function.name)).map(|address| Entry { function, address });
+        self.0[id] = NonZeroUsize::new(look_up(&CString::new(function.name).ok()?))
+            .map(|address| Entry { function, address });
         self.0[id]
     }
 }

@@ -16,7 +16,7 @@ pub struct Drivers {
     cuda: Option<RealCuda>,
     arguments: Arguments,
     /// The model holds something that the drivers could not be given, such as storage from outside GL.
-    lack_state: bool,
+    lacks_state: bool,
 }
 
 impl Drivers {
@@ -24,7 +24,7 @@ impl Drivers {
     pub fn start(backend: Backend) -> Result<Self> {
         let cuda = (backend == Backend::Nvidia).then(RealCuda::load).transpose()?;
         let gl = RealGl::start(|uuid| cuda.as_ref().map_or(Ok(()), |cuda| cuda.require_gl_on_device(uuid)))?;
-        Ok(Self { gl, cuda, arguments: Arguments::default(), lack_state: false })
+        Ok(Self { gl, cuda, arguments: Arguments::default(), lacks_state: false })
     }
 
     pub fn renderer(&self) -> &str {
@@ -60,7 +60,7 @@ impl RealDriver for Drivers {
                 (cuda.run(scene, names, &mut self.arguments, contents)?, false)
             }
         };
-        Some(Executed { result, is_approximate: is_unlike_recording || self.lack_state })
+        Some(Executed { result, is_approximate: is_unlike_recording || self.lacks_state })
     }
 
     fn output(&self) -> &[u8] {
@@ -76,9 +76,9 @@ impl RealDriver for Drivers {
             _ if is_real || result != 0 => {}
             Map if self.cuda.is_none() => self.gl.end_lost_mappings(&model.scene(call)),
             effect if effect.is(Property::GivesStorage) => {
-                self.lack_state |= model.scene(call).gl_context().is_some();
+                self.lacks_state |= model.scene(call).gl_context().is_some();
             }
-            SetCudaContext | PushCudaContext | BeginCapture => self.lack_state |= self.cuda.is_some(),
+            SetCudaContext | PushCudaContext | BeginCapture => self.lacks_state |= self.cuda.is_some(),
             _ => {}
         }
     }

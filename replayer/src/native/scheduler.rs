@@ -1,7 +1,7 @@
 //! Gives each recorded thread a thread of its own, and lets one run at a time.
 //!
-//! The whole replay is a baton. The thread that holds it reads on until it meets another thread's
-//! call, so a trace pays for a change of thread only where the program had one.
+//! The whole replay moves from thread to thread. The one that has it reads on until it meets another
+//! thread's call, so a trace pays for a change of thread only where the program had one.
 
 use std::collections::hash_map::Entry;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -11,88 +11,93 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 
-/// Why a thread gives up the baton.
+/// Why a task stops running on a thread.
 pub enum Pause {
     /// The next call is this thread's.
-    Turn(u32),
+    SwitchTo(u32),
     /// This thread has ended.
-    Exit(u32),
+    ThreadExit(u32),
     End,
 }
 
 /// Work that moves from thread to thread.
-pub trait Baton: Send + 'static {
+pub trait Task: Send + 'static {
     /// Works until it needs a thread other than `thread`.
     fn run(&mut self, thread: Option<u32>) -> Result<Pause>;
 }
 
-struct Race<B> {
-    baton: B,
-    runners: FxHashMap<u32, Runner<B>>,
+/// It travels with the task, so that one thread can hand both straight to the next.
+struct Scheduler<T> {
+    task: T,
+    threads: FxHashMap<u32, Thread<T>>,
 }
 
-/// Where to hand a thread the baton, and the thread.
-type Runner<B> = (Sender<Box<Race<B>>>, JoinHandle<()>);
+struct Thread<T> {
+    inbox: Sender<Box<Scheduler<T>>>,
+    handle: JoinHandle<()>,
+}
 
-/// Runs `baton` to its end. Threads that the trace does not end are left waiting.
-pub fn run<B: Baton>(mut baton: B) -> Result<B> {
-    let (home, arrivals) = mpsc::channel();
-    let mut pause = baton.run(None)?;
-    let mut race = Box::new(Race { baton, runners: FxHashMap::default() });
+/// Runs `task` to its end. Threads that the trace does not end are left waiting.
+pub fn run<T: Task>(mut task: T) -> Result<T> {
+    let (main_inbox, returned) = mpsc::channel();
+    let mut pause = task.run(None)?;
+    let mut scheduler = Box::new(Scheduler { task, threads: FxHashMap::default() });
     loop {
         pause = match pause {
-            Pause::Turn(thread) => {
-                if let Entry::Vacant(vacant) = race.runners.entry(thread) {
-                    vacant.insert(start(thread, home.clone())?);
-                }
-                let _ = race.runners[&thread].0.clone().send(race);
+            Pause::SwitchTo(number) => {
+                let thread = match scheduler.threads.entry(number) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(vacant) => vacant.insert(spawn(number, main_inbox.clone())?),
+                };
+                let _ = thread.inbox.clone().send(scheduler);
                 let outcome;
-                (race, outcome) = arrivals.recv()?;
+                (scheduler, outcome) = returned.recv()?;
                 outcome?
             }
-            Pause::Exit(thread) => {
-                if let Some((turns, runner)) = race.runners.remove(&thread) {
-                    drop(turns);
-                    let _ = runner.join();
+            Pause::ThreadExit(number) => {
+                if let Some(Thread { inbox, handle }) = scheduler.threads.remove(&number) {
+                    drop(inbox);
+                    let _ = handle.join();
                 }
-                race.baton.run(None)?
+                scheduler.task.run(None)?
             }
             Pause::End => {
-                std::mem::forget(race.runners);
-                return Ok(race.baton);
+                std::mem::forget(scheduler.threads);
+                return Ok(scheduler.task);
             }
         };
     }
 }
 
-type Home<B> = Sender<(Box<Race<B>>, Result<Pause>)>;
-
-fn start<B: Baton>(thread: u32, home: Home<B>) -> Result<Runner<B>> {
+/// Starts a thread. What it cannot hand to another that is running, it hands to the main one.
+fn spawn<T: Task>(number: u32, main_inbox: Sender<(Box<Scheduler<T>>, Result<Pause>)>) -> Result<Thread<T>> {
     /// What the program's own threads had, as a rule.
     const STACK: usize = 8 << 20;
-    let (sender, turns) = mpsc::channel::<Box<Race<B>>>();
-    let runner = thread::Builder::new().stack_size(STACK).spawn(move || {
-        while let Some(mut race) = next_turn(&turns) {
-            match race.baton.run(Some(thread)) {
-                Ok(Pause::Turn(next)) if let Some((turns, _)) = race.runners.get(&next) => {
-                    _ = turns.clone().send(race)
+    let (inbox, received) = mpsc::channel::<Box<Scheduler<T>>>();
+    let handle = thread::Builder::new().stack_size(STACK).spawn(move || {
+        while let Some(mut scheduler) = receive_soon(&received) {
+            match scheduler.task.run(Some(number)) {
+                Ok(Pause::SwitchTo(next)) if let Some(next) = scheduler.threads.get(&next) => {
+                    _ = next.inbox.clone().send(scheduler)
                 }
-                outcome => _ = home.send((race, outcome)),
+                outcome => _ = main_inbox.send((scheduler, outcome)),
             }
         }
     });
-    Ok((sender, runner.with_context(|| format!("cannot start a thread for the trace's thread {thread}"))?))
+    let handle = handle.with_context(|| format!("cannot start a thread for the trace's thread {number}"))?;
+    Ok(Thread { inbox, handle })
 }
 
-/// Threads that ran side by side take turns every few calls, and waking one costs as much as fifty calls.
-fn next_turn<T>(turns: &Receiver<T>) -> Option<T> {
+/// Polls before it sleeps. Threads that ran side by side take turns every few calls, and waking one costs
+/// as much as fifty calls.
+fn receive_soon<T>(receiver: &Receiver<T>) -> Option<T> {
     const STAYS_AWAKE: Duration = Duration::from_micros(50);
     let since = Instant::now();
     while since.elapsed() < STAYS_AWAKE {
-        match turns.try_recv() {
-            Ok(turn) => return Some(turn),
+        match receiver.try_recv() {
+            Ok(received) => return Some(received),
             Err(_) => thread::yield_now(),
         }
     }
-    turns.recv().ok()
+    receiver.recv().ok()
 }

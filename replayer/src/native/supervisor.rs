@@ -2,26 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use cugltrace_format::{Entry, Reader};
+use cugltrace_sys::launch::fatal_signal;
+use cugltrace_sys::worker::{tune_for_large_buffers, was_killed};
 
-use super::system::SharedProgress;
+use super::shared_progress::SharedProgress;
 use super::worker::{Job, Message, Overview, WORKER_COMMAND};
 use crate::replay::{self, Backend, Crash, Event, Options, Report, Screen};
-
-/// For large contents: makes glibc keep freed memory, use huge pages, and not copy with `rep movsb`, which
-/// at some alignments is ten times slower on AMD's Zen 3. `nvidia` does without, so that its heap and
-/// address space are like a program's.
-const FASTER_MEMORY: &str = "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=0x1000000:\
-    glibc.malloc.trim_threshold=0x40000000:glibc.malloc.mmap_threshold=0x2000000:\
-    glibc.cpu.x86_rep_movsb_threshold=0x7fffffff";
 
 /// What to replay, and on what.
 pub struct Request<'a> {
@@ -130,8 +124,9 @@ impl Worker {
             .arg(job)
             .arg(request.trace.canonicalize()?)
             .args(&request.options.save_resources);
-        if backend == Backend::Gl && std::env::var_os("GLIBC_TUNABLES").is_none() {
-            command.env("GLIBC_TUNABLES", FASTER_MEMORY);
+        // `nvidia` does without, so that its heap and address space are like a program's.
+        if backend == Backend::Gl {
+            tune_for_large_buffers(&mut command);
         }
         let mut child =
             command.stdin(file).stdout(Stdio::piped()).spawn().context("cannot start a worker")?;
@@ -163,9 +158,9 @@ impl Worker {
                         .latest()
                         .with_context(|| format!("replay ended in {crash}, outside any call"))?;
                     self.progress.end_in_crash(&call);
-                    Event::of(&call, Err(crash), true)
-                        .into_iter()
-                        .try_for_each(|event| report.take(event, screen))?;
+                    if let Some(event) = Event::of(&call, Err(crash), true) {
+                        report.take(event, screen)?;
+                    }
                     if call.result.is_some() {
                         report.notes.push(format!(
                             "the calls that process {} made after call {} were not replayed",
@@ -194,12 +189,9 @@ impl Worker {
                     // Its output closes a moment before its status is there. Killing a dying process changes nothing.
                     let _ = self.child.kill();
                     let status = self.child.wait()?;
-                    ensure!(
-                        status.signal() != Some(libc::SIGKILL),
-                        "the replay was killed; it may have run out of memory"
-                    );
+                    ensure!(!was_killed(status), "the replay was killed; it may have run out of memory");
                     let exit = Crash::Exit(status.code().unwrap_or_default());
-                    return Ok(Err(status.signal().map_or(exit, |signal| Crash::Signal(signal as u32))));
+                    return Ok(Err(fatal_signal(status).map_or(exit, Crash::Signal)));
                 }
             }
         }
@@ -211,10 +203,8 @@ impl Drop for Worker {
     fn drop(&mut self) {
         // A process that hangs inside the kernel's driver may never be reaped, so it is not waited for long.
         let _ = self.child.kill();
-        for _ in 0..1000 {
-            if !matches!(self.child.try_wait(), Ok(None)) {
-                break;
-            }
+        let deadline = Instant::now() + Duration::from_secs(2);
+        while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
             thread::sleep(Duration::from_millis(2));
         }
     }

@@ -63,7 +63,9 @@ impl Window {
     pub fn show(&mut self, frame: Frame) -> Result<()> {
         let player = &mut self.player;
         (player.frame, player.frames, player.wants_next) = (Some(frame), player.frames + 1, false);
-        player.canvas.iter().for_each(|canvas| canvas.window.request_redraw());
+        if let Some(canvas) = &player.canvas {
+            canvas.window.request_redraw();
+        }
         let end = Instant::now() + FRAME_TIME;
         self.wait(|player| player.wants_next || !player.is_paused && Instant::now() >= end)
     }

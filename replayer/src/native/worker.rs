@@ -12,11 +12,12 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use cugltrace_format::{Entry, Reader, Record};
 use cugltrace_model::{Reorderer, Walk};
+use cugltrace_sys::worker::{become_worker, exit_at_once};
 use serde::{Deserialize, Serialize};
 
 use super::drivers::Drivers;
-use super::relay::{self, Baton, Pause};
-use super::system::{self, SharedProgress};
+use super::scheduler::{self, Pause, Task};
+use super::shared_progress::SharedProgress;
 use crate::replay::{Backend, Engine, Event, Options, Progress, TraceSummary};
 
 /// The first argument of a worker. An executable that uses this crate must pass the rest to [`serve`].
@@ -57,13 +58,13 @@ pub fn serve(arguments: &[OsString]) -> Result<()> {
     let [job, trace, folder @ ..] = arguments else { bail!("{WORKER_COMMAND} is for cugltrace's own use") };
     let mut job: Job = serde_json::from_slice(job.as_encoded_bytes()).context("cannot read the job")?;
     job.options.save_resources = folder.first().map(Into::into);
-    let (input, out) = system::become_worker()?;
+    let (input, out) = become_worker()?;
     let progress: &'static SharedProgress = Box::leak(Box::new(SharedProgress::in_file(&input)?));
     let out: &'static File = Box::leak(Box::new(out));
     // A panic on any thread is the tool's fault, and must not pass for a crash or hang in the driver.
     std::panic::set_hook(Box::new(move |panic| {
         let _ = send(out, &Message::Failed(format!("internal error: {panic}")));
-        system::exit_at_once();
+        exit_at_once();
     }));
     let last = match Drivers::start(job.backend) {
         Ok(drivers) => work(job, Path::new(trace), drivers, progress, out)
@@ -71,7 +72,7 @@ pub fn serve(arguments: &[OsString]) -> Result<()> {
         Err(error) => Message::Unavailable(format!("{error:#}")),
     };
     send(out, &last)?;
-    system::exit_at_once()
+    exit_at_once()
 }
 
 fn send(mut out: &File, message: &Message) -> Result<()> {
@@ -91,7 +92,7 @@ fn work(
     out: &'static File,
 ) -> Result<Option<Overview>> {
     send(out, &Message::Ready(drivers.renderer().to_owned()))?;
-    let stage = Stage {
+    let executor = Executor {
         last_call: job.last_call.into_iter().chain(job.options.until).min(),
         walk: Walk::default(),
         engine: Engine::new(drivers, Some(trace), job.options, progress),
@@ -105,15 +106,16 @@ fn work(
         order: Reorderer::default(),
         waiting: None,
         has_ended: false,
-        stage,
+        executor,
     };
     // Tearing down contexts could crash or hang as well, and would show nothing.
-    let Replay { reader, stage, .. } = Box::leak(Box::new(relay::run(replay)?));
+    let Replay { reader, executor, .. } = Box::leak(Box::new(scheduler::run(replay)?));
     progress.end_calls();
-    stage.engine.finish(stage.walk.model())?;
-    stage.tell()?;
-    let overview = Overview { whole: reader.survey().into(), last_calls: std::mem::take(&mut stage.others) };
-    Ok(stage.last_call.is_none().then_some(overview))
+    executor.engine.finish(executor.walk.model())?;
+    executor.send_events()?;
+    let overview =
+        Overview { whole: reader.survey().into(), last_calls: std::mem::take(&mut executor.others) };
+    Ok(executor.last_call.is_none().then_some(overview))
 }
 
 struct Replay {
@@ -124,21 +126,21 @@ struct Replay {
     waiting: Option<Entry>,
     /// No more of the trace is to be read.
     has_ended: bool,
-    stage: Stage,
+    executor: Executor,
 }
 
-struct Stage {
+struct Executor {
     walk: Walk,
     engine: Engine<'static, Drivers>,
     process: u32,
-    /// By process, the latest call that has been let go by.
+    /// By process, the latest call that has been skipped.
     others: BTreeMap<u32, u64>,
     last_call: Option<u64>,
     progress: &'static Progress,
     out: &'static File,
 }
 
-impl Baton for Replay {
+impl Task for Replay {
     fn run(&mut self, thread: Option<u32>) -> Result<Pause> {
         loop {
             let held = self.waiting.take().or_else(|| self.order.take(self.has_ended));
@@ -147,31 +149,33 @@ impl Baton for Replay {
                 None if self.has_ended => return Ok(Pause::End),
                 None => {
                     let entry = self.reader.next_entry();
-                    self.has_ended = entry.is_none_or(|entry| self.stage.is_last(entry));
+                    self.has_ended = entry.is_none_or(|entry| self.executor.is_last(entry));
                     match entry {
                         Some(entry) if self.order.lets_pass(entry) => entry,
                         _ => {
-                            entry.into_iter().for_each(|entry| self.order.hold(entry.clone()));
+                            if let Some(entry) = entry {
+                                self.order.hold(entry.clone());
+                            }
                             continue;
                         }
                     }
                 }
             };
-            self.stage.progress.beat();
+            self.executor.progress.beat();
             match entry {
-                Entry::Call(call) if call.process != self.stage.process => {
-                    self.stage.others.insert(call.process, call.index);
-                    self.stage.engine.pass();
+                Entry::Call(call) if call.process != self.executor.process => {
+                    self.executor.others.insert(call.process, call.index);
+                    self.executor.engine.pass();
                 }
                 Entry::Call(call) if Some(call.thread) != thread => {
                     self.waiting = Some(entry.clone());
-                    return Ok(Pause::Turn(call.thread));
+                    return Ok(Pause::SwitchTo(call.thread));
                 }
                 _ => {
-                    self.stage.walk.push(entry, |step| self.stage.engine.step(step));
-                    self.stage.tell()?;
+                    self.executor.walk.push(entry, |step| self.executor.engine.step(step));
+                    self.executor.send_events()?;
                     if let Entry::Other(Record::ThreadExit(exit)) = entry {
-                        return Ok(Pause::Exit(exit.thread));
+                        return Ok(Pause::ThreadExit(exit.thread));
                     }
                 }
             }
@@ -179,14 +183,14 @@ impl Baton for Replay {
     }
 }
 
-impl Stage {
+impl Executor {
     fn is_last(&self, entry: &Entry) -> bool {
         matches!(entry, Entry::Call(call) if Some(call.index) == self.last_call)
     }
 
     /// Events are sent at once, since the next call may be the last.
     #[inline]
-    fn tell(&mut self) -> Result<()> {
+    fn send_events(&mut self) -> Result<()> {
         if self.engine.events.is_empty() {
             return Ok(());
         }

@@ -1,6 +1,6 @@
 //! The simulator's own GL calls. The recorder hides from the program any error or debug message of theirs.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::c_void;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicPtr;
@@ -12,8 +12,8 @@ use cugltrace_driver::gl::{Current, Functions, Slices, Version};
 use cugltrace_model::Scene;
 use cugltrace_model::gl::{Format, Object, ObjectId};
 use cugltrace_model::sharing::{ImageShape, Shape};
+use cugltrace_sys::drivers::any_get_proc_address;
 use cugltrace_sys::fork::PerProcess;
-use cugltrace_sys::loader::Library;
 
 /// Null, or a [`HideGl`].
 static HIDE_GL: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
@@ -25,20 +25,10 @@ pub extern "C" fn connect(hide_gl: HideGl) {
 
 /// Those of the EGL or GLX library that the program has loaded. They serve every context.
 fn functions() -> Option<&'static Functions> {
-    const SOURCES: [(&CStr, &CStr); 3] = [
-        (c"libEGL.so.1", c"eglGetProcAddress"),
-        (c"libGLX.so.0", c"glXGetProcAddressARB"),
-        (c"libGL.so.1", c"glXGetProcAddressARB"),
-    ];
-    fn load((library, name): (&CStr, &CStr)) -> Option<Functions> {
-        let library = mem::ManuallyDrop::new(Library::loaded(library)?);
-        // SAFETY: that is the signature of both functions, and their library is kept loaded.
-        unsafe {
-            let find = library.function::<unsafe extern "system" fn(*const c_char) -> usize>(name)?;
-            Some(Functions::load(|name| find(name.as_ptr())))
-        }
-    }
-    static FUNCTIONS: PerProcess<Option<Functions>> = PerProcess::new(|| SOURCES.into_iter().find_map(load));
+    static FUNCTIONS: PerProcess<Option<Functions>> = PerProcess::new(|| {
+        // SAFETY: it takes a C string, and its library stays loaded.
+        any_get_proc_address().map(|find| unsafe { Functions::load(|name| find(name.as_ptr())) })
+    });
     FUNCTIONS.get().as_ref()
 }
 

@@ -6,6 +6,9 @@ use std::mem::ManuallyDrop;
 use crate::loader::Library;
 use crate::module::Module;
 
+/// The files in which to look for the CUDA driver, in order.
+pub const CUDA_LIBRARIES: [&str; 2] = ["libcuda.so", "libcuda.so.1"];
+
 /// `eglGetProcAddress` or its like.
 pub type GetProcAddress = unsafe extern "system" fn(name: *const c_char) -> usize;
 
@@ -17,6 +20,13 @@ pub fn egl_get_proc_address(beside: usize) -> Option<GetProcAddress> {
 /// The same for GLX.
 pub fn glx_get_proc_address(beside: usize) -> Option<GetProcAddress> {
     get_proc_address(beside, c"glXGetProcAddressARB", &[c"libGLX.so.0", c"libGL.so.1"])
+}
+
+/// The system's EGL's, or else its GLX's. Its library from then on stays loaded.
+pub fn any_get_proc_address() -> Option<GetProcAddress> {
+    let found = egl_get_proc_address(0).or_else(|| glx_get_proc_address(0))?;
+    std::mem::forget(Module::containing(found as usize)?.library());
+    Some(found)
 }
 
 fn get_proc_address(beside: usize, name: &CStr, others: &[&CStr]) -> Option<GetProcAddress> {

@@ -17,3 +17,4 @@ pub mod signals;
 pub mod stack;
 pub mod thread;
 pub mod wait;
+pub mod worker;

@@ -17,24 +17,25 @@ fn whole_pages(size: u64) -> io::Result<usize> {
     size.ok_or(io::ErrorKind::OutOfMemory.into())
 }
 
-/// Zeroed pages with one after them that cannot be touched.
+/// Zeroed pages that are followed by some which cannot be touched.
 pub struct Guarded(Pages);
 
 impl Guarded {
+    /// At least a page on every system.
+    const GUARD: usize = 64 << 10;
+
     /// Enough of them to hold `size` bytes.
-    pub fn new(size: u64) -> io::Result<Self> {
-        let usable = whole_pages(size)?;
-        let mut pages = zeroed((usable as u64).saturating_add(1))?;
-        // SAFETY: the guard is a whole page of this mapping, and no slice that is given out reaches it.
-        match unsafe { libc::mprotect(pages[usable..].as_mut_ptr().cast(), page_size(), libc::PROT_NONE) } {
-            0 => Ok(Self(pages)),
-            _ => Err(io::Error::last_os_error()),
-        }
+    pub fn new(size: usize) -> Option<Self> {
+        let usable = size.max(1).checked_next_multiple_of(Self::GUARD)?;
+        let mut pages = zeroed(usable.checked_add(Self::GUARD)? as u64).ok()?;
+        let guard = pages[usable..].as_mut_ptr().cast();
+        // SAFETY: the guard is whole pages of this mapping, and no slice that is given out reaches it.
+        (unsafe { libc::mprotect(guard, Self::GUARD, libc::PROT_NONE) } == 0).then_some(Self(pages))
     }
 
     /// All but the guard.
     pub fn bytes(&self) -> &[u8] {
-        &self.0[..self.0.len() - page_size()]
+        &self.0[..self.0.len() - Self::GUARD]
     }
 
     /// All but the guard.

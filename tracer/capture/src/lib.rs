@@ -30,11 +30,6 @@ pub struct Arguments<'call> {
 }
 
 impl Arguments<'_> {
-    /// The raw argument for the parameter called `name`.
-    pub fn word(&self, name: &str) -> Option<u64> {
-        self.function.position(name).map(|position| self.words[position])
-    }
-
     /// The argument that gives the length of the list, text or bytes at `position`.
     pub fn length_of(&self, position: usize) -> Option<u64> {
         self.read(self.function.length_parameter(position)?).number()

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use cugltrace_format::{Effect, Scalar};
+use cugltrace_format::op::{MemoryOp, Property, Role, StreamHandle};
+use cugltrace_format::{Effect, Scalar, Type};
 use cugltrace_model::Scene;
 use rustc_hash::FxHashMap;
 
 use crate::native::arguments::Arguments;
-
-/// `CU_STREAM_PER_THREAD`, the highest of the streams that always exist.
-const LAST_BUILT_IN_STREAM: u64 = 2;
 
 struct Region {
     real: u64,
@@ -18,34 +16,27 @@ struct Region {
 }
 
 #[derive(Default)]
-pub struct Handles {
+pub struct HandleMap {
     real: FxHashMap<(Scalar, u64), u64>,
     /// By recorded start.
     regions: BTreeMap<u64, Region>,
 }
 
-fn is_handle(scalar: Scalar) -> bool {
-    use Scalar::*;
-    matches!(
-        scalar,
-        Context | Stream | Event | Graph | Resource | Array | MipmappedArray | SurfaceObject | TextureObject
-    )
-}
-
-impl Handles {
+impl HandleMap {
     /// `None` for a handle or address that this driver never gave out, and for anything on the host.
     pub fn real(&self, scalar: Scalar, word: u64) -> Option<u64> {
         use Scalar::*;
         match scalar {
             _ if word == 0 => Some(0),
-            Stream if word <= LAST_BUILT_IN_STREAM => Some(word),
+            Stream if matches!(word, StreamHandle::LEGACY | StreamHandle::PER_THREAD) => Some(word),
             DevicePointer => self.locate(word).map(|(real, _)| real),
             AnyPointer => self.locate(word).and_then(|(real, region)| (!region.is_on_host).then_some(real)),
+            // Whatever type the call says it is, so that a wrong one fails again.
             Viewed => {
                 [Array, MipmappedArray, DevicePointer].into_iter().find_map(|scalar| self.real(scalar, word))
             }
-            Opaque | Module | Kernel | GraphExecutable => None,
-            _ if is_handle(scalar) => self.real.get(&(scalar, word)).copied(),
+            Opaque => None,
+            _ if scalar.handle().is_some() => self.real.get(&(scalar, word)).copied(),
             _ => Some(word),
         }
     }
@@ -61,38 +52,31 @@ impl Handles {
 
     /// Takes in what a call that succeeded made or destroyed.
     pub fn follow(&mut self, scene: &Scene, arguments: &Arguments) {
-        use Effect::*;
         let (call, effect) = (scene.call, scene.call.function.effect);
-        let mapped_size = scene.resources().next().map_or(0, |id| scene.sharing.resources[id].shape.bytes());
-        let output = |name, scalar| arguments.outputs(call.function.position(name)?, scalar).next();
         for (position, (parameter, value)) in call.parameters().enumerate() {
             let Some((scalar, word)) = parameter.ty.scalar().zip(value.number()) else { continue };
-            let real = || arguments.outputs(position, scalar).next();
-            match (parameter.ty.is_output(), effect) {
-                (true, _) if is_handle(scalar) => self.real.extend(real().map(|real| ((scalar, word), real))),
-                (true, Allocate | AllocateHost | Map | MappedPointer) if parameter.name == "pointer" => {
-                    let size = match effect {
-                        Map | MappedPointer => output("size", Scalar::Size).unwrap_or(mapped_size),
-                        _ => call
-                            .number("size")
-                            .or_else(|| call.number("pitch")?.checked_mul(call.number("height")?))
-                            .unwrap_or(0),
-                    };
-                    let is_on_host = effect == AllocateHost;
-                    real()
-                        .into_iter()
-                        .for_each(|real| self.add_region(word, Region { real, size, is_on_host }));
+            if parameter.ty.is_output() {
+                let Some(real) = arguments.outputs(position, scalar).next() else { continue };
+                if call.resolve(position, scalar) == Scalar::DevicePointer {
+                    let size = size_given(scene, arguments);
+                    self.add_region(word, Region { real, size, is_on_host: effect == Effect::AllocateHost });
+                } else if scalar.handle().is_some() {
+                    self.learn(scalar, word, real);
                 }
-                (false, Register) if scalar == Scalar::Buffer && call.arg("resource").is_none() => {
-                    self.real.insert((scalar, word), arguments.words[position]);
-                }
-                (false, Unregister) if scalar == Scalar::Buffer => _ = self.real.remove(&(scalar, word)),
-                (false, Free | FreeHost) if parameter.name == "pointer" => _ = self.regions.remove(&word),
-                // An unregistered resource is kept, so that the crash that it caused can happen again.
-                (false, DestroyCudaContext | DestroyStream | DestroyEvent | DestroyArray | DestroyView) => {
+            } else if scalar == Scalar::Buffer && call.resources().is_legacy {
+                if effect == Effect::Register {
+                    self.learn(scalar, word, arguments.words[position]);
+                } else if effect.is(Property::EndsHandle) {
                     self.real.remove(&(scalar, word));
                 }
-                _ => {}
+            }
+        }
+        for ended in call.handles().filter(|used| used.role == Role::Ended) {
+            match ended.scalar {
+                Scalar::DevicePointer => _ = self.regions.remove(&ended.value),
+                // It is kept, so that a crash that it caused can happen again.
+                Scalar::Resource => {}
+                scalar => _ = self.real.remove(&(scalar, ended.value)),
             }
         }
     }
@@ -108,13 +92,29 @@ impl Handles {
     }
 }
 
+/// The bytes at the address that a call has just given: of an allocation, or else of a mapped buffer.
+fn size_given(scene: &Scene, arguments: &Arguments) -> u64 {
+    match MemoryOp::of(scene.call) {
+        Some(MemoryOp::Allocate { size, .. }) => size.bytes(),
+        Some(MemoryOp::AllocateHost { size, .. }) => size,
+        _ => {
+            let mut parameters = scene.call.function.parameters.iter();
+            let position = parameters.position(|parameter| matches!(parameter.ty, Type::Out(Scalar::Size)));
+            let written = position.and_then(|position| arguments.outputs(position, Scalar::Size).next());
+            written
+                .or_else(|| Some(scene.sharing.resources[scene.resources().next()?].shape.bytes()))
+                .unwrap_or(0)
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn only_what_the_driver_gave_out_is_translated() {
-        let mut handles = Handles::default();
+        let mut handles = HandleMap::default();
         handles.add_region(0x1000, Region { real: 0x9000, size: 0x100, is_on_host: false });
         assert_eq!(handles.real(Scalar::DevicePointer, 0x10ff), Some(0x90ff));
         assert_eq!(handles.real(Scalar::DevicePointer, 0x1100), None);

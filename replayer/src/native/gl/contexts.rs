@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::ffi::CString;
+use std::ffi::CStr;
 use std::num::NonZeroU32;
 
 use anyhow::{Context as _, Result, anyhow};
@@ -30,7 +30,7 @@ thread_local! {
 
 /// A context of the trace, as it is to be made current.
 #[derive(Clone, Copy)]
-pub struct Wanted {
+pub struct ContextRequest {
     pub number: u32,
     pub group: u32,
     pub flavour: Flavour,
@@ -40,7 +40,7 @@ pub struct Wanted {
 struct Context {
     egl: PossiblyCurrentContext,
     surface: Option<Surface<PbufferSurface>>,
-    wanted: Wanted,
+    request: ContextRequest,
 }
 
 pub struct Contexts {
@@ -88,8 +88,8 @@ impl Contexts {
         Ok((contexts, found?))
     }
 
-    pub fn address(&self, function: &str) -> usize {
-        CString::new(function).map_or(0, |name| self.display.get_proc_address(&name) as usize)
+    pub fn address(&self, function: &CStr) -> usize {
+        self.display.get_proc_address(function) as usize
     }
 
     /// The number of this thread's context.
@@ -98,27 +98,26 @@ impl Contexts {
     }
 
     /// Makes a context current, or none, and says whether EGL agreed. `None` if the context cannot be created.
-    pub fn switch(&mut self, wanted: Option<Wanted>) -> Option<bool> {
-        let is_done = match wanted {
-            Some(wanted) => self.ensure(wanted)?.make_current(),
+    pub fn switch(&mut self, request: Option<ContextRequest>) -> Option<bool> {
+        let is_done = match request {
+            Some(request) => self.ensure(request)?.make_current(),
             None => self.own().is_none_or(|context| context.egl.make_not_current_in_place().is_ok()),
         };
         if is_done {
-            CURRENT.set(wanted.map(|wanted| wanted.number));
+            CURRENT.set(request.map(|request| request.number));
         }
         Some(is_done)
     }
 
     /// Runs `work` with the spare context of a share group current.
-    pub fn in_spare<T>(&mut self, group: u32, work: impl FnOnce(Flavour) -> Option<T>) -> Option<T> {
+    pub fn in_spare<T>(&mut self, group: u32, work: impl FnOnce() -> Option<T>) -> Option<T> {
         let sibling = self.member_of(group)?;
-        let flavour = sibling.wanted.flavour;
         if !self.spares.contains_key(&group) {
-            self.spares.insert(group, self.create(flavour, Some(sibling)).ok()?);
+            self.spares.insert(group, self.create(sibling.request.flavour, Some(sibling)).ok()?);
         }
         let spare = &self.spares[&group];
         spare.make_current_surfaceless().ok()?;
-        let outcome = work(flavour);
+        let outcome = work();
         if !self.own().is_some_and(Context::make_current) {
             CURRENT.set(None);
             spare.make_not_current_in_place().ok()?;
@@ -130,13 +129,15 @@ impl Contexts {
     /// the contexts and share groups that are left.
     pub fn retain(&mut self, model: &Gl) -> Option<FxHashSet<u32>> {
         let numbers: FxHashSet<_> = model.contexts().map(|context| context.number).collect();
-        self.by_number.keys().find(|number| !numbers.contains(number))?;
+        if self.by_number.keys().all(|number| numbers.contains(number)) {
+            return None;
+        }
         let groups: FxHashSet<_> = model.contexts().map(|context| context.group).collect();
-        let living = self.by_number.values().filter(|context| numbers.contains(&context.wanted.number));
-        let mut held: FxHashSet<_> = living.map(|context| context.wanted.group).collect();
+        let living = self.by_number.values().filter(|context| numbers.contains(&context.request.number));
+        let mut held: FxHashSet<_> = living.map(|context| context.request.group).collect();
         // One stays to hold a group's objects for contexts that have yet to be made current.
-        self.by_number.retain(|number, Context { wanted, .. }| {
-            numbers.contains(number) || groups.contains(&wanted.group) && held.insert(wanted.group)
+        self.by_number.retain(|number, Context { request, .. }| {
+            numbers.contains(number) || groups.contains(&request.group) && held.insert(request.group)
         });
         self.spares.retain(|group, _| groups.contains(group));
         Some(&numbers | &groups)
@@ -147,18 +148,18 @@ impl Contexts {
     }
 
     fn member_of(&self, group: u32) -> Option<&Context> {
-        self.by_number.values().find(|context| context.wanted.group == group)
+        self.by_number.values().find(|context| context.request.group == group)
     }
 
     /// A context is created when it is first made current, since only then does the trace say what it is.
-    fn ensure(&mut self, wanted: Wanted) -> Option<&Context> {
-        if !self.by_number.contains_key(&wanted.number) {
-            let egl = self.create(wanted.flavour, self.member_of(wanted.group)).ok()?;
-            self.by_number.insert(wanted.number, Context { egl, surface: None, wanted });
+    fn ensure(&mut self, request: ContextRequest) -> Option<&Context> {
+        if !self.by_number.contains_key(&request.number) {
+            let egl = self.create(request.flavour, self.member_of(request.group)).ok()?;
+            self.by_number.insert(request.number, Context { egl, surface: None, request });
         }
-        let context = self.by_number.get_mut(&wanted.number)?;
-        context.wanted.has_surface = wanted.has_surface;
-        if wanted.has_surface && context.surface.is_none() {
+        let context = self.by_number.get_mut(&request.number)?;
+        context.request.has_surface = request.has_surface;
+        if request.has_surface && context.surface.is_none() {
             let attributes =
                 SurfaceAttributesBuilder::<PbufferSurface>::new().build(SURFACE_SIDE, SURFACE_SIDE);
             // SAFETY: a pbuffer refers to no native window.
@@ -186,7 +187,7 @@ impl Contexts {
 
 impl Context {
     fn make_current(&self) -> bool {
-        match self.surface.as_ref().filter(|_| self.wanted.has_surface) {
+        match self.surface.as_ref().filter(|_| self.request.has_surface) {
             Some(surface) => self.egl.make_current(surface).is_ok(),
             None => self.egl.make_current_surfaceless().is_ok(),
         }

@@ -6,36 +6,33 @@ mod contexts;
 mod names;
 mod pixels;
 
-use std::mem::transmute;
-
 use anyhow::Result;
+use cugltrace_driver::gl::{Current, Functions, Version};
 use cugltrace_format::names::gl;
-use cugltrace_format::op::Property;
+use cugltrace_format::op::{BindingOp, ImageOp, Property, Rerun, TexelSource, WindowOp};
 use cugltrace_format::pixels::PixelStore;
-use cugltrace_format::{Call, Effect, Scalar, Type};
-use cugltrace_model::gl::{Driver, GlContext};
+use cugltrace_format::{Call, Effect, Scalar};
+use cugltrace_model::gl::{Driver, GlContext, Object};
 use cugltrace_model::{Prediction, Scene};
-use glow::HasContext;
 
-use contexts::{Contexts, Wanted};
-pub use names::Names;
+use contexts::{ContextRequest, Contexts};
+pub use names::NameMap;
 
 use super::arguments::Arguments;
 use super::dispatch::Entries;
 use crate::handles::Handle;
 use crate::machine::Flavour;
+use crate::replay::ObjectPart;
 
 /// Stands for any vertex pointer that is not null. No draw is run, so none is followed.
 const SOME_OFFSET: u64 = 16;
 
 pub struct RealGl {
-    pub names: Names,
+    pub names: NameMap,
     contexts: Contexts,
     entries: Entries,
     /// For replay's own calls. EGL's functions serve every context.
-    own: glow::Context,
-    /// The address of `glGetBufferPointerv`, which glow lacks.
-    get_buffer_pointer: usize,
+    functions: Functions,
     vendor: String,
     renderer: String,
     /// A context of the trace was not known to be this vendor's.
@@ -45,27 +42,23 @@ pub struct RealGl {
 impl RealGl {
     /// Starts GL on the first device that passes `check`, which is given its UUID while a context is current.
     pub fn start(check: impl Fn(Option<[u8; 16]>) -> Result<()>) -> Result<Self> {
-        let (contexts, (own, [vendor, renderer])) = Contexts::open(|contexts| {
-            // SAFETY: a context is current, and the addresses are its display's.
-            unsafe {
-                let own = glow::Context::from_loader_function(|name| contexts.address(name) as *const _);
-                let strings = [glow::VENDOR, glow::RENDERER].map(|name| own.get_parameter_string(name));
-                check(device_uuid(&own, contexts))?;
-                Ok((own, strings))
-            }
+        let (contexts, (functions, [vendor, renderer])) = Contexts::open(|contexts| {
+            // SAFETY: the addresses are the display's, which is kept.
+            let functions = unsafe { Functions::load(|name| contexts.address(name)) };
+            // SAFETY: a context is current.
+            let current = unsafe { Current::new(&functions) };
+            let strings = [gl::VENDOR, gl::RENDERER].map(|name| current.string(name).unwrap_or_default());
+            check(current.device_uuid())?;
+            Ok((functions, strings))
         })?;
-        let get_buffer_pointer = contexts.address("glGetBufferPointerv");
         let (names, entries) = Default::default();
-        Ok(Self {
-            names,
-            contexts,
-            entries,
-            own,
-            get_buffer_pointer,
-            vendor,
-            renderer,
-            is_other_vendor: false,
-        })
+        Ok(Self { names, contexts, entries, functions, vendor, renderer, is_other_vendor: false })
+    }
+
+    /// The thread's context, if it has one.
+    fn current(&self) -> Option<Current<'_>> {
+        // SAFETY: one is current, and that cannot change while `self` is borrowed.
+        Contexts::current().map(|_| unsafe { Current::new(&self.functions) })
     }
 
     pub fn renderer(&self) -> &str {
@@ -74,11 +67,15 @@ impl RealGl {
 
     /// Whether a call could end otherwise here than it did in the recording, through no fault of the trace.
     pub fn is_unlike_recording(&self, scene: &Scene) -> bool {
-        use Effect::*;
         // Windows and `glReadBuffer` are not traced.
-        let reads_framebuffer =
-            matches!(scene.call.function.effect, ReadPixels | TextureImage | WriteTexture)
-                && scene.call.arg("x").is_some();
+        let reads_framebuffer = scene.call.function.effect == Effect::ReadPixels
+            || matches!(
+                ImageOp::of(scene.call),
+                Some(
+                    ImageOp::TextureImage { source: Some(TexelSource::Framebuffer), .. }
+                        | ImageOp::WriteTexture { source: TexelSource::Framebuffer }
+                )
+            );
         reads_framebuffer || self.is_other_vendor
     }
 
@@ -97,14 +94,16 @@ impl RealGl {
                 None => (!matches!(scalar, Scalar::Opaque | Scalar::Labelled)).then_some(word),
             }
         })?;
-        if let Some(Type::Pixels | Type::OutPixels) = call.function.parameters.last().map(|last| last.ty) {
-            let pixels = pixels::address(&self.own, call, arguments, contents);
-            self.take_error();
-            *arguments.words.last_mut()? = pixels?;
+        if let Some(pixels) = call.pixels() {
+            let current = self.current()?;
+            let address = pixels::address(current, call, pixels, arguments, contents);
+            current.take_errors();
+            *arguments.words.last_mut()? = address?;
         }
         // SAFETY: a context is current, and `arguments` has sized the memory behind every pointer.
         let returned = unsafe { entry.call(&arguments.words) };
-        let error = self.take_error();
+        // SAFETY: a context is current, and every version has errors.
+        let error = unsafe { Current::with_version(&self.functions, Version::default()) }.take_errors();
         if error == 0 {
             self.follow_names(context, call, arguments, returned);
         }
@@ -114,17 +113,16 @@ impl RealGl {
     /// Of EGL's and GLX's calls, only those that change a thread's context are run.
     pub fn run_window_call(&mut self, scene: &Scene) -> Option<u32> {
         let call = scene.call;
+        let Some(WindowOp::MakeCurrent { context, .. }) = WindowOp::of(call) else { return None };
         // The program's surfaces and displays are not here to be refused again.
-        if call.function.effect != Effect::MakeCurrent
-            || scene.predict() == Prediction::Unknown && !call.succeeded()
-        {
+        if scene.predict() == Prediction::Unknown && !call.succeeded() {
             return None;
         }
-        let wanted = match call.number("context").unwrap_or(0) {
+        let request = match context {
             0 => None,
-            handle => Some(wanted(scene.gl.context(handle)?, call)),
+            handle => Some(request(scene.gl.context(handle)?, call)),
         };
-        self.contexts.switch(wanted).map(|is_done| (!is_done).into())
+        self.contexts.switch(request).map(|is_done| (!is_done).into())
     }
 
     /// Catches up with the contexts that the model has after an EGL or GLX call.
@@ -132,7 +130,7 @@ impl RealGl {
         let vendor = scene.gl_context().map(|context| context.driver.as_ref().map(|driver| &driver.vendor));
         self.is_other_vendor |= vendor.is_some_and(|vendor| vendor != Some(&self.vendor));
         if scene.gl_context().map(|context| context.number) != Contexts::current() {
-            self.contexts.switch(scene.gl_context().map(|context| wanted(context, scene.call)));
+            self.contexts.switch(scene.gl_context().map(|context| request(context, scene.call)));
         }
         if let Some(alive) = self.contexts.retain(scene.gl) {
             self.names.retain(|scope| alive.contains(&scope));
@@ -140,83 +138,96 @@ impl RealGl {
     }
 
     fn follow_names(&mut self, context: &GlContext, call: &Call, arguments: &Arguments, returned: u64) {
-        use Effect::*;
-        if !matches!(call.function.effect, Generate | Create | Delete | GlOrdering | DeleteSync) {
-            return;
-        }
         if let (Some(Scalar::Sync), Some(fence)) = (call.function.returns, call.returned.number()) {
             self.names.learn(Handle { scope: context.group, scalar: Scalar::Sync, value: fence }, returned);
         }
         let deletes = call.function.effect.is(Property::EndsHandle);
         for (position, (parameter, value)) in call.parameters().enumerate() {
-            let Some(scalar) = parameter.ty.scalar() else { continue };
+            let Some(scalar) = parameter.ty.scalar().filter(|_| deletes || parameter.ty.is_output()) else {
+                continue;
+            };
             let names = value
                 .numbers()
                 .iter()
                 .filter_map(|&word| Handle::of(Some(context), call, position, scalar, word));
-            if parameter.ty.is_output() {
-                names
-                    .zip(arguments.outputs(position, scalar))
-                    .for_each(|(name, real)| self.names.learn(name, real));
-            } else if deletes {
-                names.for_each(|name| self.names.forget(name));
+            if deletes {
+                for name in names {
+                    self.names.forget(name);
+                }
+            } else {
+                for (name, real) in names.zip(arguments.outputs(position, scalar)) {
+                    self.names.learn(name, real);
+                }
             }
         }
     }
 
-    fn take_error(&self) -> u32 {
-        take_error(&self.own)
+    pub fn write_mapping(&mut self, buffer: &Object, offset: u64, bytes: &[u8]) -> Option<()> {
+        contents::write_mapping(self.current()?, self.names.of_object(buffer)?, offset, bytes)
+    }
+
+    /// Ends the GL mappings that the model says a CUDA map has just ended.
+    pub fn end_lost_mappings(&mut self, scene: &Scene) {
+        for id in scene.resources().filter_map(|id| scene.sharing.resources[id].object) {
+            let object = &scene.gl.objects[id];
+            let lost = object.buffer().and_then(|buffer| buffer.lost_mapping.as_ref());
+            if lost.is_some_and(|lost| lost.ended.index == scene.call.index) {
+                self.in_spare_context(object, |gl, name| {
+                    gl.unmap_buffer(name);
+                    Some(())
+                });
+            }
+        }
+    }
+
+    pub fn read(&mut self, object: &Object, part: &ObjectPart) -> Option<Vec<u8>> {
+        let size = contents::size_of(part)?;
+        self.in_spare_context(object, |gl, name| contents::read(gl, name, part, size))
+    }
+
+    pub fn write(&mut self, object: &Object, part: &ObjectPart, bytes: &[u8]) -> Option<()> {
+        if contents::size_of(part)? != bytes.len() {
+            return None;
+        }
+        self.in_spare_context(object, |gl, name| contents::write(gl, name, part, bytes))
+    }
+
+    /// Works on an object from a context of replay's own, so that the trace's errors stay as they are.
+    fn in_spare_context<T>(
+        &mut self,
+        object: &Object,
+        work: impl FnOnce(Current, u32) -> Option<T>,
+    ) -> Option<T> {
+        let name = self.names.of_object(object).filter(|&name| name != 0)?;
+        if let Some(current) = self.current() {
+            current.finish();
+        }
+        self.contexts.in_spare(object.group, || {
+            // SAFETY: the spare context is current.
+            let spare = unsafe { Current::new(&self.functions) };
+            let outcome = work(spare, name);
+            spare.finish();
+            if spare.take_errors() == 0 { outcome } else { None }
+        })
     }
 }
 
-/// A context must be current.
-fn device_uuid(gl: &glow::Context, contexts: &Contexts) -> Option<[u8; 16]> {
-    const DEVICE_UUID_EXT: u32 = 0x9597;
-    gl.supported_extensions().get("GL_EXT_memory_object")?;
-    let address = Some(contexts.address("glGetUnsignedBytei_vEXT")).filter(|&address| address != 0)?;
-    let mut uuid = [0; 16];
-    // SAFETY: that is its signature, and a UUID has 16 bytes.
-    unsafe {
-        transmute::<usize, unsafe extern "C" fn(u32, u32, *mut u8)>(address)(
-            DEVICE_UUID_EXT,
-            0,
-            uuid.as_mut_ptr(),
-        )
-    };
-    Some(uuid)
-}
-
-/// Gives the first of GL's errors, and clears the rest.
-fn take_error(gl: &glow::Context) -> u32 {
-    /// A lost context reports an error for ever.
-    const MOST_FLAGS: usize = 8;
-    // SAFETY: it takes no pointer.
-    let errors = std::iter::repeat_with(|| unsafe { gl.get_error() });
-    errors.take(MOST_FLAGS).take_while(|&error| error != 0).reduce(|first, _| first).unwrap_or(0)
-}
-
-fn wanted(context: &GlContext, call: &Call) -> Wanted {
+fn request(context: &GlContext, call: &Call) -> ContextRequest {
     let described = Driver::described_by(&call.details().facts);
-    Wanted {
+    ContextRequest {
         number: context.number,
         group: context.group,
         flavour: Flavour::of(described.as_ref().or(context.driver.as_ref())),
-        has_surface: call.number("draw").is_some_and(|surface| surface != 0),
+        has_surface: matches!(WindowOp::of(call), Some(WindowOp::MakeCurrent { has_surface: true, .. })),
     }
 }
 
 /// Whether a call needs nothing that a trace lacks, such as shaders, queries or memory from outside GL.
 fn is_run(call: &Call) -> bool {
-    use Effect::*;
-    match call.function.effect {
-        Draw | Begin | End | Dispatch | DrawPixels | Blit | Clear | BeginFeedback | EndFeedback
-        | BindFeedback => false,
-        StoreQuery | ExternalImage | GlExternal | DebugCallback | Unknown(_) => false,
-        BufferStorage | TextureStorage => call.arg("memory").is_none(),
-        BindIndexedBuffers => call.arg("xfb").is_none(),
+    match BindingOp::of(call) {
         // Any other setting could change how many bytes a transfer takes.
-        PixelStore => call.number("pname").is_some_and(|name| is_plain_setting(name as u32)),
-        _ => true,
+        Some(BindingOp::PixelStore { name, .. }) => is_plain_setting(name),
+        _ => call.rerun() == Rerun::Exact,
     }
 }
 

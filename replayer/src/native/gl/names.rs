@@ -9,12 +9,12 @@ use crate::handles::Handle;
 const STAND_INS: u64 = 1 << 24;
 
 #[derive(Default)]
-pub struct Names {
+pub struct NameMap {
     real: FxHashMap<Handle, u64>,
     stand_ins: u64,
 }
 
-impl Names {
+impl NameMap {
     /// A name that the trace never generated gets a stand-in that this GL has not generated either.
     pub fn real(&mut self, name: Handle) -> u64 {
         if name.value == 0 {
