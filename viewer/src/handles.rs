@@ -4,7 +4,7 @@ use std::fmt;
 
 use cugltrace_format::op::{Property, StreamHandle};
 use cugltrace_format::table::Parameter;
-use cugltrace_format::{Call, Effect, Scalar};
+use cugltrace_format::{Call, Scalar};
 use cugltrace_model::Scene;
 use cugltrace_model::sharing::ResourceId;
 use rustc_hash::FxHashMap;
