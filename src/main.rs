@@ -15,9 +15,7 @@ use clap::Parser;
 use cugltrace_replayer::native;
 
 use crate::commands::Command;
-
-/// The exit code for "the tool could not do its job".
-const UNABLE: u8 = 2;
+use crate::output::UNABLE;
 
 /// Record, lint and replay programs that share buffers and textures between OpenGL and CUDA.
 #[derive(Parser)]

@@ -6,7 +6,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::{self, Write};
 use std::process;
 
-use crate::UNABLE;
+use crate::output::UNABLE;
 
 #[global_allocator]
 static ALLOCATOR: Refusing = Refusing;

@@ -9,6 +9,9 @@ use anyhow::{Context, Result, ensure};
 use cugltrace_format::names;
 use cugltrace_viewer::Colour;
 
+/// The exit code for "the tool could not do its job".
+pub const UNABLE: u8 = 2;
+
 /// Prints one of the tool's own messages as one line on standard error.
 pub fn tell(message: impl Display) {
     // With standard error closed there is nobody left to tell.

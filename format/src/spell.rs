@@ -69,3 +69,16 @@ pub fn exit(exit: Exit) -> String {
 pub fn cuda_version(version: u64) -> String {
     format!("{}.{}", version / 1000, version % 1000 / 10)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_site_shows_the_last_part_of_either_systems_paths() {
+        let mut at = Site { module: r"C:\app\viewer.dll".into(), offset: 0x1a, ..Site::default() };
+        assert_eq!(site(&at), "viewer.dll+0x1a");
+        (at.file, at.line, at.caller) = ("/src/upload.c".into(), 31, "upload(int)".into());
+        assert_eq!(site(&at), "upload.c:31 in upload");
+    }
+}

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use cugltrace_format::names::printable;
 use cugltrace_viewer::diff::{Comparison, Run};
 
-use crate::{UNABLE, input, output};
+use crate::{input, output};
 
 /// Show where two runs first differ, ignoring addresses, handles and times
 #[derive(clap::Args)]
@@ -57,6 +57,6 @@ pub fn run(Arguments { first, second, limit, contents }: Arguments) -> Result<u8
     } else if is_complete {
         0
     } else {
-        UNABLE
+        output::UNABLE
     })
 }

@@ -7,7 +7,7 @@ use cugltrace_viewer::Colour;
 use cugltrace_viewer::findings::{self, Linted, Sources};
 
 use crate::settings::{Settings, repository_root};
-use crate::{UNABLE, input, output};
+use crate::{input, output};
 
 /// Find the faults in traces, and the calls that caused them
 #[derive(clap::Args)]
@@ -124,7 +124,7 @@ impl Job {
 }
 
 pub fn exit_code(linted: &Linted) -> u8 {
-    if linted.refusal.is_some() { UNABLE } else { linted.has_errors().into() }
+    if linted.refusal.is_some() { output::UNABLE } else { linted.has_errors().into() }
 }
 
 impl Format {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use cugltrace_replayer::native::{self, Request, Window};
 use cugltrace_replayer::replay::{self, Options};
 
-use crate::{UNABLE, input, output};
+use crate::{input, output};
 
 /// Make a trace's calls again, and compare the results with the recorded ones
 #[derive(clap::Args)]
@@ -108,7 +108,7 @@ pub fn run(
     // What was replayed of a damaged file cannot vouch for the whole.
     Ok(match (report.diverged.is_empty(), !report.trace.is_damaged || until.is_some()) {
         (false, _) => 1,
-        (true, false) => UNABLE,
+        (true, false) => output::UNABLE,
         (true, true) => 0,
     })
 }

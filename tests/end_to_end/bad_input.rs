@@ -53,10 +53,14 @@ fn a_file_that_is_no_trace_gets_a_one_line_reason() {
     ] {
         let path = folder.path().join("bad.cugl");
         fs::write(&path, bytes).unwrap();
-        each_reader(&path).into_iter().for_each(|run| run.refuses(2, reason));
+        for run in each_reader(&path) {
+            run.refuses(2, reason);
+        }
     }
     for (name, reason) in [("missing", "missing: No such file"), ("", "Is a directory")] {
-        each_reader(&folder.path().join(name)).into_iter().for_each(|run| run.refuses(2, reason));
+        for run in each_reader(&folder.path().join(name)) {
+            run.refuses(2, reason);
+        }
     }
 }
 
@@ -103,7 +107,9 @@ fn a_trace_that_asks_for_unbounded_memory_is_refused_under_a_cap() {
     writer.record(&Record::Enter(Enter { id: glFinish.id, thread: 0, time: 0, args: Vec::new() })).unwrap();
     let detail = DebugMessage { text: "x".repeat(3 << 20), ..DebugMessage::default() };
     let message = Record::Message(OnThread { thread: 0, detail });
-    (0..80).for_each(|_| writer.record(&message).unwrap());
+    for _ in 0..80 {
+        writer.record(&message).unwrap();
+    }
     writer.finish().unwrap();
 
     under_limit("-d 60000", &[&"dump", &"--format", &"jsonl", &trace])

@@ -25,7 +25,9 @@ fn on_terminal(folder: &Path, script: &str) -> String {
     let mut terminal = Command::new("script");
     terminal.args(["--quiet", "--return", "--command", script, "/dev/null"]).current_dir(folder);
     terminal.envs([("BINARY", BINARY), ("TERM", "xterm"), ("SHELL", "/bin/sh")]);
-    ["NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE"].iter().for_each(|name| _ = terminal.env_remove(name));
+    for name in &["NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE"] {
+        terminal.env_remove(name);
+    }
     Run::of(&mut terminal).stdout
 }
 
@@ -39,9 +41,9 @@ fn each_commands_help_has_an_example_that_uses_its_own_flags() {
         let own = Vec::from_iter(examples.lines().filter_map(|line| Some(line.split_once(&start)?.1)));
         assert!(!own.is_empty(), "{help}");
         for words in own.iter().map(|line| line.split(' ').take_while(|word| !["--", "|"].contains(word))) {
-            words
-                .filter(|word| word.starts_with("--"))
-                .for_each(|flag| assert!(usage.contains(flag), "{flag}"));
+            for flag in words.filter(|word| word.starts_with("--")) {
+                assert!(usage.contains(flag), "{flag}");
+            }
         }
     }
 }
@@ -63,7 +65,9 @@ fn bash_completes_commands_flags_and_values() {
 fn other_shells_get_every_command() {
     for shell in ["zsh", "fish", "elvish", "powershell"] {
         let script = cugltrace(&[&"completions", &shell]).exits(0).stdout;
-        commands().iter().for_each(|name| assert!(script.contains(name), "{shell} lacks {name}"));
+        for name in &commands() {
+            assert!(script.contains(name), "{shell} lacks {name}");
+        }
     }
 }
 

@@ -10,13 +10,12 @@ impl Call {
     /// How many elements or bytes the call says that the pointer at `position` has room for, if another
     /// parameter says so. A negative number counts as 0.
     pub fn stated_length(&self, position: usize) -> Option<u64> {
-        let length = match self.function.parameters[position].ty {
-            Type::OutList(_, Length::Parameter(name)) => self.number("capacity").or(self.number(name)),
-            Type::List(_, Length::Parameter(name)) | Type::Text(Some(name)) => self.number(name),
-            Type::Bytes(name) | Type::OutBytes(name) => self.number(name),
-            _ => None,
+        let holder = match self.function.parameters[position].ty {
+            Type::List(_, Length::OfTextureParameter) => None,
+            Type::OutList(..) if let Some(capacity) = self.function.capacity_parameter() => Some(capacity),
+            _ => self.function.length_parameter(position),
         };
-        length.map(|length| (length as i64).max(0) as u64)
+        Some((self.args[holder?].number()? as i64).max(0) as u64)
     }
 
     #[inline]

@@ -57,7 +57,9 @@ fn details() -> impl Strategy<Value = Details> {
     ];
     let facts = vec((text(), fact), 0..3).prop_map(|pairs| {
         let mut facts = Facts::default();
-        pairs.into_iter().for_each(|(key, value)| facts.set(&key, value));
+        for (key, value) in pairs {
+            facts.set(&key, value);
+        }
         facts
     });
     let message =
@@ -127,7 +129,9 @@ fn entries() -> impl Strategy<Value = Vec<Entry>> {
             let calls = entries
                 .iter_mut()
                 .filter_map(|entry| if let Entry::Call(call) = entry { Some(call) } else { None });
-            calls.zip(0..).for_each(|(call, index)| call.index = index);
+            for (call, index) in calls.zip(0..) {
+                call.index = index;
+            }
             entries
         },
     )
@@ -135,7 +139,9 @@ fn entries() -> impl Strategy<Value = Vec<Entry>> {
 
 fn write(entries: &[Entry]) -> Vec<u8> {
     let mut writer = Writer::new(Vec::new()).unwrap();
-    entries.iter().for_each(|entry| writer.entry(entry).unwrap());
+    for entry in entries {
+        writer.entry(entry).unwrap();
+    }
     writer.finish().unwrap()
 }
 

@@ -30,7 +30,9 @@ pub fn calls(entries: &[Entry]) -> Vec<&Call> {
 pub fn export(trace: &[u8]) -> String {
     let (entries, survey) = read(trace);
     let mut exporter = Exporter::new(Vec::new());
-    entries.iter().for_each(|entry| exporter.entry(entry).unwrap());
+    for entry in &entries {
+        exporter.entry(entry).unwrap();
+    }
     String::from_utf8(exporter.finish(&survey.ending.unwrap()).unwrap()).unwrap()
 }
 
@@ -53,7 +55,9 @@ pub fn refusal(trace: &[u8]) -> String {
 
 pub fn encode(records: impl IntoIterator<Item = Record>) -> Vec<u8> {
     let mut bytes = Vec::new();
-    records.into_iter().for_each(|record| record.encode(&mut bytes));
+    for record in records {
+        record.encode(&mut bytes);
+    }
     bytes
 }
 

@@ -48,7 +48,9 @@ fn what_a_kernel_wrote_is_restored_and_not_compared() {
     // The byte that GL reads back is the kernel's, so it is right only if it was restored.
     names_the_flipped_byte(&trace, "glGetNamedBufferSubData", 0);
     let flipped = edited(folder.path(), &trace, |lines| flip_byte(lines, "cuGraphicsUnmapResources", 9));
-    BACKENDS.into_iter().for_each(|backend| _ = replay(backend, &flipped, &[]).exits(0));
+    for backend in BACKENDS {
+        replay(backend, &flipped, &[]).exits(0);
+    }
 }
 
 #[test]

@@ -119,10 +119,9 @@ fn each_process_has_its_own_state() {
     let trace = edited(folder.path(), &recorded("driver/map_twice"), |lines| {
         let twin = |line: &Json| {
             let mut twin = line.clone();
-            ["process", "thread"]
-                .into_iter()
-                .filter(|key| line.get(key).is_some())
-                .for_each(|key| twin[key] = 77.into());
+            for key in ["process", "thread"].into_iter().filter(|key| line.get(key).is_some()) {
+                twin[key] = 77.into();
+            }
             (twin != *line).then_some(twin)
         };
         *lines = lines.iter().flat_map(|line| [Some(line.clone()), twin(line)]).flatten().collect();

@@ -20,7 +20,7 @@ fn reduce_every_finding(trace: &Path) -> Result<Vec<usize>, String> {
         let kept = Linter::new().run(&mut Reader::new(&bytes[..])?).findings;
         let is_same = |kept: &cugltrace_lint::Finding| {
             let [was, is] = [finding, kept]
-                .map(|it| (it.rule, it.severity, it.primary().call.function, it.primary().call.result));
+                .map(|one| (one.rule, one.severity, one.primary().call.function, one.primary().call.result));
             was == is
         };
         anyhow::ensure!(kept.iter().any(is_same), "the finding is lost");
@@ -30,8 +30,8 @@ fn reduce_every_finding(trace: &Path) -> Result<Vec<usize>, String> {
         // The trace has a remark for each failure that the model cannot predict.
         let is_remark = |entry: &Entry| matches!(entry, Entry::Other(Record::Remark(_)));
         let entries: Vec<_> = Reader::new(&bytes[..])?.collect();
-        let failures = entries.iter().filter(|it| has_failed(it)).count()
-            - entries.iter().filter(|it| is_remark(it)).count();
+        let failures = entries.iter().filter(|entry| has_failed(entry)).count()
+            - entries.iter().filter(|entry| is_remark(entry)).count();
         anyhow::ensure!(
             report.diverged.is_empty() && report.reproduced.len() >= failures,
             "it replays otherwise"
@@ -40,7 +40,9 @@ fn reduce_every_finding(trace: &Path) -> Result<Vec<usize>, String> {
     };
     let faults = outcome.findings.iter().filter(|finding| finding.severity > Severity::Note);
     faults
-        .map(|it| reduce_one(it).map_err(|error| format!("{}, call {}: {error}", trace.display(), it.call)))
+        .map(|fault| {
+            reduce_one(fault).map_err(|error| format!("{}, call {}: {error}", trace.display(), fault.call))
+        })
         .collect()
 }
 

@@ -46,7 +46,7 @@ fn saved_resources_hold_the_bytes_of_that_moment() {
             let file = BufReader::new(File::open(save(TEXTURE, function)).unwrap());
             let mut pixels = vec![0; 64 * 64 * 4];
             let image = png::Decoder::new(file).read_info().unwrap().next_frame(&mut pixels).unwrap();
-            assert!((image.width, image.height) == (64, 64) && pixels.iter().all(|&it| it == byte));
+            assert!((image.width, image.height) == (64, 64) && pixels.iter().all(|&pixel| pixel == byte));
         }
         assert_eq!(
             fs::read(save("contents/ok_buffer_round_trip", "cuGraphicsUnmapResources")).unwrap(),
