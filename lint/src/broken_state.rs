@@ -3,8 +3,9 @@
 //! A fault leaves something wrong: a resource unmapped, a handle null, a thread without a context.
 //! That is a [`BrokenState`]. A later call that fails because of it belongs to the same finding.
 
+use cugltrace_format::Effect;
 use cugltrace_format::names::cuda;
-use cugltrace_format::{Effect, Scalar};
+use cugltrace_format::op::ResourceHandles;
 use cugltrace_model::cuda::CudaContextId;
 use cugltrace_model::gl::ObjectId;
 use cugltrace_model::sharing::ResourceId;
@@ -126,7 +127,7 @@ impl BrokenState {
     }
 
     fn no_resource(scene: &Scene) -> Self {
-        let is_legacy = scene.call.of_type(Scalar::Resource).is_none();
-        Self::NoResource(scene.call.number("buffer").filter(|_| is_legacy))
+        let ResourceHandles { handles, is_legacy } = scene.call.resources();
+        Self::NoResource(handles.first().copied().filter(|_| is_legacy))
     }
 }

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash};
 
 use cugltrace_format::Call;
 use cugltrace_model::Moment;
-use cugltrace_model::gl::{Gl, Object};
+use cugltrace_model::gl::{Gl, Object, ObjectId};
 use cugltrace_model::sharing::Resource;
 use rustc_hash::FxBuildHasher;
 
@@ -77,11 +77,15 @@ impl Draft {
         Self { subject: Some(Subject { description, label: object.label.clone() }), ..self }
     }
 
-    pub fn about_resource(self, gl: &Gl, resource: &Resource) -> Self {
-        match resource.object {
+    pub fn about_id(self, gl: &Gl, object: Option<ObjectId>) -> Self {
+        match object {
             Some(id) => self.about(&gl.objects[id]),
             None => self,
         }
+    }
+
+    pub fn about_resource(self, gl: &Gl, resource: &Resource) -> Self {
+        self.about_id(gl, resource.object)
     }
 
     pub fn losing(self, bytes: u64, total: Total) -> Self {

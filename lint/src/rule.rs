@@ -1,6 +1,7 @@
 //! What a rule is: a page and some checks.
 
 use cugltrace_format::Effect;
+use cugltrace_format::op::Property;
 use cugltrace_format::record::Fault;
 use cugltrace_model::cuda::Touch;
 use cugltrace_model::gl::{ObjectId, Use};
@@ -49,10 +50,11 @@ pub enum Example {
 pub(crate) enum Check {
     /// A call with one of these effects did not fail.
     Call(&'static [Effect], fn(&Scene) -> Option<Draft>),
-    /// Such a call acted on this GL object, which is registered.
-    Object(&'static [Effect], fn(&Scene, ObjectId) -> Option<Draft>),
+
     /// Such a call acted on this resource.
     Resource(&'static [Effect], fn(&Scene, &Resource) -> Option<Draft>),
+    /// A GL call with this property did not fail, and acted on this object, which is registered.
+    Object(Property, fn(&Scene, ObjectId) -> Option<Draft>),
     /// A CUDA call that did not fail used a resource's memory.
     Touch(fn(&Scene, &Touch) -> Option<Draft>),
     /// A GL call that did not fail used an object while CUDA had some resource mapped.

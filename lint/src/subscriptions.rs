@@ -35,9 +35,8 @@ impl Stage {
     fn needed_by(check: &Check, function: &Function) -> Option<Self> {
         match check {
             Check::Call(effects, _) => effects.contains(&function.effect).then_some(Self::Started),
-            Check::Object(effects, _) | Check::Resource(effects, _) => {
-                effects.contains(&function.effect).then_some(Self::HasRegistered)
-            }
+            Check::Object(property, _) => function.effect.is(*property).then_some(Self::HasRegistered),
+            Check::Resource(effects, _) => effects.contains(&function.effect).then_some(Self::HasRegistered),
             Check::Touch(_) => (function.api() == Api::Cuda).then_some(Self::HasRegistered),
             Check::Use(_) => (function.api() == Api::Gl).then_some(Self::HasMapping),
             Check::Refusal(_) | Check::Failure(_) | Check::End(_) | Check::Fault(_) => None,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cugltrace_format::names::counted;
+use cugltrace_format::op::{Property, WorkOp};
 use cugltrace_format::{Call, Effect, Function, facts};
 use cugltrace_model::Scene;
 
@@ -47,19 +48,17 @@ impl Unchecked {
     pub fn note(&mut self, scene: &Scene) {
         let call = scene.call;
         let effect = call.function.effect;
-        self.interop_calls += u64::from(words::is_interop(effect));
-        let is_sharing = || scene.sharing.resources.is_any_mapped();
-        match effect {
-            Effect::Launch if is_sharing() && call.details().facts.get(facts::KERNEL_WORDS).is_none() => {
-                self.unread_launches += 1;
-            }
-            Effect::CopyBatch if is_sharing() && call.arg("copies").is_some() => {
-                self.opaque_copies.add(call.function)
-            }
-            Effect::External | Effect::GlExternal | Effect::ExternalImage | Effect::RegisterExternal => {
-                self.external.add(call.function)
-            }
-            _ => {}
+        self.interop_calls += u64::from(effect.is(Property::Interop));
+        if effect.is(Property::External) {
+            self.external.add(call.function);
+        }
+        if !scene.sharing.resources.is_any_mapped() {
+            return;
+        }
+        if effect == Effect::Launch && call.details().facts.get(facts::KERNEL_WORDS).is_none() {
+            self.unread_launches += 1;
+        } else if let Some(WorkOp::CopyBatch { is_3d: true, .. }) = WorkOp::of(call) {
+            self.opaque_copies.add(call.function);
         }
     }
 

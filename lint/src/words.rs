@@ -1,29 +1,11 @@
 //! How messages name things.
 
 use cugltrace_format::names::{cuda, gl};
-use cugltrace_format::{Api, Call, Effect, Function, runtime, spell};
+use cugltrace_format::op::Property;
+use cugltrace_format::{Api, Call, Function, runtime, spell};
 use cugltrace_model::gl::Gl;
 use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Moment, Scene};
-
-/// Whether a call handles a graphics resource, or asks which device could.
-pub(crate) fn is_interop(effect: Effect) -> bool {
-    use Effect::*;
-    matches!(
-        effect,
-        GlDevices
-            | InitGl
-            | Register
-            | RegisterExternal
-            | Unregister
-            | SetMapFlags
-            | Map
-            | Unmap
-            | MappedPointer
-            | MappedArray
-            | MappedLevels
-    )
-}
 
 /// The runtime may learn that it must set up a context by failing, and then try again unseen by the
 /// program. It was measured not to for interop calls.
@@ -31,7 +13,7 @@ pub(crate) fn is_runtime_probe(call: &Call) -> bool {
     let lacks_context =
         [cuda::ERROR_NOT_INITIALIZED, cuda::ERROR_INVALID_CONTEXT, cuda::ERROR_CONTEXT_IS_DESTROYED];
     call.result.is_some_and(|result| lacks_context.contains(&result))
-        && !is_interop(call.function.effect)
+        && !call.function.effect.is(Property::Interop)
         && call.details().site.as_ref().is_some_and(|site| site.via_runtime)
 }
 

@@ -104,7 +104,9 @@ impl Comparison {
         }
         let mut kinds: Vec<_> = self.disagreements.iter().collect();
         kinds.sort_by_key(|(_, (count, _))| std::cmp::Reverse(*count));
-        kinds.into_iter().for_each(|(kind, (count, first))| println!("| {count} | {kind} | {first} |"));
+        for (kind, (count, first)) in kinds {
+            println!("| {count} | {kind} | {first} |");
+        }
     }
 }
 

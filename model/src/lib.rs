@@ -18,7 +18,6 @@
 //! | `process`, `scene`, `model` | hand each call to those parts, to apply or to predict |
 //! | `reorder`, `walk` | take a trace through the model |
 
-mod arguments;
 pub mod cuda;
 pub mod gl;
 mod ids;

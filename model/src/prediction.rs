@@ -143,12 +143,20 @@ pub enum Misuse {
 /// A step of a prediction: it gives what the next step needs, or ends with any other outcome than success.
 pub(crate) type Check<T = ()> = Result<T, Prediction>;
 
+/// The end of a check that the model cannot make.
+pub(crate) const UNKNOWN: Check = Err(Prediction::Unknown);
+
 /// Goes on if `holds`, and otherwise fails with `code`.
 pub(crate) fn require(holds: bool, code: u32, reason: Reason) -> Check {
     if holds { Ok(()) } else { Err(Prediction::Fails(code, reason)) }
 }
 
+/// As [`require`], for an argument that is wrong as `clause` says.
+pub(crate) fn require_valid(holds: bool, code: u32, clause: &'static str) -> Check {
+    require(holds, code, Reason::Invalid(clause))
+}
+
 /// Goes on if the model knows enough to.
 pub(crate) fn require_known(is_known: bool) -> Check {
-    if is_known { Ok(()) } else { Err(Prediction::Unknown) }
+    if is_known { Ok(()) } else { UNKNOWN }
 }

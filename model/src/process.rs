@@ -1,8 +1,8 @@
 //! One process, whose parts each call is handed to.
 
+use cugltrace_format::op::Op;
 use cugltrace_format::{Api, Call};
 
-use crate::arguments::is_interop;
 use crate::cuda::Cuda;
 use crate::gl::Gl;
 use crate::limit::OBJECTS_IN_A_PROCESS;
@@ -25,26 +25,18 @@ impl Process {
     #[inline]
     pub(crate) fn apply(&mut self, call: &Call, result: u32) {
         let Self { gl, cuda, sharing, timeline } = self;
-        match call.function.api() {
-            Api::Window => gl.apply_window_call(call, result),
-            Api::Gl => {
-                if let Some(change) = gl.apply(call, result) {
+        match call.op() {
+            Op::Window(op) => gl.apply_window_call(call, op, result),
+            Op::Gl(op) => {
+                if let Some(change) = gl.apply(call, op, result) {
                     sharing.apply_gl_change(&mut gl.objects, change);
                 }
             }
-            Api::Cuda => {
-                if result != 0 {
-                    cuda.apply_failure(call, result);
-                }
-                let mut update = Update { call, gl, cuda, timeline, sharing };
-                if is_interop(call.function.effect) {
-                    update.apply(result);
-                } else if result == 0
-                    && let Some(action) = update.cuda.apply(call)
-                {
-                    update.apply_action(&action);
-                }
+            Op::Cuda(op) => Update { call, gl, cuda, timeline, sharing }.apply(op, result),
+            Op::Unknown if call.function.api() == Api::Cuda && result != 0 => {
+                cuda.apply_failure(call, result)
             }
+            Op::Unknown => {}
         }
     }
 

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use cugltrace_format::{Call, Effect, Entry};
+use cugltrace_format::op::{Property, WindowOp};
+use cugltrace_format::{Call, Entry};
 
 /// How many entries are held back while a release is under way. Past that it takes effect on return.
 const MOST_HELD: usize = 1024;
@@ -97,14 +98,10 @@ impl<I: Iterator<Item = Entry>> Iterator for InEffectOrder<I> {
     }
 }
 
+/// Whether a call frees a handle, or a GL context for another thread.
 fn is_release(call: &Call) -> bool {
-    use Effect::*;
-    match call.function.effect {
-        MakeCurrent => call.number("context").unwrap_or(0) == 0,
-        Delete | DestroyGlContext | DestroyCudaContext | Unregister | DestroyStream | DestroyEvent => true,
-        Free | FreeHost | UnmapMemory | DestroyArray | DestroyView => true,
-        _ => false,
-    }
+    call.function.effect.is(Property::EndsHandle)
+        || matches!(WindowOp::of(call), Some(WindowOp::MakeCurrent { context: 0, .. }))
 }
 
 #[cfg(test)]

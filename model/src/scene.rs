@@ -1,18 +1,17 @@
 //! A call beside the state that it meets.
 
 use cugltrace_format::names::cuda::*;
-use cugltrace_format::op::ObjectKind;
+use cugltrace_format::op::{CudaOp, Op, RegisterOp};
 use cugltrace_format::record::Recording;
-use cugltrace_format::{Api, Call, Effect};
+use cugltrace_format::{Api, Call};
 
-use crate::arguments::is_interop;
 use crate::cuda::{Cuda, CudaScene, Touch};
 use crate::gl::{Claims, Gl, GlContext, GlScene, Transfer, Use, check_window_call};
 use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
 use crate::moment::Moment;
 use crate::order::{Position, Timeline};
-use crate::prediction::Prediction;
-use crate::sharing::{InteropScene, Sharing};
+use crate::prediction::{Prediction, UNKNOWN, require_known};
+use crate::sharing::{InteropScene, Sharing, check_register, check_resource};
 
 /// A call, and its process's state before it.
 #[derive(Clone, Copy)]
@@ -31,24 +30,26 @@ pub struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    /// What the driver will answer. Of the recorded result it takes only the news that a kernel faulted,
+    /// What the driver will answer. From the recorded result it learns only that a kernel faulted,
     /// or that the process is exiting.
     pub fn predict(&self) -> Prediction {
         let Self { call, gl, sharing, .. } = *self;
-        let checks = match call.function.api() {
-            Api::Window => check_window_call(gl, call),
-            // Without a context, GL calls do nothing.
-            Api::Gl => self.in_gl().map_or(Ok(()), |scene| {
-                let claims = scene.object().map(|id| sharing.resources.claims_on(id)).unwrap_or_default();
-                crate::gl::check(&GlScene { claims, ..scene })
-            }),
-            // A trace does not show when a process starts to exit, which shuts the driver down.
-            Api::Cuda if call.result == Some(ERROR_DEINITIALIZED) => Err(Prediction::Unknown),
-            Api::Cuda if is_interop(call.function.effect) => {
-                let is_simulated = self.recording.simulated;
-                crate::sharing::check(&InteropScene { call, gl, cuda: self.in_cuda(), sharing, is_simulated })
+        let (cuda, is_simulated) = (self.in_cuda(), self.recording.simulated);
+        let interop = InteropScene { call, gl, cuda, sharing, is_simulated };
+        let checks = match call.op() {
+            Op::Window(op) => check_window_call(gl, call.thread, op),
+            Op::Gl(op) if let Some(scene) = self.in_gl() => {
+                let claims = scene.subject().map(|id| sharing.resources.claims_on(id)).unwrap_or_default();
+                crate::gl::check(&GlScene { claims, ..scene }, op)
             }
-            Api::Cuda => crate::cuda::check(&self.in_cuda()),
+            // Without a context, GL calls do nothing.
+            Op::Gl(_) => Ok(()),
+            // A trace does not show when a process starts to exit, which shuts the driver down.
+            Op::Cuda(_) if call.result == Some(ERROR_DEINITIALIZED) => UNKNOWN,
+            Op::Cuda(CudaOp::Register(op)) => check_register(&interop, op),
+            Op::Cuda(CudaOp::Resource(op)) => check_resource(&interop, op),
+            Op::Cuda(op) => crate::cuda::check(&cuda, op),
+            Op::Unknown => require_known(call.function.api() == Api::Gl && self.gl_context().is_none()),
         };
         checks.err().unwrap_or(Prediction::Succeeds)
     }
@@ -65,7 +66,7 @@ impl<'a> Scene<'a> {
 
     /// The one buffer, texture or renderbuffer that a GL call acts on.
     pub fn gl_object(&self) -> Option<ObjectId> {
-        self.in_gl()?.object()
+        self.in_gl()?.subject().ok()
     }
 
     /// The objects whose contents a GL call reads or writes. Giving an object new storage is not a use.
@@ -111,18 +112,14 @@ impl<'a> Scene<'a> {
 
     /// The resources that a CUDA call acts on, ended ones too. A registration acts on none.
     pub fn resources(&self) -> impl Iterator<Item = ResourceId> {
-        let makes_one = matches!(self.call.function.effect, Effect::Register | Effect::RegisterExternal);
+        let makes_one = RegisterOp::includes(self.call.function.effect);
         self.named_resources().filter_map(move |(_, id)| id.filter(|_| !makes_one))
-    }
-
-    /// The kind and name of the object that a CUDA call registers.
-    pub fn name_to_register(&self) -> (ObjectKind, u32) {
-        crate::sharing::name_to_register(self.call)
     }
 
     /// The object that a CUDA call registers.
     pub fn object_to_register(&self) -> Option<ObjectId> {
-        crate::sharing::object_to_register(self.gl, self.call)
+        let RegisterOp::Register { kind, name, .. } = RegisterOp::of(self.call)? else { return None };
+        self.gl.object(self.call.thread, kind, name)
     }
 
     fn in_gl(&self) -> Option<GlScene<'a>> {

@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use cugltrace_format::names::cuda::ERROR_DEINITIALIZED;
+use cugltrace_format::names::gl;
+use cugltrace_format::op::{CudaOp, GlOp, ImageOp, MemoryOp, Op, ResourceOp, WindowOp};
 use cugltrace_format::{Call, Effect, Entry, Reader};
 use cugltrace_model::sharing::Shape;
 use cugltrace_model::{InEffectOrder, Model, Prediction, Scene};
@@ -11,7 +13,7 @@ use cugltrace_model::{InEffectOrder, Model, Prediction, Scene};
 fn traces_in(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let all = paths.flat_map(|path| if path.is_dir() { traces_in(&path) } else { vec![path] });
-    all.filter(|path| path.extension().is_some_and(|it| it == "cugl")).collect()
+    all.filter(|path| path.extension().is_some_and(|extension| extension == "cugl")).collect()
 }
 
 /// The calls in some folders that `judge` finds fault with, and how many it has a verdict on.
@@ -57,11 +59,13 @@ fn is_beyond_the_model(call: &Call) -> bool {
         LoadCode | Launch | LaunchGraph | InstantiateGraph | QueryStream | QueryEvent => true,
         Draw | Dispatch | Begin | End | Clear | Blit | ReadPixels | DrawPixels | TextureBuffer => true,
         CreateGlContext | Swap | Terminate => true,
-        MakeCurrent => call.number("draw").is_some_and(|surface| surface != 0),
-        TextureImage | TextureStorage => {
-            let format =
-                cugltrace_format::names::gl::ENUMS.spell(call.number("internalformat").unwrap() as u32);
-            format.contains("COMPRESSED") || call.arg("samples").is_some()
+        MakeCurrent => matches!(call.op(), Op::Window(WindowOp::MakeCurrent { has_surface: true, .. })),
+        _ if let Op::Gl(GlOp::Image(
+            ImageOp::TextureImage { internal_format, samples, .. }
+            | ImageOp::TextureStorage { internal_format, samples, .. },
+        )) = call.op() =>
+        {
+            gl::ENUMS.spell(internal_format).contains("COMPRESSED") || samples.is_some()
         }
         _ => call.result == Some(ERROR_DEINITIALIZED),
     }
@@ -89,16 +93,13 @@ fn a_call_that_is_foreseen_to_crash_never_returned() {
 #[test]
 fn arrays_have_the_shapes_that_the_driver_described() {
     assert_of_calls(100, |scene| {
-        let call = Some(scene.call)
-            .filter(|call| call.function.effect == Effect::DescribeArray && call.succeeded())?;
-        let shape = scene.cuda.memory.array(call.number("array")?).and_then(|array| array.shape);
-        let expected = shape.map(|it| {
-            [it.extent[0], it.extent[1], it.extent[2], it.format.into(), it.channels.into(), it.flags.into()]
-        });
-        let described =
-            ["Width", "Height", "Depth", "Format", "NumChannels", "Flags"].map(|name| call.field(name));
+        let call = Some(scene.call).filter(|call| call.succeeded())?;
+        let MemoryOp::DescribeArray { array, shape: described } = MemoryOp::of(call)? else { return None };
+        // A 2D descriptor has no depth or flags.
+        let layout = call.function.parameters[0].ty.layout()?;
+        let expected = scene.cuda.memory.array(array).and_then(|array| array.shape);
         Some(expected.is_some_and(|expected| {
-            expected.iter().zip(described).all(|(&it, field)| field.is_none_or(|field| field == it))
+            described.is_some_and(|described| expected.to_fields(layout) == described.to_fields(layout))
         }))
     });
 }
@@ -106,7 +107,13 @@ fn arrays_have_the_shapes_that_the_driver_described() {
 #[test]
 fn buffers_have_the_sizes_that_the_driver_gave() {
     assert_of_calls(50, |scene| {
-        let size = scene.call.number("pointer").and(scene.call.number("size"))?;
+        let Op::Cuda(CudaOp::Resource(
+            ResourceOp::Map { pointer, size } | ResourceOp::MappedPointer { pointer, size },
+        )) = scene.call.op()
+        else {
+            return None;
+        };
+        let size = pointer.and(size)?;
         Some(scene.sharing.resources[scene.resources().next()?].shape == Shape::Buffer(size))
     });
 }

@@ -78,8 +78,14 @@ impl ObjectRef {
         Self { kind: ObjectKind::Buffer, name, target, unit: None }
     }
 
+    /// The object with this name.
+    #[inline]
+    pub fn named(kind: ObjectKind, name: u32, target: Option<u32>) -> Self {
+        Self { kind, name: Some(name), target, unit: None }
+    }
+
     pub(super) fn image(name: u32, target: u32) -> Self {
-        Self { kind: ObjectKind::of_image(target), name: Some(name), target: Some(target), unit: None }
+        Self::named(ObjectKind::of_image(target), name, Some(target))
     }
 }
 
@@ -100,6 +106,11 @@ impl<'a> ObjectNames<'a> {
             call.parameters().last().and_then(|(list, names)| Some((list.ty.scalar()?, names.numbers())));
         let (scalar, names) = list.unwrap_or((Scalar::Uint, &[]));
         Self { scalar, count: call.int("n"), names }
+    }
+
+    /// Each name but 0, which GL passes over.
+    pub fn iter(self) -> impl Iterator<Item = u32> + 'a {
+        self.names.iter().map(|&name| name as u32).filter(|&name| name != 0)
     }
 }
 

@@ -242,8 +242,8 @@ macro_rules! cuda_functions {
             5211 cuCtxCreate @2000 (context: Out(Context), flags: Bits, device: Device) -> Status => CreateCudaContext;
             5212 cuGLCtxCreate @2000 (context: Out(Context), flags: Bits, device: Device) -> Status => CreateCudaContext;
             5213 cuGraphicsResourceGetMappedPointer @3000 (pointer: Out(Bits), size: Out(Uint), resource: Resource) -> Status => Obsolete;
-            5214 cuGLMapBufferObject @2000 (pointer: Out(Bits), size: Out(Uint), buffer: Buffer) -> Status => Obsolete;
-            5215 cuGLMapBufferObjectAsync @2030 (pointer: Out(Bits), size: Out(Uint), buffer: Buffer, stream: Stream) -> Status => Obsolete;
+            5214 cuGLMapBufferObject @2000 (pointer: Out(Bits), size: Out(Uint), buffer: Buffer) -> Status => Obsolete(BufferObject);
+            5215 cuGLMapBufferObjectAsync @2030 (pointer: Out(Bits), size: Out(Uint), buffer: Buffer, stream: Stream) -> Status => Obsolete(BufferObject);
             5216 cuMemGetInfo @2000 (free: Out(Uint), total: Out(Uint)) -> Status => Obsolete;
             5217 cuMemAlloc @2000 (pointer: Out(Bits), size: Uint) -> Status => Obsolete;
             5218 cuMemAllocPitch @2000 (pointer: Out(Bits), pitch: Out(Uint), width: Uint, height: Uint, elementSize: Uint) -> Status => Obsolete;

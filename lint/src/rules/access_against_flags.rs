@@ -1,5 +1,6 @@
 use cugltrace_format::Scalar;
 use cugltrace_format::names::cuda;
+use cugltrace_format::op::MemoryOp;
 use cugltrace_format::op::Mode;
 use cugltrace_model::Scene;
 use cugltrace_model::cuda::Touch;
@@ -59,7 +60,7 @@ fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
                 .help("use CU_GRAPHICS_REGISTER_FLAGS_NONE, or CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY if CUDA only reads")
         }
         Mode::View
-            if scene.call.of_type(Scalar::SurfaceObject).is_some()
+            if let Some(MemoryOp::CreateView { kind: Scalar::SurfaceObject, .. }) = MemoryOp::of(scene.call)
                 && resource.register_flags & cuda::REGISTER_FLAGS_SURFACE_LDST == 0 =>
         {
             Draft::new(format!("{} is used as a surface, but was not registered as one", name()), scene.call, "made a surface of it")

@@ -49,18 +49,18 @@ measured.",
 };
 
 fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
-    let (resource, window) = (&scene.sharing.resources[touch.resource], touch.access.region);
-    let (Place::Array(handle), Shape::Image(image)) = (window.place, resource.shape) else { return None };
+    let (resource, bytes) = (&scene.sharing.resources[touch.resource], touch.access.region);
+    let (Place::Array(handle), Shape::Image(image)) = (bytes.place, resource.shape) else { return None };
     let array = scene.cuda.memory.array(handle)?.shape.filter(|array| array.channels == 4)?;
-    let copied = window.extent.into_iter().fold(1, u64::saturating_mul);
-    if window.origin != [0; 3] || copied != array.bytes() / 4 * 3 {
+    let copied = bytes.extent.into_iter().fold(1, u64::saturating_mul);
+    if bytes.origin != [0; 3] || copied != array.bytes() / 4 * 3 {
         return None;
     }
     // Three quarters of a texture that really has four channels could be a region. Packed rows of full height make that unlikely.
     let is_packed = |other: &Access| {
-        !matches!(other.region.place, Place::Array(_)) && other.region.pitch == window.extent[0]
+        !matches!(other.region.place, Place::Array(_)) && other.region.pitch == bytes.extent[0]
     };
-    let has_short_rows = window.extent[0] < array.bounds()[0] && scene.call.accesses().iter().any(is_packed);
+    let has_short_rows = bytes.extent[0] < array.bounds()[0] && scene.call.accesses().iter().any(is_packed);
     if Format::of(image.base.format).channels != 3 && !has_short_rows {
         return None;
     }

@@ -1,3 +1,4 @@
+use cugltrace_format::op::ResourceOp;
 use cugltrace_model::sharing::{Resource, State};
 use cugltrace_model::{Reason, Scene};
 
@@ -29,7 +30,7 @@ cuDevicePrimaryCtxReset(0);
 ",
     ),
     source: "`cuDevicePrimaryCtxReset` and `cuCtxDestroy` in the CUDA Driver API. The crash was measured.",
-    checks: &[Check::Refusal(check_refusal), Check::Resource(super::RESOURCE_EFFECTS, check_orphan)],
+    checks: &[Check::Refusal(check_refusal), Check::Resource(ResourceOp::EFFECTS, check_orphan)],
 };
 
 fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {

@@ -59,9 +59,9 @@ fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
         1 => (format!("{} faulted on the device", name(last)), "is the cause"),
         count => (format!("one of the last {count} launches faulted on the device"), "could be the cause"),
     };
-    let draft = Draft::new(message, &last.call, format!("{} {verdict}", name(last)));
-    let draft = suspects
-        .iter()
-        .fold(draft, |draft, launch| draft.step(&launch.call, format!("{} {verdict}", name(launch))));
+    let mut draft = Draft::new(message, &last.call, format!("{} {verdict}", name(last)));
+    for launch in suspects {
+        draft = draft.step(&launch.call, format!("{} {verdict}", name(launch)));
+    }
     Some(draft.call(scene.call, "first reported here").help(HELP))
 }

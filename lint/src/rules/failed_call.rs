@@ -1,5 +1,7 @@
 use cugltrace_format::names::{self, cuda};
-use cugltrace_format::{Api, Effect, facts};
+use cugltrace_format::op::{BufferOp, Property};
+use cugltrace_format::{Api, Effect, Scalar, facts};
+use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -39,40 +41,40 @@ fn check(scene: &Scene) -> Option<Draft> {
         draft.message += &format!(": {clause}");
         draft = draft.apart_by(clause);
     }
-    let resource = scene.resources().chain(scene.touches().into_iter().map(|touch| touch.resource)).next();
+    let resource = scene
+        .resources()
+        .next()
+        .or_else(|| Some(scene.touches().first()?.resource))
+        .or_else(|| legacy_resource(scene));
     let object = resource
         .and_then(|id| scene.sharing.resources[id].object)
         .or(scene.object_to_register())
         .or(scene.gl_object());
-    Some(object.into_iter().fold(draft, |draft, id| draft.about(&scene.gl.objects[id])))
+    Some(draft.about_id(scene.gl, object))
+}
+
+/// The resource that goes by the name of a GL call's buffer.
+fn legacy_resource(scene: &Scene) -> Option<ResourceId> {
+    let mut parameters = scene.call.parameters().filter(|_| scene.call.function.api() == Api::Gl);
+    let (_, names) = parameters.find(|(parameter, _)| parameter.ty.scalar() == Some(Scalar::Buffer))?;
+    names.numbers().iter().find_map(|&name| scene.sharing.resources.with_name(scene.cuda_context(), name))
 }
 
 /// The finding for a failure, with no claim about its cause.
 pub(crate) fn unexplained(scene: &Scene) -> Option<Draft> {
-    use Effect::*;
-    let call = scene.call;
-    let is_buffer_call = matches!(
-        call.function.effect,
-        BufferData
-            | BufferStorage
-            | WriteBuffer
-            | ReadBuffer
-            | ClearBuffer
-            | InvalidateBuffer
-            | CopyBuffer
-            | MapBuffer
-            | FlushBuffer
-            | UnmapBuffer
-            | BindBuffer
-            | BindIndexedBuffers
-    );
-    let is_shared = |id| scene.sharing.resources.is_registered(id);
-    let is_external = matches!(call.function.effect, External | GlExternal | ExternalImage);
+    let (call, effect) = (scene.call, scene.call.function.effect);
+    // Queries fail for reasons that have nothing to do with the buffer.
+    let is_buffer_call = BufferOp::includes(effect)
+        && !matches!(effect, Effect::StoreQuery | Effect::QueryBuffer)
+        || matches!(effect, Effect::BindBuffer | Effect::BindIndexedBuffers);
+    let is_on_shared_memory = || {
+        !scene.touches().is_empty()
+            || scene.gl_object().is_some_and(|id| scene.sharing.resources.is_registered(id))
+    };
     if !(is_buffer_call
-        || is_external
-        || words::is_interop(call.function.effect)
-        || !scene.touches().is_empty()
-        || scene.gl_object().is_some_and(is_shared))
+        || effect.is(Property::Interop)
+        || effect.is(Property::External)
+        || is_on_shared_memory())
     {
         return None;
     }

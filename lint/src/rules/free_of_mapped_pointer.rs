@@ -1,4 +1,5 @@
 use cugltrace_format::Effect;
+use cugltrace_format::op::MemoryOp;
 use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Reason, Scene};
 
@@ -45,8 +46,8 @@ fn check_pointer(scene: &Scene, reason: Reason) -> Option<Draft> {
 }
 
 fn check_array(scene: &Scene) -> Option<Draft> {
-    let call = Some(scene.call).filter(|call| call.function.effect == Effect::DestroyArray)?;
-    let array = scene.cuda.memory.array(call.number("array").or_else(|| call.number("levels"))?)?;
+    let MemoryOp::DestroyArray { array } = MemoryOp::of(scene.call)? else { return None };
+    let array = scene.cuda.memory.array(array)?;
     Some(draft(scene, scene.sharing.resources.get(array.resource?)?, "array"))
 }
 

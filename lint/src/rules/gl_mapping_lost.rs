@@ -68,10 +68,8 @@ fn check(scene: &Scene, resource: &Resource) -> Option<Draft> {
     let draft = draft
         .step(&mapping.made, "mapped persistently here")
         .help("keep the persistent mapping on a second buffer and copy from it with glCopyBufferSubData");
-    Some(match mapping.made.index > resource.registered.index {
-        true => {
-            draft.note("bytes written through a persistent mapping made after registering never reach CUDA")
-        }
-        false => draft,
-    })
+    if mapping.made.index <= resource.registered.index {
+        return Some(draft);
+    }
+    Some(draft.note("bytes written through a persistent mapping made after registering never reach CUDA"))
 }

@@ -1,4 +1,4 @@
-use cugltrace_format::{Effect, facts};
+use cugltrace_format::{Effect, Family, facts};
 use cugltrace_model::gl::{Driver, GlContext};
 use cugltrace_model::{Reason, Scene};
 
@@ -39,7 +39,7 @@ fn check_vendor(scene: &Scene, reason: Reason) -> Option<Draft> {
     let driver = context.driver.as_ref()?;
     let names = format!("{} {}", driver.vendor, driver.renderer).to_lowercase();
     let release = scene.recording.facts.text(facts::SYSTEM_RELEASE).unwrap_or_default().to_lowercase();
-    let is_glx = context.created.function.name.starts_with("glX");
+    let is_glx = context.created.function.family == Family::Glx;
     let help = if release.contains("microsoft") || names.contains("d3d12") {
         "WSL2 has no CUDA-OpenGL interop: copy through host memory, or run on Windows or Linux itself"
     } else if SOFTWARE_RENDERERS.iter().any(|name| names.contains(name)) {

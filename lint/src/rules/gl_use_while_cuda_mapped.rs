@@ -1,5 +1,6 @@
 use cugltrace_format::facts;
 use cugltrace_format::names::gl;
+use cugltrace_format::op::Property;
 use cugltrace_model::gl::{ObjectId, Role, Use};
 use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Reason, Scene};
@@ -46,7 +47,7 @@ cuGraphicsUnregisterResource(resource);
     checks: &[
         Check::Use(check_use),
         Check::Refusal(check_refusal),
-        Check::Object(super::storage_replaced::EFFECTS, check_upload),
+        Check::Object(Property::GivesStorage, check_upload),
     ],
 };
 
@@ -89,6 +90,9 @@ fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
 }
 
 fn check_upload(scene: &Scene, id: ObjectId) -> Option<Draft> {
+    if scene.call.function.effect.is(Property::External) {
+        return None;
+    }
     let (object, resource) = (&scene.gl.objects[id], scene.sharing.resources.mapped_of(id)?);
     let message = format!("OpenGL gave {object} new storage while CUDA had it mapped");
     draft(scene, resource, message, "replaced its contents".to_owned())

@@ -1,4 +1,4 @@
-use cugltrace_format::Effect;
+use cugltrace_format::op::{CudaOp, ObjectKind, Op, RegisterOp, ResourceOp};
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -29,27 +29,26 @@ CUDA Driver API.",
     checks: &[Check::Refusal(check)],
 };
 
+const MAP_HELP: &str = "pass one of CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE, \
+    CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY and CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD";
+const BUFFER_HELP: &str = "for a buffer, pass one of CU_GRAPHICS_REGISTER_FLAGS_NONE, \
+    CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY and CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD";
+const IMAGE_HELP: &str = "pass CU_GRAPHICS_REGISTER_FLAGS_NONE, or combine \
+    CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY or CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD with \
+    CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST and CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER";
+
 fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
-    let call = Some(scene.call).filter(|_| reason == Reason::InvalidFlags)?;
-    let help = match call.function.effect {
-        Effect::SetMapFlags => {
-            "pass one of CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE, CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY and \
-             CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD"
+    let (Reason::InvalidFlags, Op::Cuda(op)) = (reason, scene.call.op()) else { return None };
+    let (flags, help) = match op {
+        CudaOp::Resource(ResourceOp::SetMapFlags { flags }) => (flags, MAP_HELP),
+        CudaOp::Register(RegisterOp::Register { kind: ObjectKind::Buffer, flags, .. }) => {
+            (flags, BUFFER_HELP)
         }
-        _ if call.arg("image").is_none() => {
-            "for a buffer, pass one of CU_GRAPHICS_REGISTER_FLAGS_NONE, CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY and \
-             CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD"
-        }
-        _ => {
-            "pass CU_GRAPHICS_REGISTER_FLAGS_NONE, or combine CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY or \
-             CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD with CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST and \
-             CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER"
-        }
+        CudaOp::Register(RegisterOp::Register { flags, .. }) => (flags, IMAGE_HELP),
+        _ => return None,
     };
-    let message =
-        format!("{} does not take the flags {:#x}", words::this_function(scene), call.number("flags")?);
-    let draft = Draft::new(message, call, "passed them here").help(help);
+    let message = format!("{} does not take the flags {flags:#x}", words::this_function(scene));
     let object =
         scene.object_to_register().or_else(|| scene.sharing.resources[scene.resources().next()?].object);
-    Some(object.into_iter().fold(draft, |draft, id| draft.about(&scene.gl.objects[id])))
+    Some(Draft::new(message, scene.call, "passed them here").help(help).about_id(scene.gl, object))
 }

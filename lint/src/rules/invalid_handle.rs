@@ -1,4 +1,5 @@
-use cugltrace_format::Scalar;
+use cugltrace_format::op::Property;
+use cugltrace_format::op::ResourceOp;
 use cugltrace_model::sharing::{Resource, State};
 use cugltrace_model::{Reason, Scene};
 
@@ -30,19 +31,19 @@ if (resource)
 ",
     ),
     source: "`cuGraphicsUnregisterResource` in the CUDA Driver API. The crash was measured.",
-    checks: &[Check::Refusal(check_refusal), Check::Resource(super::RESOURCE_EFFECTS, check_unregistered)],
+    checks: &[Check::Refusal(check_refusal), Check::Resource(ResourceOp::EFFECTS, check_unregistered)],
 };
 
 fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
     let handle = match reason {
         Reason::UnknownResource(handle) => handle,
-        Reason::Unregistered(id) if words::is_interop(scene.call.function.effect) => {
+        Reason::Unregistered(id) if scene.call.function.effect.is(Property::Interop) => {
             return check_unregistered(scene, &scene.sharing.resources[id]);
         }
         _ => return None,
     };
     let function = words::this_function(scene);
-    let (message, help) = if scene.call.of_type(Scalar::Resource).is_none() {
+    let (message, help) = if scene.call.resources().is_legacy {
         (
             format!("{function} was given buffer {handle}, which is not registered"),
             "call cuGLRegisterBufferObject first",

@@ -36,10 +36,11 @@ mod use_after_unmap;
 mod wrong_accessor;
 mod wrong_cuda_context;
 
-use cugltrace_format::Effect;
+use cugltrace_format::op::Property;
+
 use cugltrace_model::Scene;
 
-use crate::{Rule, words};
+use crate::Rule;
 
 /// Every rule. A failure goes to the first that claims it, so `failed-call` comes last.
 pub static RULES: &[&Rule] = &[
@@ -80,13 +81,7 @@ pub static RULES: &[&Rule] = &[
     &failed_call::RULE,
 ];
 
-/// The calls that take a resource's handle.
-const RESOURCE_EFFECTS: &[Effect] = {
-    use Effect::*;
-    &[Unregister, SetMapFlags, Map, Unmap, MappedPointer, MappedArray, MappedLevels]
-};
-
 /// Whether a CUDA call's failure bears on interop. Libraries probe CUDA with calls that may fail.
 fn concerns_interop(scene: &Scene) -> bool {
-    words::is_interop(scene.call.function.effect) || scene.sharing.resources.is_any_mapped()
+    scene.call.function.effect.is(Property::Interop) || scene.sharing.resources.is_any_mapped()
 }

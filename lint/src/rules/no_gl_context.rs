@@ -35,7 +35,8 @@ thread that makes interop calls.",
 };
 
 fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
-    let thread = Some(scene.call.thread).filter(|_| reason == Reason::NoGlContext)?;
+    let Reason::NoGlContext = reason else { return None };
+    let thread = scene.call.thread;
     let message =
         format!("{} needs an OpenGL context, and thread {thread} has none", words::this_function(scene));
     let mut draft = Draft::new(message, scene.call, format!("called on thread {thread}"));
@@ -53,21 +54,16 @@ fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
             "make the context current again first; at exit, unmap and unregister before the window or context goes",
         ));
     }
-    let contexts = scene.gl.contexts();
-    Some(
-        match contexts
-            .filter_map(|context| Some((context.thread?, context)))
-            .min_by_key(|(_, context)| context.number)
-        {
-            Some((owner, context)) => {
-                let bound = scene.gl.thread(owner).and_then(|history| history.changed.as_ref());
-                draft.step(bound, format!("GL context {} is current on thread {owner} only", context.number)).help(
-                "make the interop calls on the thread that has the context, or give this thread a context that shares with it",
-            )
-            }
-            None => draft.help(
+    let current = scene.gl.contexts().filter_map(|context| Some((context.number, context.thread?))).min();
+    let Some((number, owner)) = current else {
+        return Some(
+            draft.help(
                 "create the window or GL context, and make it current on this thread, before this call",
             ),
-        },
-    )
+        );
+    };
+    let bound = scene.gl.thread(owner).and_then(|history| history.changed.as_ref());
+    Some(draft.step(bound, format!("GL context {number} is current on thread {owner} only")).help(
+        "make the interop calls on the thread that has the context, or give this thread a context that shares with it",
+    ))
 }

@@ -1,8 +1,9 @@
 use cugltrace_format::Effect;
 use cugltrace_format::geometry::Place;
 use cugltrace_format::names::counted;
+use cugltrace_format::op::{MemoryOp, ResourceOp};
 use cugltrace_model::cuda::Touch;
-use cugltrace_model::sharing::{Resource, ResourceId, Shape};
+use cugltrace_model::sharing::{Resource, ResourceId};
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -15,7 +16,7 @@ pub(crate) static RULE: Rule = Rule {
     what: "A copy, fill, pixel transfer, level or layer lies past the end of a resource or buffer.",
     why: "\
 The call fails and moves nothing, which shows as a black or frozen picture. Common causes are a
-width in pixels where bytes are wanted, and a window that grew while its buffer did not.
+width in pixels where bytes are wanted, and a bytes that grew while its buffer did not.
 
 The driver also hands out levels that a texture with several levels does not have. GL never sees
 what is written there.",
@@ -84,12 +85,12 @@ fn check_accepted(scene: &Scene, touch: &Touch) -> Option<Draft> {
 fn past_the_end(scene: &Scene, id: ResourceId) -> Option<Draft> {
     let (resource, memory) = (&scene.sharing.resources[id], &scene.cuda.memory);
     let name = words::resource(scene.gl, resource);
-    let mut windows = scene.touches().into_iter().map(|touch| touch.access.region);
-    let window = windows.find(|window| memory.fits(window) == Some(false))?;
-    let (message, help) = match window.place {
+    let mut accessed = scene.touches().into_iter().map(|touch| touch.access.region);
+    let bytes = accessed.find(|bytes| memory.fits(bytes) == Some(false))?;
+    let (message, help) = match bytes.place {
         Place::Device(address) | Place::Any(address) => {
             let region = memory.region(address)?;
-            let end = (address - region.start).saturating_add(window.span());
+            let end = (address - region.start).saturating_add(bytes.span());
             let message = format!("CUDA needs {end} bytes of {name}, which has {}", region.size);
             (message, "stay within the size that cuGraphicsResourceGetMappedPointer gives")
         }
@@ -98,7 +99,7 @@ fn past_the_end(scene: &Scene, id: ResourceId) -> Option<Draft> {
                 1 => format!("{rows} rows of {bytes} bytes"),
                 _ => format!("{slices} slices of {rows} rows of {bytes} bytes"),
             };
-            let end = [0, 1, 2].map(|axis| window.origin[axis].saturating_add(window.extent[axis]));
+            let end = [0, 1, 2].map(|axis| bytes.origin[axis].saturating_add(bytes.extent[axis]));
             let message = format!(
                 "CUDA needs {} of {name}, which has {}",
                 spell(end),
@@ -117,18 +118,27 @@ fn past_the_end(scene: &Scene, id: ResourceId) -> Option<Draft> {
 }
 
 fn check_level(scene: &Scene, resource: &Resource) -> Option<Draft> {
-    let Shape::Image(image) = resource.shape else { return None };
+    let image = resource.shape.image()?;
     // Levels that GL has made since registering count too.
     let levels_now = scene.gl.objects[resource.object?].image()?.levels.len() as u64;
-    scene.call.number("level").filter(|&level| level >= levels_now.max(image.levels.into()))?;
-    no_such_subresource(scene, resource)
+    let (_, level) = layer_and_level(scene)?;
+    (level >= levels_now.max(image.levels.into())).then(|| no_such_subresource(scene, resource))?
+}
+
+fn layer_and_level(scene: &Scene) -> Option<(Option<u64>, u64)> {
+    match (ResourceOp::of(scene.call), MemoryOp::of(scene.call)) {
+        (Some(ResourceOp::MappedArray { layer, level, .. }), _) => Some((Some(layer.into()), level.into())),
+        (_, Some(MemoryOp::ArrayLevel { level, .. })) => Some((None, level.into())),
+        _ => None,
+    }
 }
 
 fn no_such_subresource(scene: &Scene, resource: &Resource) -> Option<Draft> {
-    let Shape::Image(image) = resource.shape else { return None };
-    let (part, asked, count) = match scene.call.number("layer").filter(|&layer| layer >= image.layers()) {
+    let image = resource.shape.image()?;
+    let (layer, level) = layer_and_level(scene)?;
+    let (part, asked, count) = match layer.filter(|&layer| layer >= image.layers()) {
         Some(layer) => ("layer", layer, image.layers()),
-        None => ("level", scene.call.number("level")?, image.levels.into()),
+        None => ("level", level, image.levels.into()),
     };
     let name = words::resource(scene.gl, resource);
     let message = format!("{name} has no {part} {asked}: it has {}", counted(count, part));

@@ -1,4 +1,5 @@
 use cugltrace_format::op::ObjectKind;
+use cugltrace_format::op::RegisterOp;
 use cugltrace_model::gl::Object;
 use cugltrace_model::{Reason, Scene};
 
@@ -46,7 +47,8 @@ fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
 }
 
 fn no_such_object(scene: &Scene) -> Option<Draft> {
-    let ((kind, name), objects) = (scene.name_to_register(), &scene.gl.objects);
+    let RegisterOp::Register { kind, name, .. } = RegisterOp::of(scene.call)? else { return None };
+    let objects = &scene.gl.objects;
     let draft = |why: &str| {
         Draft::new(format!("{kind} {name} cannot be registered: {why}"), scene.call, "tried to register it")
     };

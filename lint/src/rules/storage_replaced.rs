@@ -1,4 +1,5 @@
-use cugltrace_format::{Effect, names};
+use cugltrace_format::names;
+use cugltrace_format::op::{BufferOp, ImageOp, Property};
 use cugltrace_model::gl::{Level, ObjectId};
 use cugltrace_model::sharing::{ResourceId, Shape};
 use cugltrace_model::{Reason, Scene};
@@ -37,16 +38,8 @@ cuGraphicsUnregisterResource(resource);
     source: "\
 Measured. `cuGraphicsGLRegisterBuffer` in the CUDA Driver API makes no promise about storage that is
 replaced.",
-    checks: &[Check::Object(EFFECTS, check_replaced), Check::Refusal(check_refused)],
+    checks: &[Check::Object(Property::GivesStorage, check_replaced), Check::Refusal(check_refused)],
 };
-
-pub(super) const EFFECTS: &[Effect] = &[
-    Effect::BufferData,
-    Effect::BufferStorage,
-    Effect::TextureImage,
-    Effect::TextureStorage,
-    Effect::RenderbufferStorage,
-];
 
 const HELP: &str = "call cuGraphicsUnregisterResource first, and register again afterwards";
 
@@ -88,17 +81,24 @@ fn sizes(scene: &Scene, id: ResourceId) -> Option<(String, String)> {
     let call = scene.call;
     match scene.sharing.resources[id].shape {
         Shape::Buffer(old) => {
-            let new = call.number("size")?;
+            let (BufferOp::BufferData { size, .. } | BufferOp::BufferStorage { size, .. }) =
+                BufferOp::of(call)?
+            else {
+                return None;
+            };
+            let new = size as u64;
             let looks_alike = old != new && names::bytes(old) == names::bytes(new);
             let spell = |size| if looks_alike { format!("{size} bytes") } else { names::bytes(size) };
             Some((spell(old), spell(new)))
         }
         Shape::Image(old) => {
-            let extent = ["width", "height", "depth"].map(|name| call.number(name).unwrap_or(1));
-            Some((
-                old.base.to_string(),
-                Level { format: call.number("internalformat")? as u32, extent }.to_string(),
-            ))
+            let (ImageOp::TextureImage { internal_format: format, .. }
+            | ImageOp::TextureStorage { internal_format: format, .. }
+            | ImageOp::RenderbufferStorage { internal_format: format, .. }) = ImageOp::of(call)?
+            else {
+                return None;
+            };
+            Some((old.base.to_string(), Level { format, extent: call.image_region().extent }.to_string()))
         }
         Shape::Unknown => None,
     }

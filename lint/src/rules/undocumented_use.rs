@@ -1,5 +1,6 @@
 use cugltrace_format::Effect;
 use cugltrace_format::names::gl;
+use cugltrace_format::op::RegisterOp;
 use cugltrace_model::Scene;
 use cugltrace_model::gl::Format;
 use cugltrace_model::sharing::{Support, format_support, target_support};
@@ -37,7 +38,8 @@ match the object.",
 
 fn check(scene: &Scene) -> Option<Draft> {
     let object = &scene.gl.objects[scene.object_to_register()?];
-    let (image, target) = (object.image()?, scene.call.number("target")? as u32);
+    let RegisterOp::Register { target, .. } = RegisterOp::of(scene.call)? else { return None };
+    let image = object.image()?;
     let spell = |value| gl::ENUMS.spell(value);
     let (what, help) = if target != image.target {
         (

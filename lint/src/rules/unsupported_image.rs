@@ -1,4 +1,5 @@
 use cugltrace_format::names::{cuda, gl};
+use cugltrace_format::op::RegisterOp;
 use cugltrace_model::gl::Format;
 use cugltrace_model::sharing::{Support, format_support};
 use cugltrace_model::{Reason, Scene};
@@ -35,9 +36,10 @@ cuGraphicsUnregisterResource(resource);
 fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
     match reason {
         Reason::UnsupportedFormat(_) => unsupported_format(scene),
-        Reason::Multisampled(_) => Some(
-            draft(scene, "it is multisampled")
-                .help("resolve it into a plain texture with glBlitFramebuffer, and register that"),
+        Reason::Multisampled(_) => draft(
+            scene,
+            "it is multisampled",
+            "resolve it into a plain texture with glBlitFramebuffer, and register that",
         ),
         Reason::UnsupportedTarget(target) => {
             let help = match target {
@@ -50,11 +52,8 @@ fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
                     "use GL_TEXTURE_2D, GL_TEXTURE_RECTANGLE, GL_TEXTURE_CUBE_MAP, GL_TEXTURE_3D, GL_TEXTURE_2D_ARRAY or GL_RENDERBUFFER"
                 }
             };
-            Some(
-                draft(scene, &format!("CUDA does not share the target {}", gl::ENUMS.spell(target)))
-                    .apart_by(target)
-                    .help(help),
-            )
+            let why = format!("CUDA does not share the target {}", gl::ENUMS.spell(target));
+            Some(draft(scene, &why, help)?.apart_by(target))
         }
         _ => None,
     }
@@ -76,19 +75,16 @@ fn unsupported_format(scene: &Scene) -> Option<Draft> {
         }
         None => "use 1, 2 or 4 plain channels, such as GL_RGBA8, GL_RGBA16F or GL_R32F".to_owned(),
     };
-    Some(
-        draft(scene, &format!("CUDA does not share the format {}", gl::ENUMS.spell(format)))
-            .apart_by(format)
-            .help(help),
-    )
+    let why = format!("CUDA does not share the format {}", gl::ENUMS.spell(format));
+    Some(draft(scene, &why, help)?.apart_by(format))
 }
 
-fn draft(scene: &Scene, why: &str) -> Draft {
-    let (kind, name) = scene.name_to_register();
+fn draft(scene: &Scene, why: &str, help: impl Into<String>) -> Option<Draft> {
+    let RegisterOp::Register { kind, name, .. } = RegisterOp::of(scene.call)? else { return None };
     let draft =
-        Draft::new(format!("{kind} {name} cannot be registered: {why}"), scene.call, "tried to register it");
-    match scene.object_to_register().map(|id| &scene.gl.objects[id]) {
-        Some(object) => draft.step(object.specified.as_ref(), "got its storage here").about(object),
-        None => draft,
-    }
+        Draft::new(format!("{kind} {name} cannot be registered: {why}"), scene.call, "tried to register it")
+            .help(help);
+    let id = scene.object_to_register();
+    let specified = id.and_then(|id| scene.gl.objects[id].specified.as_ref());
+    Some(draft.step(specified, "got its storage here").about_id(scene.gl, id))
 }

@@ -6,20 +6,19 @@ use cugltrace_format::Call;
 use cugltrace_format::op::Access;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::arguments::Arguments;
 use crate::ids::{CudaContextId, StreamId};
 use crate::moment::Moment;
 
 /// `CUstreamCaptureMode`
-const GLOBAL: u64 = 0;
-const THREAD_LOCAL: u64 = 1;
+const GLOBAL: u32 = 0;
+const THREAD_LOCAL: u32 = 1;
 
 #[derive(Clone)]
 pub(super) struct Capture {
     pub began: Moment,
     pub is_invalidated: bool,
     pub context: CudaContextId,
-    mode: u64,
+    mode: u32,
     /// Those that reach a resource.
     accesses: FxHashSet<Access>,
 }
@@ -64,11 +63,13 @@ impl Captures {
     pub fn in_the_way_of(&self, stream: StreamId) -> Option<StreamId> {
         let StreamId::Legacy(context) = stream else { return None };
         let mut captured = self.origins.keys().copied();
-        captured.find(|&other| other.is_blocking() && self.of(other).is_some_and(|it| it.context == context))
+        captured.find(|&other| {
+            other.is_blocking() && self.of(other).is_some_and(|capture| capture.context == context)
+        })
     }
 
-    pub fn begin(&mut self, context: CudaContextId, stream: StreamId, call: &Call) {
-        let (mode, accesses) = (call.word("mode"), FxHashSet::default());
+    pub fn begin(&mut self, context: CudaContextId, stream: StreamId, mode: u32, call: &Call) {
+        let accesses = FxHashSet::default();
         self.all
             .insert(stream, Capture { began: call.into(), is_invalidated: false, context, mode, accesses });
         self.origins.insert(stream, stream);
@@ -87,10 +88,11 @@ impl Captures {
         capture.map(|capture| capture.accesses.extend(accesses)).is_some()
     }
 
-    pub fn invalidate(&mut self, is_spoiled: impl Fn(StreamId, &Capture) -> bool) {
-        self.all
-            .iter_mut()
-            .for_each(|(&origin, capture)| capture.is_invalidated |= is_spoiled(origin, capture));
+    /// Spoils the capture that began on a stream or, with `None`, all of them.
+    pub fn invalidate(&mut self, spoiled: Option<StreamId>) {
+        for (&origin, capture) in &mut self.all {
+            capture.is_invalidated |= spoiled.is_none_or(|spoiled| spoiled == origin);
+        }
     }
 
     /// Ends the capture that a stream is part of, and keeps its work as `graph`.
@@ -116,8 +118,8 @@ impl Captures {
     }
 
     pub fn size(&self) -> usize {
-        let accesses = self.iter().map(|it| it.accesses.len()).chain(self.graphs.values().map(|it| it.len()));
-        self.origins.len() + accesses.sum::<usize>()
+        let captured: usize = self.iter().map(|capture| capture.accesses.len()).sum();
+        self.origins.len() + captured + self.graphs.values().map(|accesses| accesses.len()).sum::<usize>()
     }
 
     fn set_graph(&mut self, handle: u64, accesses: Arc<[Access]>) {

@@ -1,242 +1,223 @@
 //! What CUDA answers to each call that is not interop.
 
+use cugltrace_format::facts;
 use cugltrace_format::geometry::{ByteRegion, Place};
 use cugltrace_format::names::cuda::*;
-use cugltrace_format::{Effect, facts};
+use cugltrace_format::op::{ContextOp, CudaOp, MemoryOp, StreamOp, UnmodelledOp, WorkOp};
 
-use super::memory::{allocated_size, has_address_space, needs_context, view_key};
+use super::memory::{Region, has_address_space, needs_context};
 use super::scene::CudaScene;
-use super::state::Part;
-use crate::arguments::Arguments;
 use crate::ids::StreamId;
-use crate::prediction::{Check, Prediction, Reason, require, require_known};
+use crate::prediction::{Check, Prediction, Reason, UNKNOWN, require, require_known, require_valid};
 
-pub(crate) fn check(scene: &CudaScene) -> Check {
-    match Part::of(scene.call.function.effect) {
-        Part::Context => check_context(scene),
-        Part::Stream => check_stream(scene),
-        Part::Memory => check_memory(scene),
-        Part::Work => check_work(scene),
-        Part::None => Err(Prediction::Unknown),
+pub(crate) fn check(scene: &CudaScene, op: CudaOp) -> Check {
+    match op {
+        CudaOp::Context(op) => check_context(scene, op),
+        CudaOp::Stream(op) => check_stream(scene, op),
+        CudaOp::Memory(op) => check_memory(scene, op),
+        CudaOp::Work(op) => check_work(scene, op),
+        CudaOp::Unmodelled(UnmodelledOp::External { .. }) => scene.require_context().and(UNKNOWN),
+        CudaOp::Register(_) | CudaOp::Resource(_) | CudaOp::Unmodelled(UnmodelledOp::Obsolete) => UNKNOWN,
     }
 }
 
-fn check_context(scene: &CudaScene) -> Check {
-    let (call, contexts) = (scene.call, &scene.cuda.contexts);
-    if call.function.effect == Effect::Initialize {
-        require(call.word("flags") == 0, ERROR_INVALID_VALUE, Reason::Invalid("the flags are not 0"))?;
-        // Only a machine that has a device is described.
-        let has_device = contexts.is_initialized || call.details().facts.get(facts::CUDA_VERSION).is_some();
-        return require_known(has_device);
-    }
-    scene.require_initialized()?;
-    if let Some(device) = call.number("device") {
+fn check_context(scene: &CudaScene, op: ContextOp) -> Check {
+    use ContextOp::*;
+    let contexts = &scene.cuda.contexts;
+    let require_device = |device| {
         let exists = contexts.devices.is_empty() || device < contexts.devices.len() as u64;
-        require(exists, ERROR_INVALID_DEVICE, Reason::Invalid("there is no such device"))?;
-        let is_retained = contexts.primary(device).is_some_and(|id| contexts[id].retains > 0);
-        let is_balanced = is_retained || call.function.effect != Effect::ReleasePrimary;
-        return require(
-            is_balanced,
-            ERROR_INVALID_CONTEXT,
-            Reason::Invalid("the context has not been retained"),
-        );
+        require_valid(exists, ERROR_INVALID_DEVICE, "there is no such device")
+    };
+    if !matches!(op, Initialize { .. }) {
+        scene.require_initialized()?;
     }
-    match (call.function.effect, call.word("context")) {
-        (Effect::PopCudaContext, _) => {
+    match op {
+        Initialize { flags } => {
+            require_valid(flags == 0, ERROR_INVALID_VALUE, "the flags are not 0")?;
+            // Only a machine that has a device is described.
+            require_known(
+                contexts.is_initialized || scene.call.details().facts.get(facts::CUDA_VERSION).is_some(),
+            )
+        }
+        RetainPrimary { device, .. } | ResetPrimary { device } | CreateCudaContext { device, .. } => {
+            require_device(device)
+        }
+        ReleasePrimary { device } => {
+            require_device(device)?;
+            let is_retained = contexts.primary(device).is_some_and(|id| contexts[id].retains > 0);
+            require_valid(is_retained, ERROR_INVALID_CONTEXT, "the context has not been retained")
+        }
+        PopCudaContext { .. } => {
             require(scene.context().is_some(), ERROR_INVALID_CONTEXT, Reason::NoCudaContext)
         }
-        (Effect::SetCudaContext, 0) => Ok(()),
-        (_, 0) => Err(Prediction::Fails(ERROR_INVALID_VALUE, Reason::Invalid("the context is null"))),
         // A handle that the trace has not shown is a primary context's, got by the runtime's private means.
-        (effect, handle) => require_known(
-            contexts.with_handle(handle).is_some()
-                || effect == Effect::SetCudaContext && !contexts.has_destroyed,
-        ),
+        SetCudaContext { context } => {
+            require_known(context == 0 || contexts.with_handle(context).is_some() || !contexts.has_destroyed)
+        }
+        DestroyCudaContext { context } | PushCudaContext { context } => {
+            require_valid(context != 0, ERROR_INVALID_VALUE, "the context is null")?;
+            require_known(contexts.with_handle(context).is_some())
+        }
     }
 }
 
-fn check_stream(scene: &CudaScene) -> Check {
-    let (call, streams) = (scene.call, &scene.cuda.streams);
-    let context = scene.require_work_context()?;
-    if let Some(event) = call.number("event").filter(|_| call.function.effect != Effect::CreateEvent) {
-        require(event != 0, ERROR_INVALID_HANDLE, Reason::Invalid("the event is null"))?;
-        let event = streams.events.get(&event).ok_or(Prediction::Unknown)?;
-        if let Some((origin, began)) = event
-            .capture
-            .filter(|_| matches!(call.function.effect, Effect::WaitEvent | Effect::SynchronizeEvent))
-        {
-            let goes_on = streams.captures.of(origin).is_some_and(|it| it.began.index == began);
-            require(
-                goes_on,
-                ERROR_INVALID_VALUE,
-                Reason::Invalid("the event was recorded in a capture that has ended"),
-            )?;
-            require_known(call.function.effect == Effect::WaitEvent)?;
-        }
-        let is_here = event.context == context;
-        require(
-            is_here || call.function.effect != Effect::RecordEvent,
-            ERROR_INVALID_HANDLE,
-            Reason::Invalid("the event and the stream belong to different contexts"),
-        )?;
-    }
-    let is_captured = scene.stream().and_then(|stream| streams.captures.of(stream)).is_some();
-    match call.function.effect {
-        Effect::SynchronizeContext => {
+fn check_stream(scene: &CudaScene, op: StreamOp) -> Check {
+    let (context, streams) = (scene.require_work_context()?, &scene.cuda.streams);
+    let require_event = |handle| {
+        require_valid(handle != 0, ERROR_INVALID_HANDLE, "the event is null")?;
+        streams.events.get(&handle).ok_or(Prediction::Unknown)
+    };
+    let is_captured = || scene.stream().and_then(|stream| streams.captures.of(stream)).is_some();
+    match op {
+        StreamOp::SynchronizeContext { .. } => {
             require(streams.captures.is_empty(), ERROR_STREAM_CAPTURE_UNSUPPORTED, Reason::Capturing)
         }
-        Effect::CreateStream => require(
-            call.uint("flags") <= STREAM_NON_BLOCKING,
-            ERROR_INVALID_VALUE,
-            Reason::Invalid("the flags are unknown"),
-        ),
-        Effect::DestroyStream => require_known(streams.by_handle.contains_key(&call.word("stream"))),
-        Effect::SynchronizeStream => scene.require_uncaptured_stream().and(scene.require_no_strict_capture()),
-        Effect::RecordEvent | Effect::WaitEvent => scene.require_stream(),
-        Effect::BeginCapture => {
-            let is_legacy = scene.stream() == Some(StreamId::Legacy(context));
-            require(
-                !is_legacy,
-                ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                Reason::Invalid("the default stream cannot be captured"),
-            )?;
-            require(
-                !is_captured,
-                ERROR_ILLEGAL_STATE,
-                Reason::Invalid("the stream is being captured already"),
-            )?;
+        StreamOp::CreateStream { flags, .. } => {
+            require_valid(flags <= STREAM_NON_BLOCKING, ERROR_INVALID_VALUE, "the flags are unknown")
+        }
+        StreamOp::DestroyStream { stream } => require_known(streams.by_handle.contains_key(&stream)),
+        StreamOp::SynchronizeStream => {
+            scene.require_uncaptured_stream().and(scene.require_no_strict_capture())
+        }
+        StreamOp::CreateEvent { .. } => Ok(()),
+        StreamOp::DestroyEvent { event } => require_event(event).map(drop),
+        StreamOp::RecordEvent { event } => {
+            let clause = "the event and the stream belong to different contexts";
+            require_valid(require_event(event)?.context == context, ERROR_INVALID_HANDLE, clause)?;
             scene.require_stream()
         }
-        Effect::EndCapture => {
-            require(is_captured, ERROR_ILLEGAL_STATE, Reason::Invalid("the stream is not being captured"))?;
+        StreamOp::WaitEvent { event } | StreamOp::SynchronizeEvent { event } => {
+            let capture = require_event(event)?.capture;
+            if let Some((origin, began)) = capture {
+                let goes_on = streams.captures.of(origin).is_some_and(|capture| capture.began.index == began);
+                require_valid(
+                    goes_on,
+                    ERROR_INVALID_VALUE,
+                    "the event was recorded in a capture that has ended",
+                )?;
+            }
+            if let StreamOp::WaitEvent { .. } = op {
+                scene.require_stream()
+            } else {
+                require_known(capture.is_none())
+            }
+        }
+        StreamOp::BeginCapture { .. } => {
+            let is_legacy = scene.stream() == Some(StreamId::Legacy(context));
+            require_valid(
+                !is_legacy,
+                ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                "the default stream cannot be captured",
+            )?;
+            require_valid(!is_captured(), ERROR_ILLEGAL_STATE, "the stream is being captured already")?;
+            scene.require_stream()
+        }
+        StreamOp::EndCapture { .. } => {
+            require_valid(is_captured(), ERROR_ILLEGAL_STATE, "the stream is not being captured")?;
             scene.require_stream()
         }
         // Whether work is finished depends on timing, and graphs hold code.
-        Effect::QueryStream | Effect::QueryEvent | Effect::InstantiateGraph => Err(Prediction::Unknown),
-        _ => Ok(()),
+        StreamOp::QueryEvent { event } => require_event(event).and(UNKNOWN),
+        StreamOp::QueryStream | StreamOp::InstantiateGraph { .. } => UNKNOWN,
     }
 }
 
-fn check_memory(scene: &CudaScene) -> Check {
+fn check_memory(scene: &CudaScene, op: MemoryOp) -> Check {
+    use MemoryOp::*;
     let (call, memory) = (scene.call, &scene.cuda.memory);
-    if needs_context(call) {
+    if needs_context(call, op) {
         scene.require_context()?;
     }
     scene.require_initialized().and(scene.require_no_fault())?;
-    if matches!(call.function.effect, Effect::Allocate | Effect::Free) && call.arg("stream").is_none() {
+    let has_stream = call.stream_argument().is_some();
+    if matches!(op, Allocate { .. } | Free { .. }) && !has_stream {
         scene.require_no_strict_capture()?;
     }
-    match call.function.effect {
-        Effect::MemoryInfo => Ok(()),
-        Effect::Allocate => {
-            let size = allocated_size(call);
-            require(
-                size > 0 || call.arg("stream").is_some(),
-                ERROR_INVALID_VALUE,
-                Reason::Invalid("the size is 0"),
-            )?;
+    match op {
+        MemoryInfo | Free { pointer: 0 } | FreeHost { pointer: 0 } => Ok(()),
+        Allocate { size, is_managed, .. } => {
+            let size = size.bytes();
+            require_valid(size > 0 || has_stream, ERROR_INVALID_VALUE, "the size is 0")?;
             let total = scene.context().and_then(|context| scene.cuda.contexts.device_of(context)?.memory);
             let free = call.details().facts.number(facts::DEVICE_MEMORY_FREE).or(total);
-            let is_managed = call.arg("flags").is_some();
-            require(
-                is_managed || free.is_none_or(|free| size <= free),
-                ERROR_OUT_OF_MEMORY,
-                Reason::DeviceMemory(size),
-            )?;
+            let fits = is_managed || free.is_none_or(|free| size <= free);
+            require(fits, ERROR_OUT_OF_MEMORY, Reason::DeviceMemory(size))?;
             require_known(has_address_space(call, size))
         }
-        Effect::Free | Effect::FreeHost if call.word("pointer") == 0 => Ok(()),
-        Effect::Free | Effect::FreeHost => {
-            let region = memory.region(call.word("pointer")).ok_or(Prediction::Unknown)?;
-            if let Some(id) = region.resource.filter(|&id| memory.import(id).is_some()) {
-                return Err(Prediction::Fails(ERROR_INVALID_VALUE, Reason::NotAllocated(id)));
+        Free { pointer } | FreeHost { pointer } => {
+            let region = memory.region(pointer).ok_or(Prediction::Unknown)?;
+            if let Some(id) = region.resource {
+                require(memory.import(id).is_none(), ERROR_INVALID_VALUE, Reason::NotAllocated(id))?;
             }
-            let is_start = region.start == call.word("pointer");
-            require(
-                is_start,
-                ERROR_INVALID_VALUE,
-                Reason::Invalid("the pointer is not the start of an allocation"),
-            )
+            let is_start = region.start == pointer;
+            require_valid(is_start, ERROR_INVALID_VALUE, "the pointer is not the start of an allocation")
         }
-        Effect::DescribeArray => scene.require_array(call.word("array")).map(drop),
-        Effect::ArrayLevel => {
-            let array = scene.require_array(call.word("levels"))?;
-            let id = array.resource.ok_or(Prediction::Unknown)?;
-            let levels = memory.import(id).and_then(|import| import.levels).ok_or(Prediction::Unknown)?;
-            require(call.uint("level") < levels, ERROR_INVALID_VALUE, Reason::NoSuchSubresource(id))
+        DescribeArray { array, .. } => scene.require_array(array).map(drop),
+        ArrayLevel { levels, level, .. } => {
+            let id = scene.require_array(levels)?.resource.ok_or(Prediction::Unknown)?;
+            let count = memory.import(id).and_then(|import| import.levels).ok_or(Prediction::Unknown)?;
+            require(level < count, ERROR_INVALID_VALUE, Reason::NoSuchSubresource(id))
         }
-        Effect::DestroyArray => {
-            let array = scene.require_array(call.number("array").unwrap_or_else(|| call.word("levels")))?;
-            require_known(array.resource.is_none())
-        }
-        Effect::CreateView => match call.accesses().first().map(|access| access.region.place) {
+        DestroyArray { array } => require_known(scene.require_array(array)?.resource.is_none()),
+        CreateView { memory, .. } => match memory.map(|memory| memory.place()) {
             Some(Place::Array(0)) => Err(Prediction::Fails(ERROR_INVALID_VALUE, Reason::NullMemory)),
             Some(Place::Array(handle) | Place::Levels(handle)) => scene.require_array(handle).map(drop),
-            _ => Err(Prediction::Unknown),
+            _ => UNKNOWN,
         },
-        Effect::DestroyView => {
-            require_known(view_key(call).is_some_and(|key| memory.views.contains_key(&key)))
+        DestroyView { kind, view } => require_known(memory.views.contains_key(&(kind, view))),
+        AllocateHost { .. } | MapMemory { .. } | UnmapMemory { .. } | CreateArray { .. } => UNKNOWN,
+    }
+}
+
+fn check_work(scene: &CudaScene, op: WorkOp) -> Check {
+    let (context, memory) = (scene.require_work_context()?, &scene.cuda.memory);
+    match op {
+        WorkOp::Copy { transfer, .. } => {
+            scene.require_stream()?;
+            match transfer.ok_or(Prediction::Unknown)?.regions.map(|side| require_region(scene, &side)) {
+                // One side that is wrong decides, even if the other is not known.
+                [UNKNOWN, destination] => destination.and(UNKNOWN),
+                [source, destination] => source.and(destination),
+            }
         }
-        _ => Err(Prediction::Unknown),
+        WorkOp::Fill { region, value_bytes, .. } => {
+            scene.require_stream()?;
+            let Place::Device(start) = region.place else { return UNKNOWN };
+            let is_aligned = region.extent[0] == 0 || start.is_multiple_of(value_bytes);
+            require_valid(is_aligned, ERROR_INVALID_VALUE, "the pointer is not aligned to the value's size")?;
+            if let Some(&Region { resource: Some(id), context: owner, .. }) = memory.region(start) {
+                let is_foreign = owner != context && memory.import(id).is_some() && !region.is_empty();
+                require(!is_foreign, ERROR_INVALID_VALUE, Reason::WrongCudaContext(id))?;
+            }
+            require_region(scene, &region)
+        }
+        // Code is never loaded or run.
+        WorkOp::LoadCode { .. } => UNKNOWN,
+        WorkOp::CopyBatch { .. } | WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. } => {
+            scene.require_stream().and(UNKNOWN)
+        }
     }
 }
 
-fn check_work(scene: &CudaScene) -> Check {
-    let context = scene.require_work_context()?;
-    let effect = scene.call.function.effect;
-    if effect != Effect::LoadCode {
-        scene.require_stream()?;
-    }
-    // Code is never loaded or run.
-    require_known(matches!(effect, Effect::Copy | Effect::Fill))?;
-    let accesses = scene.call.accesses();
-    require_known(!accesses.is_empty())?;
-    let unit =
-        accesses[0].region.extent[0].checked_div(scene.call.word("width")).filter(|_| effect == Effect::Fill);
-    let is_aligned = unit.is_none_or(|unit| scene.call.word("dst").is_multiple_of(unit));
-    require(
-        is_aligned,
-        ERROR_INVALID_VALUE,
-        Reason::Invalid("the pointer is not aligned to the value's size"),
-    )?;
-    let filled = scene
-        .cuda
-        .memory
-        .region(scene.call.word("dst"))
-        .filter(|_| effect == Effect::Fill && !accesses[0].region.is_empty());
-    if let Some(id) = filled.filter(|region| region.context != context).and_then(|region| region.resource) {
-        require(scene.cuda.memory.import(id).is_none(), ERROR_INVALID_VALUE, Reason::WrongCudaContext(id))?;
-    }
-    // One side that is wrong decides, even if the other is not known.
-    let checks = accesses
-        .iter()
-        .filter(|access| !access.region.is_empty())
-        .map(|access| require_window(scene, &access.region));
-    checks.filter_map(Result::err).min_by_key(|outcome| *outcome == Prediction::Unknown).map_or(Ok(()), Err)
-}
-
-fn require_window(scene: &CudaScene, window: &ByteRegion) -> Check {
+fn require_region(scene: &CudaScene, region: &ByteRegion) -> Check {
     let memory = &scene.cuda.memory;
-    match window.place {
+    match region.place {
+        _ if region.is_empty() => return Ok(()),
         Place::Device(0) | Place::Any(0) | Place::Array(0) => {
             return Err(Prediction::Fails(ERROR_INVALID_VALUE, Reason::NullMemory));
         }
         Place::Array(handle) => _ = scene.require_array(handle)?,
         _ => {
-            let is_wide_enough = window.pitch >= window.extent[0];
-            require(
-                is_wide_enough,
-                ERROR_INVALID_VALUE,
-                Reason::Invalid("the pitch is less than the width"),
-            )?;
+            let is_wide_enough = region.pitch >= region.extent[0];
+            require_valid(is_wide_enough, ERROR_INVALID_VALUE, "the pitch is less than the width")?;
         }
     }
-    let resource = memory.resource_at(window.place).filter(|&id| memory.import(id).is_some());
-    if let Some(id) = resource.filter(|&id| memory.import(id).is_some_and(|import| import.has_ended)) {
+    let resource = memory.resource_at(region.place).filter(|&id| memory.import(id).is_some());
+    if let Some(id) = resource.filter(|&id| !memory.is_living(Some(id))) {
         return Err(Prediction::Fails(ERROR_INVALID_VALUE, Reason::Unregistered(id)));
     }
     require(
-        memory.admits(window).ok_or(Prediction::Unknown)?,
+        memory.admits(region).ok_or(Prediction::Unknown)?,
         ERROR_INVALID_VALUE,
         Reason::PastTheEnd(resource),
     )

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use cugltrace_format::names::cuda::*;
+use cugltrace_format::op::ContextOp;
 use cugltrace_format::{Call, Effect, Facts, facts};
 use rustc_hash::FxHashMap;
 use slotmap::SlotMap;
 
-use crate::arguments::Arguments;
 use crate::ids::{CudaContextId, StreamId};
 use crate::moment::Moment;
 
@@ -140,7 +140,7 @@ impl Contexts {
     pub(super) fn size(&self) -> usize {
         self.all.len()
             + self.devices.len()
-            + self.threads.values().map(|it| it.stack.len().max(1)).sum::<usize>()
+            + self.threads.values().map(|thread| thread.stack.len().max(1)).sum::<usize>()
     }
 
     pub(super) fn end_thread(&mut self, thread: u32) {
@@ -187,59 +187,67 @@ impl Contexts {
     }
 
     /// Gives the context that the call destroys, if any.
-    pub(super) fn apply(&mut self, call: &Call) -> Option<CudaContextId> {
-        let (handle, device) = (call.word("context"), call.word("device"));
+    pub(super) fn apply(&mut self, call: &Call, op: ContextOp) -> Option<CudaContextId> {
         self.is_initialized = true;
-        match call.function.effect {
-            Effect::Initialize => self.learn(&call.details().facts),
-            Effect::RetainPrimary => {
-                // The runtime gets the handle by private means, and makes it current before it retains it.
-                if let Some(known) = self
-                    .with_handle(handle)
-                    .filter(|&id| self[id].created.function.effect != Effect::CreateCudaContext)
-                {
-                    self.all[known].device = device;
-                    self.primary_by_device.entry(device).or_insert(known);
-                }
-                let id = self.ensure_primary(call, device);
-                let primary = &mut self.all[id];
-                (primary.handle, primary.destroyed, self.refused) = (handle, None, None);
-                primary.retains += 1;
-                self.by_handle.insert(handle, id);
-            }
-            Effect::ReleasePrimary => {
+        match op {
+            ContextOp::Initialize { .. } => self.learn(&call.details().facts),
+            ContextOp::RetainPrimary { context, device } => self.retain(call, context.unwrap_or(0), device),
+            ContextOp::ReleasePrimary { device } => {
                 let id = self.primary(device)?;
                 self.all[id].retains = self.all[id].retains.checked_sub(1)?;
                 return (self.all[id].retains == 0).then(|| self.destroy(id, call));
             }
-            Effect::ResetPrimary => return self.primary(device).map(|id| self.destroy(id, call)),
-            Effect::CreateCudaContext => {
-                let id = self.create(call, handle, device);
+            ContextOp::ResetPrimary { device } => {
+                return self.primary(device).map(|id| self.destroy(id, call));
+            }
+            ContextOp::CreateCudaContext { context, device, .. } => {
+                let id = self.create(call, context.unwrap_or(0), device);
                 self.stack_changed_by(call).push(id);
                 self.refused = None;
             }
-            Effect::DestroyCudaContext => {
-                let id = self.by_handle.remove(&handle)?;
+            ContextOp::DestroyCudaContext { context } => {
+                let id = self.by_handle.remove(&context)?;
                 self.has_destroyed = true;
                 if self.current(call.thread) == Some(id) {
                     self.stack_changed_by(call).pop();
                 }
                 return Some(self.destroy(id, call));
             }
-            Effect::PopCudaContext => _ = self.stack_changed_by(call).pop(),
-            effect => {
-                let known = self.by_handle.get(&handle).copied();
-                let next = (handle != 0).then(|| known.unwrap_or_else(|| self.create(call, handle, 0)));
-                if effect == Effect::PushCudaContext {
-                    self.stack_changed_by(call).extend(next);
-                } else if next != self.current(call.thread) {
+            ContextOp::SetCudaContext { context } => {
+                let next = self.ensure(call, context);
+                if next != self.current(call.thread) {
                     let stack = self.stack_changed_by(call);
                     stack.pop();
                     stack.extend(next);
                 }
             }
+            ContextOp::PushCudaContext { context } => {
+                let next = self.ensure(call, context);
+                self.stack_changed_by(call).extend(next);
+            }
+            ContextOp::PopCudaContext { .. } => _ = self.stack_changed_by(call).pop(),
         }
         None
+    }
+
+    fn retain(&mut self, call: &Call, handle: u64, device: u64) {
+        // The runtime gets the handle by private means, and makes it current before it retains it.
+        if let Some(known) = self.with_handle(handle)
+            && self[known].created.function.effect != Effect::CreateCudaContext
+        {
+            self.all[known].device = device;
+            self.primary_by_device.entry(device).or_insert(known);
+        }
+        let id = self.ensure_primary(call, device);
+        let primary = &mut self.all[id];
+        (primary.handle, primary.destroyed, self.refused) = (handle, None, None);
+        primary.retains += 1;
+        self.by_handle.insert(handle, id);
+    }
+
+    /// The context with a handle that the driver has accepted. Handle 0 is none.
+    fn ensure(&mut self, call: &Call, handle: u64) -> Option<CudaContextId> {
+        (handle != 0).then(|| self.with_handle(handle).unwrap_or_else(|| self.create(call, handle, 0)))
     }
 
     fn learn(&mut self, facts: &Facts) {

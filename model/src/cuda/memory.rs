@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use cugltrace_format::geometry::{ArrayShape, ByteRegion, Place};
 use cugltrace_format::op::MemoryOp;
-use cugltrace_format::{Call, Effect, Scalar, facts};
+use cugltrace_format::{Call, Scalar, facts};
 use rustc_hash::FxHashMap;
 
-use crate::arguments::Arguments;
 use crate::ids::{CudaContextId, ResourceId};
 
 /// A shared buffer takes a whole number of these many bytes.
@@ -88,19 +87,16 @@ impl Memory {
         }
     }
 
-    /// Whether a window lies within its memory, if the model knows that memory's size.
-    pub fn fits(&self, window: &ByteRegion) -> Option<bool> {
-        match window.place {
+    /// Whether a box of bytes lies within its memory, if the model knows that memory's size.
+    pub fn fits(&self, bytes: &ByteRegion) -> Option<bool> {
+        match bytes.place {
             Place::Device(address) | Place::Any(address) => {
                 let region = self.region(address).filter(|region| region.size > 0)?;
-                Some((address - region.start).saturating_add(window.span()) <= region.size)
+                Some((address - region.start).saturating_add(bytes.span()) <= region.size)
             }
             Place::Array(handle) => {
                 let bounds = self.array(handle)?.shape.filter(|shape| shape.texel_bytes() > 0)?.bounds();
-                Some(
-                    (0..3)
-                        .all(|axis| window.origin[axis].saturating_add(window.extent[axis]) <= bounds[axis]),
-                )
+                Some((0..3).all(|axis| bytes.origin[axis].saturating_add(bytes.extent[axis]) <= bounds[axis]))
             }
             Place::Host => Some(true),
             Place::Levels(_) | Place::Word(_) => None,
@@ -108,16 +104,16 @@ impl Memory {
     }
 
     /// As [`Self::fits`], but as the driver judges it: it rounds a shared buffer's size up.
-    pub fn admits(&self, window: &ByteRegion) -> Option<bool> {
-        match window.place {
+    pub fn admits(&self, bytes: &ByteRegion) -> Option<bool> {
+        match bytes.place {
             Place::Device(address) | Place::Any(address)
                 if let Some(region) =
-                    self.region(address).filter(|it| it.resource.is_some() && it.size > 0) =>
+                    self.region(address).filter(|region| region.resource.is_some() && region.size > 0) =>
             {
                 let room = region.size.checked_next_multiple_of(BUFFER_UNIT)?;
-                Some((address - region.start).saturating_add(window.span()) <= room)
+                Some((address - region.start).saturating_add(bytes.span()) <= room)
             }
-            _ => self.fits(window),
+            _ => self.fits(bytes),
         }
     }
 
@@ -160,6 +156,48 @@ impl Memory {
         self.regions.retain(|_, region| region.context != context || region.resource.is_some());
     }
 
+    /// Takes in a call that succeeded in `context`, and gives the region that it frees.
+    pub(super) fn apply(&mut self, context: Option<CudaContextId>, op: MemoryOp) -> Option<Region> {
+        match op {
+            MemoryOp::Allocate { pointer, size, is_managed, .. } => {
+                self.allocate(context?, pointer?, size.bytes(), is_managed)
+            }
+            MemoryOp::AllocateHost { pointer, size } => self.allocate(context?, pointer?, size, true),
+            MemoryOp::MapMemory { pointer, size } => self.allocate(context?, pointer, size, false),
+            MemoryOp::Free { pointer }
+            | MemoryOp::FreeHost { pointer }
+            | MemoryOp::UnmapMemory { pointer, .. } => return self.regions.remove(&pointer),
+            MemoryOp::CreateArray { array, shape, .. } => self.create_array(array?, shape),
+            // Only a replay that has diverged has no output, and it then knows nothing more of the array.
+            MemoryOp::ArrayLevel { array: None, levels, .. } => self.create_array(levels, None),
+            MemoryOp::ArrayLevel { array: Some(handle), levels, level } => {
+                let (shape, resource) =
+                    self.array(levels).map_or((None, None), |whole| (whole.shape, whole.resource));
+                let shape = shape.map(|shape| shape.at_level(level));
+                self.add_array(handle, Array { shape, resource, layer: 0, level });
+            }
+            MemoryOp::DestroyArray { array } => _ = self.arrays.remove(&array),
+            MemoryOp::CreateView { kind, view, memory, .. } => {
+                self.views.insert((kind, view?), memory.and_then(|memory| self.resource_at(memory.place())));
+            }
+            MemoryOp::DestroyView { kind, view } => _ = self.views.remove(&(kind, view)),
+            MemoryOp::MemoryInfo | MemoryOp::DescribeArray { .. } => {}
+        }
+        None
+    }
+
+    pub(super) fn allocate(&mut self, context: CudaContextId, start: u64, size: u64, is_host_visible: bool) {
+        if start != 0 {
+            self.add_region(Region { start, size, resource: None, is_host_visible, context });
+        }
+    }
+
+    pub(super) fn create_array(&mut self, handle: u64, shape: Option<ArrayShape>) {
+        if handle != 0 {
+            self.add_array(handle, Array { shape, resource: None, layer: 0, level: 0 });
+        }
+    }
+
     pub(crate) fn add_region(&mut self, region: Region) {
         let first = self.region(region.start).map_or(region.start, |overlapped| overlapped.start);
         let last = region.start.saturating_add(region.size.saturating_sub(1));
@@ -177,11 +215,6 @@ impl Memory {
     }
 }
 
-/// The type and value of the surface or texture object that a call makes or destroys.
-pub(super) fn view_key(call: &Call) -> Option<(Scalar, u64)> {
-    Some((call.function.parameters.first()?.ty.scalar()?, call.number("object")?))
-}
-
 /// How much more address space the process could map when it made a call, if that was limited.
 pub fn address_room(call: &Call) -> Option<u64> {
     let fact = |key| call.details().facts.number(key);
@@ -195,62 +228,10 @@ pub(crate) fn has_address_space(call: &Call, bytes: u64) -> bool {
     address_room(call).is_none_or(|room| bytes <= room)
 }
 
-pub(super) fn allocated_size(call: &Call) -> u64 {
-    let row = call.number("pitch").unwrap_or_else(|| call.word("width"));
-    call.number("size").unwrap_or_else(|| row.saturating_mul(call.word("height")))
-}
-
-/// The others find their context through their pointer or array.
-pub(super) fn needs_context(call: &Call) -> bool {
-    match call.function.effect {
-        Effect::Free => call.word("pointer") == 0 || call.arg("stream").is_some(),
-        effect => !matches!(effect, Effect::DescribeArray | Effect::ArrayLevel),
+/// Whether a call needs the thread's context. The others find theirs through their pointer or array.
+pub(super) fn needs_context(call: &Call, op: MemoryOp) -> bool {
+    if let MemoryOp::Free { pointer } = op {
+        return pointer == 0 || call.stream_argument().is_some();
     }
-}
-
-/// Gives the region that the call frees.
-pub(super) fn apply(memory: &mut Memory, context: Option<CudaContextId>, call: &Call) -> Option<Region> {
-    let array = call.number("array").or_else(|| call.number("levels")).filter(|&handle| handle != 0);
-    let pointer = call.number("pointer").filter(|&start| start != 0);
-    match call.function.effect {
-        Effect::Free | Effect::FreeHost | Effect::UnmapMemory => return memory.regions.remove(&pointer?),
-        Effect::DestroyArray => _ = array.and_then(|handle| memory.arrays.remove(&handle)),
-        Effect::ArrayLevel if let Some(handle) = call.number("array") => {
-            let (level, levels) = (call.uint("level"), memory.array(call.word("levels")).copied());
-            let shape = levels.and_then(|levels| Some(levels.shape?.at_level(level)));
-            memory.add_array(
-                handle,
-                Array { shape, resource: levels.and_then(|levels| levels.resource), layer: 0, level },
-            );
-        }
-        Effect::CreateView if let Some(key) = view_key(call) => {
-            let shown = call.accesses().first().and_then(|access| memory.resource_at(access.region.place));
-            memory.views.insert(key, shown);
-        }
-        Effect::DestroyView => _ = view_key(call).and_then(|key| memory.views.remove(&key)),
-        Effect::DescribeArray => {}
-        _ if let Some(handle) = array => {
-            memory.add_array(
-                handle,
-                Array {
-                    shape: if let Some(MemoryOp::CreateArray { shape, .. }) = MemoryOp::of(call) {
-                        shape
-                    } else {
-                        None
-                    },
-                    resource: None,
-                    layer: 0,
-                    level: 0,
-                },
-            );
-        }
-        _ if let Some((start, context)) = pointer.zip(context) => {
-            let is_host_visible = call.function.effect == Effect::AllocateHost
-                || call.function.effect == Effect::Allocate && call.arg("flags").is_some();
-            let size = allocated_size(call);
-            memory.add_region(Region { start, size, resource: None, is_host_visible, context });
-        }
-        _ => {}
-    }
-    None
+    !matches!(op, MemoryOp::DescribeArray { .. } | MemoryOp::ArrayLevel { .. })
 }

@@ -45,13 +45,13 @@ impl<'a> CudaScene<'a> {
         }
     }
 
-    /// Kernels are not run, so when one faults is an input: the first call that recorded it tells.
+    /// Kernels are not run, so a fault is taken from the recorded result of the first call that reported it.
     pub fn require_no_fault(&self) -> Check {
         let Some(id) = self.context() else { return Ok(()) };
         let context = &self.cuda.contexts[id];
         let could_fault = !context.unfinished.is_empty() || self.call.function.effect == Effect::Launch;
-        let news = self.call.result.filter(|&result| could_fault && is_sticky(result));
-        match context.fault.as_ref().map(|fault| fault.code).or(news) {
+        let reported = self.call.result.filter(|&result| could_fault && is_sticky(result));
+        match context.fault.as_ref().map(|fault| fault.code).or(reported) {
             Some(code) => Err(Prediction::Fails(code, Reason::DeviceFault(id))),
             None => Ok(()),
         }

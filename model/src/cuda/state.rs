@@ -1,15 +1,13 @@
 //! A process's CUDA state, and how each call that is not interop changes it.
 
-use cugltrace_format::geometry::Place;
-use cugltrace_format::op::Access;
-use cugltrace_format::{Call, Effect};
+use cugltrace_format::Call;
+use cugltrace_format::geometry::{ByteRegion, Place};
+use cugltrace_format::op::{Access, CudaOp, MemoryOp, StreamOp, UnmodelledOp, WorkOp};
 
 use super::action::{Action, Touch};
 use super::context::Contexts;
-use super::memory;
 use super::memory::{Memory, needs_context};
 use super::stream::Streams;
-use crate::arguments::Arguments;
 use crate::ids::{CudaContextId, StreamId};
 
 /// The CUDA state of one process.
@@ -24,67 +22,43 @@ pub struct Cuda {
     pub streams: Streams,
 }
 
-/// The part of the model that gives an effect its meaning.
-pub(super) enum Part {
-    Context,
-    Stream,
-    Memory,
-    Work,
-    None,
-}
-
-impl Part {
-    pub fn of(effect: Effect) -> Self {
-        use Effect::*;
-        match effect {
-            Initialize | RetainPrimary | ReleasePrimary | ResetPrimary | CreateCudaContext
-            | DestroyCudaContext | SetCudaContext | PushCudaContext | PopCudaContext => Self::Context,
-
-            SynchronizeContext | CreateStream | DestroyStream | SynchronizeStream | QueryStream
-            | WaitEvent | CreateEvent | DestroyEvent | RecordEvent | SynchronizeEvent | QueryEvent
-            | BeginCapture | EndCapture | InstantiateGraph => Self::Stream,
-            MemoryInfo | Allocate | Free | AllocateHost | FreeHost | MapMemory | UnmapMemory
-            | CreateArray | ArrayLevel | DestroyArray | DescribeArray | CreateView | DestroyView
-            | External => Self::Memory,
-            Copy | CopyBatch | Fill | Launch | LaunchGraph | LoadCode => Self::Work,
-            _ => Self::None,
-        }
-    }
-}
-
 impl Cuda {
-    /// Takes in a call that succeeded.
-    pub(crate) fn apply(&mut self, call: &Call) -> Option<Action> {
-        let effect = call.function.effect;
-        match Part::of(effect) {
-            Part::Context => {
-                let destroyed = self.contexts.apply(call)?;
+    /// Takes in a call that succeeded. Interop calls are left to the sharing that they are about.
+    pub(crate) fn apply(&mut self, call: &Call, op: CudaOp) -> Option<Action> {
+        match op {
+            CudaOp::Context(op) => {
+                let destroyed = self.contexts.apply(call, op)?;
                 self.memory.lose_context(destroyed);
                 self.streams.lose_context(destroyed);
                 Some(Action::EndContext(destroyed))
             }
-            Part::Stream => {
+            CudaOp::Stream(op) => {
                 let context = self.work_context(call);
-                let action = self.streams.apply(context, call)?;
-                match action {
-                    Action::FinishContext(_) => self.contexts.note_wait(context, None),
-                    Action::FinishStream(_, stream) if effect == Effect::SynchronizeStream => {
-                        self.contexts.note_wait(context, Some(stream))
-                    }
-                    _ => {}
+                let action = self.streams.apply(context, call, op)?;
+                if let StreamOp::SynchronizeContext { .. } = op {
+                    self.contexts.note_wait(context, None);
+                } else if let (StreamOp::SynchronizeStream, Action::FinishStream(_, stream)) = (op, &action) {
+                    self.contexts.note_wait(context, Some(*stream));
                 }
                 Some(action)
             }
-            Part::Memory => {
-                let context = needs_context(call).then(|| self.contexts.ensure_current(call));
-                let freed = memory::apply(&mut self.memory, context, call);
+            CudaOp::Memory(op) => {
+                let context = needs_context(call, op).then(|| self.contexts.ensure_current(call));
+                let freed = self.memory.apply(context, op);
                 let context = freed.map(|region| region.context).or(self.contexts.current(call.thread))?;
                 // Freeing waits for the device, unless a stream orders it.
-                (effect == Effect::Free && call.arg("stream").is_none())
-                    .then_some(Action::FinishContext(context))
+                let waits = matches!(op, MemoryOp::Free { .. }) && call.stream_argument().is_none();
+                waits.then_some(Action::FinishContext(context))
             }
-            Part::Work if effect != Effect::LoadCode => self.apply_work(call),
-            Part::Work | Part::None => None,
+            CudaOp::Work(op) => self.apply_work(call, op),
+            // The size and shape of imported memory are not recorded.
+            CudaOp::Unmodelled(UnmodelledOp::External { pointer, levels }) => {
+                let context = self.contexts.ensure_current(call);
+                self.memory.allocate(context, pointer.unwrap_or(0), 0, false);
+                self.memory.create_array(levels?, None);
+                None
+            }
+            CudaOp::Register(_) | CudaOp::Resource(_) | CudaOp::Unmodelled(UnmodelledOp::Obsolete) => None,
         }
     }
 
@@ -95,18 +69,30 @@ impl Cuda {
         self.streams.note_failure(context, call, result);
     }
 
-    fn apply_work(&mut self, call: &Call) -> Option<Action> {
+    fn apply_work(&mut self, call: &Call, op: WorkOp) -> Option<Action> {
+        let is_on_host = |side: &ByteRegion| match side.place {
+            Place::Any(address) => self.memory.region(address).is_none(),
+            place => place == Place::Host,
+        };
+        let (is_launch, blocks) = match op {
+            WorkOp::LoadCode { .. } => return None,
+            WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. } => (true, false),
+            // A copy to or from the host that takes no stream returns only when its stream's earlier work is done.
+            WorkOp::Copy { transfer: Some(transfer), .. } => {
+                (false, call.stream_argument().is_none() && transfer.regions.iter().any(is_on_host))
+            }
+            WorkOp::Copy { transfer: None, .. } | WorkOp::CopyBatch { .. } | WorkOp::Fill { .. } => {
+                (false, false)
+            }
+        };
         let (context, touches) = (self.work_context(call), self.touches(call));
         let stream = self.streams.ensure(context, call);
         if self.streams.captures.add(stream, touches.iter().map(|touch| touch.access)) {
             return None;
         }
-        if matches!(call.function.effect, Effect::Launch | Effect::LaunchGraph) {
+        if is_launch {
             self.contexts.note_launch(context, stream, call);
         }
-        let blocks = call.function.effect == Effect::Copy
-            && self.memory.has_imports()
-            && waits_for_its_stream(self, call);
         Some(Action::Work { context, stream, touches, blocks })
     }
 
@@ -114,9 +100,10 @@ impl Cuda {
         if !self.memory.has_imports() {
             return Vec::new();
         }
-        let accesses = match call.function.effect {
-            Effect::LaunchGraph => self.streams.captures.accesses_of(call.word("executable")).to_vec(),
-            _ => call.accesses(),
+        let accesses = if let Some(WorkOp::LaunchGraph { executable }) = WorkOp::of(call) {
+            self.streams.captures.accesses_of(executable).to_vec()
+        } else {
+            call.accesses()
         };
         let touch = |access: Access| {
             let resource = self.memory.resource_at(access.region.place)?;
@@ -140,13 +127,4 @@ impl Cuda {
     pub(crate) fn size(&self) -> usize {
         self.contexts.size() + self.memory.size() + self.streams.size()
     }
-}
-
-/// A copy to or from the host that takes no stream returns only when its stream's earlier work is done.
-fn waits_for_its_stream(cuda: &Cuda, call: &Call) -> bool {
-    let is_on_host = |access: &Access| match access.region.place {
-        Place::Any(address) => cuda.memory.region(address).is_none(),
-        place => place == Place::Host,
-    };
-    call.arg("stream").is_none() && call.accesses().iter().any(is_on_host)
 }

@@ -1,18 +1,13 @@
 //! Streams and events.
 
 use cugltrace_format::names::cuda::*;
+use cugltrace_format::op::{StreamHandle, StreamOp};
 use cugltrace_format::{Call, Effect};
 use rustc_hash::FxHashMap;
 
 use super::action::Action;
 use super::capture::Captures;
-use crate::arguments::Arguments;
 use crate::ids::{CudaContextId, StreamId};
-
-/// `CU_STREAM_LEGACY`
-const LEGACY: u64 = 1;
-/// `CU_STREAM_PER_THREAD`
-const PER_THREAD: u64 = 2;
 
 #[derive(Clone)]
 pub(super) struct Event {
@@ -31,29 +26,25 @@ pub struct Streams {
     pub(super) captures: Captures,
 }
 
-fn stream_handle(call: &Call) -> u64 {
-    call.number("stream").or_else(|| call.field("hStream")).unwrap_or(0)
-}
-
 impl Streams {
     /// The stream that a call's work goes to, if the trace shows how that was made.
     pub(super) fn of(&self, context: CudaContextId, call: &Call) -> Option<StreamId> {
-        match stream_handle(call) {
-            0 if call.function.has_per_thread_stream() => Some(StreamId::PerThread(context, call.thread)),
-            0 | LEGACY => Some(StreamId::Legacy(context)),
-            PER_THREAD => Some(StreamId::PerThread(context, call.thread)),
-            handle => self.by_handle.get(&handle).map(|&(stream, _)| stream),
+        match call.stream() {
+            StreamHandle::Legacy => Some(StreamId::Legacy(context)),
+            StreamHandle::PerThread => Some(StreamId::PerThread(context, call.thread)),
+            StreamHandle::Created(handle) => self.by_handle.get(&handle).map(|&(stream, _)| stream),
         }
     }
 
     /// The context of the created stream that a call names or, if it takes no stream, of its event.
     pub(crate) fn owner(&self, call: &Call) -> Option<CudaContextId> {
-        match call.function.effect {
-            Effect::CreateStream | Effect::CreateEvent => None,
-            Effect::SynchronizeEvent | Effect::QueryEvent | Effect::DestroyEvent => {
-                Some(self.events.get(&call.word("event"))?.context)
+        use StreamOp::*;
+        match StreamOp::of(call) {
+            Some(CreateStream { .. } | CreateEvent { .. }) => None,
+            Some(SynchronizeEvent { event } | QueryEvent { event } | DestroyEvent { event }) => {
+                Some(self.events.get(&event)?.context)
             }
-            _ => self.by_handle.get(&stream_handle(call)).map(|&(_, context)| context),
+            _ => Some(self.by_handle.get(&call.stream_argument().unwrap_or(0))?.1),
         }
     }
 
@@ -69,7 +60,7 @@ impl Streams {
 
     /// The stream of a call that succeeded, even if the trace does not show how that was made.
     pub(crate) fn ensure(&mut self, context: CudaContextId, call: &Call) -> StreamId {
-        self.of(context, call).unwrap_or_else(|| self.create(context, stream_handle(call), true))
+        self.of(context, call).unwrap_or_else(|| self.create(context, call.stream().handle(), true))
     }
 
     fn create(&mut self, context: CudaContextId, handle: u64, is_blocking: bool) -> StreamId {
@@ -79,52 +70,59 @@ impl Streams {
         stream
     }
 
-    pub(super) fn apply(&mut self, context: CudaContextId, call: &Call) -> Option<Action> {
-        let event = call.word("event");
-        Some(match call.function.effect {
-            Effect::SynchronizeContext => Action::FinishContext(context),
-            Effect::CreateStream => {
-                self.create(context, call.word("stream"), call.uint("flags") & STREAM_NON_BLOCKING == 0);
+    pub(super) fn apply(&mut self, context: CudaContextId, call: &Call, op: StreamOp) -> Option<Action> {
+        Some(match op {
+            StreamOp::SynchronizeContext { .. } => Action::FinishContext(context),
+            StreamOp::CreateStream { stream, flags } => {
+                self.create(context, stream.unwrap_or(0), flags & STREAM_NON_BLOCKING == 0);
                 return None;
             }
-            Effect::DestroyStream => Action::EndStream(self.by_handle.remove(&call.word("stream"))?.0),
-            Effect::CreateEvent => {
-                self.events.insert(event, Event { context, capture: None });
-                Action::ClearEvent(event)
+            StreamOp::DestroyStream { stream } => Action::EndStream(self.by_handle.remove(&stream)?.0),
+            StreamOp::SynchronizeStream | StreamOp::QueryStream => {
+                Action::FinishStream(context, self.ensure(context, call))
             }
-            Effect::DestroyEvent => {
+            StreamOp::CreateEvent { event } => {
+                self.events.insert(event?, Event { context, capture: None });
+                Action::ClearEvent(event?)
+            }
+            StreamOp::DestroyEvent { event } => {
                 self.events.remove(&event);
                 Action::ClearEvent(event)
             }
-            Effect::SynchronizeEvent | Effect::QueryEvent => Action::FinishEvent(event),
-            Effect::InstantiateGraph => {
-                self.captures.instantiate(call.word("graph"), call.word("executable"));
-                return None;
-            }
-            _ => self.apply_to_stream(context, call),
-        })
-    }
-
-    fn apply_to_stream(&mut self, context: CudaContextId, call: &Call) -> Action {
-        let (stream, event) = (self.ensure(context, call), call.word("event"));
-        match call.function.effect {
-            Effect::RecordEvent => {
+            StreamOp::RecordEvent { event } => {
+                let stream = self.ensure(context, call);
                 let began = self.captures.of(stream).map(|capture| capture.began.index);
                 self.events
                     .insert(event, Event { context, capture: self.captures.origin(stream).zip(began) });
-                return Action::RecordEvent(context, stream, event);
+                Action::RecordEvent(context, stream, event)
             }
-            Effect::WaitEvent => {
-                let capture = self.events.get(&event).and_then(|event| event.capture);
-                if !capture.is_some_and(|(origin, _)| self.captures.join(stream, origin)) {
-                    return Action::WaitEvent(context, stream, event);
+            StreamOp::WaitEvent { event } => {
+                let stream = self.ensure(context, call);
+                match self.events.get(&event).and_then(|event| event.capture) {
+                    Some((origin, _)) if self.captures.join(stream, origin) => {
+                        Action::Enqueue(context, stream)
+                    }
+                    _ => Action::WaitEvent(context, stream, event),
                 }
             }
-            Effect::BeginCapture => self.captures.begin(context, stream, call),
-            Effect::EndCapture => self.captures.end(stream, Some(call.word("graph"))),
-            _ => return Action::FinishStream(context, stream),
-        }
-        Action::Enqueue(context, stream)
+            StreamOp::SynchronizeEvent { event } | StreamOp::QueryEvent { event } => {
+                Action::FinishEvent(event)
+            }
+            StreamOp::BeginCapture { mode, .. } => {
+                let stream = self.ensure(context, call);
+                self.captures.begin(context, stream, mode, call);
+                Action::Enqueue(context, stream)
+            }
+            StreamOp::EndCapture { graph } => {
+                let stream = self.ensure(context, call);
+                self.captures.end(stream, graph);
+                Action::Enqueue(context, stream)
+            }
+            StreamOp::InstantiateGraph { executable, graph } => {
+                self.captures.instantiate(graph, executable?);
+                return None;
+            }
+        })
     }
 
     /// A call that a capture forbids spoils it, and a spoiled capture still ends.
@@ -133,7 +131,7 @@ impl Streams {
         match result {
             ERROR_STREAM_CAPTURE_UNSUPPORTED | ERROR_STREAM_CAPTURE_IMPLICIT => {
                 let spoiled = self.captures.origin(self.captures.in_the_way_of(stream).unwrap_or(stream));
-                self.captures.invalidate(|origin, _| spoiled.is_none_or(|spoiled| spoiled == origin));
+                self.captures.invalidate(spoiled);
             }
             ERROR_STREAM_CAPTURE_INVALIDATED | ERROR_STREAM_CAPTURE_UNJOINED
                 if call.function.effect == Effect::EndCapture =>

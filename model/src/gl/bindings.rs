@@ -1,12 +1,15 @@
 //! What a context has bound.
 
 use cugltrace_format::names::gl;
+use cugltrace_format::op::{BindingOp, ObjectKind, ObjectRef, TextureBinding};
 use cugltrace_format::pixels::PixelStore;
-use cugltrace_format::{Call, Scalar};
+use cugltrace_format::{Call, Scalar, facts};
 use rustc_hash::FxHashMap;
 
 use super::framebuffer::Framebuffers;
+use super::image;
 use super::image::Image;
+use super::object::{Objects, set};
 use super::vertex_array::VertexArrays;
 use crate::ids::ObjectId;
 
@@ -44,7 +47,7 @@ pub(super) struct Bindings {
     buffers: [Option<ObjectId>; BUFFER_TARGETS.len()],
     /// What shaders can reach, keyed as [`facts::PROGRAM_BINDINGS`] is: by target and unit or index.
     pub(super) slots: FxHashMap<(u32, u32), ObjectId>,
-    pub(super) texture_unit: u32,
+    texture_unit: u32,
     pub(super) renderbuffer: Option<ObjectId>,
     /// By target, the textures of name 0 that have been changed.
     pub(super) default_textures: FxHashMap<u32, Image>,
@@ -62,7 +65,8 @@ pub(super) struct Bindings {
 
 impl Bindings {
     pub(super) fn size(&self) -> usize {
-        let attachments = self.framebuffers.attachments.values().map(|it| it.len().max(1)).sum::<usize>();
+        let attachments =
+            self.framebuffers.attachments.values().map(|points| points.len().max(1)).sum::<usize>();
         self.slots.len()
             + self.containers.len()
             + self.feedback_buffers.len()
@@ -77,7 +81,7 @@ impl Bindings {
         }
     }
 
-    pub(super) fn bind_buffer(&mut self, target: u32, buffer: Option<ObjectId>) {
+    fn bind_buffer(&mut self, target: u32, buffer: Option<ObjectId>) {
         if target == gl::ELEMENT_ARRAY_BUFFER {
             self.vertex_arrays.bind_elements(buffer);
         } else if let Some(position) = BUFFER_TARGETS.iter().position(|&known| known == target) {
@@ -105,8 +109,76 @@ impl Bindings {
         }
     }
 
-    /// The texture unit that a call acts on.
-    pub(super) fn unit(&self, call: &Call) -> u32 {
-        call.number("texunit").map_or(self.texture_unit, |unit| (unit as u32).wrapping_sub(gl::TEXTURE0))
+    /// The number of the texture unit that a call gives, or else of the active one.
+    pub(super) fn unit(&self, given: Option<u32>) -> u32 {
+        given.map_or(self.texture_unit, |unit| unit.wrapping_sub(gl::TEXTURE0))
+    }
+
+    pub(super) fn texture(&self, target: u32, unit: Option<u32>) -> Option<ObjectId> {
+        self.slots.get(&(image::binding_target(target), self.unit(unit))).copied()
+    }
+
+    pub(super) fn apply(&mut self, op: BindingOp, objects: &mut Objects, group: u32, call: &Call) {
+        let mut object =
+            |kind, name, target| objects.ensure(group, ObjectRef::named(kind, name, target), call);
+        match op {
+            BindingOp::BindBuffer { target, buffer } => {
+                self.bind_buffer(target, object(ObjectKind::Buffer, buffer, None))
+            }
+            BindingOp::BindIndexedBuffers { target, feedback, points, .. } => {
+                for (index, name) in points.iter() {
+                    let buffer = object(ObjectKind::Buffer, name, None);
+                    match target {
+                        Some(gl::TRANSFORM_FEEDBACK_BUFFER) | None => set(
+                            &mut self.feedback_buffers,
+                            (feedback.unwrap_or(self.feedback), index),
+                            buffer,
+                        ),
+                        Some(target) => set(&mut self.slots, (target, index), buffer),
+                    }
+                    // The calls that take a list leave the target's general binding alone.
+                    if let (Some(target), None) = (target, points.count) {
+                        self.bind_buffer(target, buffer);
+                    }
+                }
+            }
+            BindingOp::ActiveTexture { unit } => self.texture_unit = self.unit(Some(unit)),
+            BindingOp::BindTextures { binding: TextureBinding::Target { target, unit, texture } } => {
+                let key = (target, self.unit(unit));
+                set(&mut self.slots, key, object(ObjectKind::Texture, texture, Some(target)));
+            }
+            BindingOp::BindTextures { binding: TextureBinding::Units(points) } => {
+                for (unit, name) in points.iter() {
+                    if let Some(id) = objects.named(group, ObjectKind::Texture, name)
+                        && let Some(image) = objects[id].image()
+                    {
+                        self.slots.insert((image.target, unit), id);
+                    } else {
+                        self.slots.retain(|&(target, at), _| at != unit || !image::is_target(target));
+                    }
+                }
+            }
+            BindingOp::BindImages { points, .. } => {
+                for (unit, name) in points.iter() {
+                    set(&mut self.slots, (facts::IMAGE_UNIT, unit), object(ObjectKind::Texture, name, None));
+                }
+            }
+            BindingOp::PixelStore { name, value } => {
+                for (names, store) in
+                    [(PixelStore::PACK, &mut self.pack), (PixelStore::UNPACK, &mut self.unpack)]
+                {
+                    if let Some(position) = names.iter().position(|&known| known == name) {
+                        *store.fields_mut()[position] = value.unwrap_or(0) as u64;
+                    }
+                }
+            }
+            BindingOp::BindRenderbuffer { renderbuffer, .. } => {
+                self.renderbuffer = object(ObjectKind::Renderbuffer, renderbuffer, None)
+            }
+            BindingOp::BindFeedback { feedback } => self.feedback = feedback,
+            BindingOp::BeginFeedback => self.feedback_state = Feedback::Active,
+            BindingOp::EndFeedback { pauses: true } => self.feedback_state = Feedback::Paused,
+            BindingOp::EndFeedback { pauses: false } => self.feedback_state = Feedback::Off,
+        }
     }
 }

@@ -2,13 +2,9 @@
 
 use std::ops::Range;
 
-use cugltrace_format::Call;
 use cugltrace_format::names::gl;
 
-use crate::arguments::Arguments;
 use crate::moment::Moment;
-
-pub(super) const READ_WRITE: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT;
 
 /// A buffer's storage.
 #[derive(Clone, Debug, Default)]
@@ -49,16 +45,5 @@ impl Mapping {
     /// Whether GL may use the buffer while it lasts.
     pub fn is_persistent(&self) -> bool {
         self.access & gl::MAP_PERSISTENT_BIT != 0
-    }
-}
-
-/// The `GL_MAP_*` flags that a map asks for.
-pub(super) fn access_bits(call: &Call) -> Option<u32> {
-    match call.uint("access") {
-        bits if call.arg("length").is_some() => Some(bits),
-        gl::READ_ONLY => Some(gl::MAP_READ_BIT),
-        gl::WRITE_ONLY => Some(gl::MAP_WRITE_BIT),
-        gl::READ_WRITE => Some(READ_WRITE),
-        _ => None,
     }
 }

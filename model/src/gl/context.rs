@@ -1,16 +1,16 @@
 //! A context, and which object a call reaches through it.
 
 use cugltrace_format::names::gl;
-use cugltrace_format::op::ObjectKind;
-use cugltrace_format::{Call, Effect, Facts, Type, facts};
+use cugltrace_format::names::gl::{INVALID_OPERATION, INVALID_VALUE};
+use cugltrace_format::op::{ObjectKind, ObjectRef};
+use cugltrace_format::{Call, Effect, Facts, facts};
 
 use super::bindings::{BUFFER_TARGETS, Bindings};
 use super::image;
 use super::object::Objects;
-use crate::arguments::Arguments;
 use crate::ids::ObjectId;
 use crate::moment::Moment;
-use crate::prediction::{Check, Prediction, Reason, require, require_known};
+use crate::prediction::{Check, Prediction, Reason, require_known, require_valid};
 
 /// `GL_CONTEXT_CORE_PROFILE_BIT`
 const CORE_PROFILE: u64 = 1;
@@ -60,6 +60,61 @@ impl GlContext {
     pub(super) fn has_fixed_function(&self) -> bool {
         !self.is_es() && !self.is_core()
     }
+
+    /// Whether textures can be bound to a target.
+    pub(super) fn has_texture_target(&self, target: u32) -> bool {
+        let is_desktop_only = matches!(target, gl::TEXTURE_1D | gl::TEXTURE_1D_ARRAY | gl::TEXTURE_RECTANGLE);
+        image::is_target(target) && !(is_desktop_only && self.is_es())
+    }
+
+    /// The buffer that is bound to a target. It may have been deleted through another context.
+    pub fn bound_buffer(&self, target: u32) -> Option<ObjectId> {
+        self.bindings.buffer(target)
+    }
+
+    /// The object that a call names, or reaches through a target.
+    pub(super) fn resolve(&self, objects: &Objects, call: &Call, object: ObjectRef) -> Check<ObjectId> {
+        let refusal = |error, clause| Prediction::Fails(error, Reason::Invalid(clause));
+        if let Some(name) = object.name {
+            return objects.named(self.group, object.kind, name).ok_or_else(|| match call.function.effect {
+                _ if call.function.is_ext() => Prediction::Unknown,
+                Effect::InvalidateBuffer => refusal(INVALID_VALUE, "no object has that name"),
+                _ => refusal(INVALID_OPERATION, "no object has that name"),
+            });
+        }
+        let (target, bindings) = (object.target.unwrap_or(0), &self.bindings);
+        let id = match object.kind {
+            ObjectKind::Buffer => {
+                require_buffer_target(target)?;
+                bindings
+                    .buffer(target)
+                    .ok_or(refusal(INVALID_OPERATION, "no buffer is bound to the target"))?
+            }
+            ObjectKind::Texture => bindings.texture(target, object.unit).ok_or(Prediction::Unknown)?,
+            ObjectKind::Renderbuffer => {
+                require_known(target == gl::RENDERBUFFER)?;
+                bindings.renderbuffer.ok_or(refusal(INVALID_OPERATION, "no renderbuffer is bound"))?
+            }
+        };
+        require_known(objects.get(id).is_some()).and(Ok(id))
+    }
+
+    /// As [`Self::resolve`], for a call that has succeeded: `EXT_direct_state_access` makes objects on first use.
+    pub(super) fn ensure(&self, objects: &mut Objects, call: &Call, object: ObjectRef) -> Option<ObjectId> {
+        match object.name {
+            Some(_) => objects.ensure(self.group, object, call),
+            None => self.resolve(objects, call, object).ok(),
+        }
+    }
+
+    /// The target of the texture of name 0, if that is what a call reaches.
+    pub(super) fn default_texture_target(&self, object: ObjectRef) -> Option<u32> {
+        let target = image::binding_target(object.target?);
+        let is_default = object
+            .name
+            .map_or_else(|| self.bindings.texture(target, object.unit).is_none(), |name| name == 0);
+        (is_default && image::is_target(target)).then_some(target)
+    }
 }
 
 /// What a context says of itself.
@@ -101,116 +156,9 @@ impl Driver {
     }
 }
 
-impl GlContext {
-    /// Whether textures can be bound to a target.
-    pub(super) fn has_texture_target(&self, target: u32) -> bool {
-        let is_desktop_only = matches!(target, gl::TEXTURE_1D | gl::TEXTURE_1D_ARRAY | gl::TEXTURE_RECTANGLE);
-        image::is_target(target) && !(is_desktop_only && self.is_es())
-    }
-}
-
-impl GlContext {
-    /// The buffer that is bound to a target. It may have been deleted through another context.
-    pub fn bound_buffer(&self, target: u32) -> Option<ObjectId> {
-        self.bindings.buffer(target)
-    }
-
-    /// The buffer, texture or renderbuffer that a call names, or reaches through its target.
-    pub(super) fn subject(&self, objects: &Objects, call: &Call) -> Check<ObjectId> {
-        let kind = subject_kind(call).ok_or(Prediction::Unknown)?;
-        if let Some(name) = subject_name(call, kind) {
-            return self.named(objects, call, kind, name);
-        }
-        let target = call.uint("target");
-        let bound = match kind {
-            ObjectKind::Buffer => return self.buffer_at(objects, target),
-            ObjectKind::Texture => {
-                self.bindings.slots.get(&(image::binding_target(target), self.bindings.unit(call))).copied()
-            }
-            ObjectKind::Renderbuffer if target != gl::RENDERBUFFER => None,
-            ObjectKind::Renderbuffer => Some(self.bindings.renderbuffer.ok_or(Prediction::Fails(
-                gl::INVALID_OPERATION,
-                Reason::Invalid("no renderbuffer is bound"),
-            ))?),
-        };
-        bound.filter(|&id| objects.get(id).is_some()).ok_or(Prediction::Unknown)
-    }
-
-    /// The target of the texture of name 0, if that is what a call acts on.
-    pub(super) fn default_texture_target(&self, call: &Call) -> Option<u32> {
-        let target = image::binding_target(call.number("target")? as u32);
-        let is_default = match subject_name(call, ObjectKind::Texture) {
-            Some(name) => name == 0,
-            None => !self.bindings.slots.contains_key(&(target, self.bindings.unit(call))),
-        };
-        (is_default && image::is_target(target)).then_some(target)
-    }
-
-    /// As [`Self::subject`], for a call that has succeeded: `EXT_direct_state_access` makes objects on first use.
-    pub(super) fn ensure_subject(&self, objects: &mut Objects, call: &Call) -> Option<ObjectId> {
-        let kind = subject_kind(call)?;
-        match subject_name(call, kind) {
-            Some(name) => objects.ensure(self.group, kind, name, call),
-            None => self.subject(objects, call).ok(),
-        }
-    }
-
-    pub(super) fn named(
-        &self,
-        objects: &Objects,
-        call: &Call,
-        kind: ObjectKind,
-        name: u32,
-    ) -> Check<ObjectId> {
-        objects.named(self.group, kind, name).ok_or_else(|| {
-            let reason = Reason::Invalid("no object has that name");
-            match call.function.effect {
-                _ if call.function.name.ends_with("EXT") => Prediction::Unknown,
-                Effect::InvalidateBuffer => Prediction::Fails(gl::INVALID_VALUE, reason),
-                _ => Prediction::Fails(gl::INVALID_OPERATION, reason),
-            }
-        })
-    }
-
-    pub(super) fn buffer_at(&self, objects: &Objects, target: u32) -> Check<ObjectId> {
-        require_buffer_target(target)?;
-        let unbound =
-            Prediction::Fails(gl::INVALID_OPERATION, Reason::Invalid("no buffer is bound to the target"));
-        let id = self.bindings.buffer(target).ok_or(unbound)?;
-        require_known(objects.get(id).is_some()).and(Ok(id))
-    }
-}
-
 pub(super) fn require_buffer_target(target: u32) -> Check {
-    // Extensions add targets, but none among GL 1.1's enumerants.
-    require(target >= 0x8000, gl::INVALID_ENUM, Reason::Invalid("that is not a buffer target"))?;
+    /// Extensions add targets, but none among GL 1.1's enumerants, which lie below this.
+    const FIRST_EXTENSION_ENUM: u32 = 0x8000;
+    require_valid(target >= FIRST_EXTENSION_ENUM, gl::INVALID_ENUM, "that is not a buffer target")?;
     require_known(BUFFER_TARGETS.contains(&target))
-}
-
-fn subject_kind(call: &Call) -> Option<ObjectKind> {
-    use Effect::*;
-    match call.function.effect {
-        BufferData | BufferStorage | WriteBuffer | ReadBuffer | ClearBuffer | InvalidateBuffer
-        | StoreQuery | MapBuffer | FlushBuffer | UnmapBuffer | QueryBuffer => Some(ObjectKind::Buffer),
-        TextureImage | TextureStorage | WriteTexture | InvalidateTexture | ReadTexture | GenerateMipmap
-        | TextureParameter | TextureBuffer | TextureView => Some(ObjectKind::Texture),
-        RenderbufferStorage => Some(ObjectKind::Renderbuffer),
-        ExternalImage => Some(ObjectKind::of_image(call.uint("target"))),
-        _ => None,
-    }
-}
-
-fn subject_name(call: &Call, kind: ObjectKind) -> Option<u32> {
-    let is_name = |ty| matches!(ty, Type::Scalar(scalar) if ObjectKind::named_by(scalar) == Some(kind));
-    let (_, value) = call.parameters().find(|(parameter, _)| is_name(parameter.ty))?;
-    Some(value.number().unwrap_or(0) as u32)
-}
-
-/// The source and destination of a copy between buffers.
-pub(super) fn copied(objects: &Objects, context: &GlContext, call: &Call) -> Check<[ObjectId; 2]> {
-    let side = |name, target| match call.number(name) {
-        Some(name) => context.named(objects, call, ObjectKind::Buffer, name as u32),
-        None => context.buffer_at(objects, call.uint(target)),
-    };
-    Ok([side("readBuffer", "readTarget")?, side("writeBuffer", "writeTarget")?])
 }

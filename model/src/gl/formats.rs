@@ -1,5 +1,6 @@
 //! Internal formats: their channels, and which of GL's rules apply to each.
 
+use cugltrace_format::geometry::channel_bytes;
 use cugltrace_format::names::cuda::{
     AD_FORMAT_FLOAT as F32, AD_FORMAT_HALF as F16, AD_FORMAT_SIGNED_INT8 as I8,
     AD_FORMAT_SIGNED_INT16 as I16, AD_FORMAT_SIGNED_INT32 as I32, AD_FORMAT_UNSIGNED_INT8 as U8,
@@ -62,12 +63,7 @@ impl Format {
 
     /// The bytes of one texel in GL.
     pub(super) fn texel_bytes(self) -> u64 {
-        u64::from(self.channels)
-            * match self.element {
-                U8 | I8 => 1,
-                U16 | I16 | F16 => 2,
-                _ => 4,
-            }
+        u64::from(self.channels) * channel_bytes(self.element).unwrap_or(0)
     }
 
     /// The format and type of pixels that carry its channels as CUDA has them.

@@ -1,12 +1,10 @@
 //! Framebuffers and what is attached to them.
 
-use cugltrace_format::Call;
 use cugltrace_format::names::gl;
-use cugltrace_format::op::ObjectKind;
+use cugltrace_format::op::FramebufferRef;
 use rustc_hash::FxHashMap;
 
 use super::object::set;
-use crate::arguments::Arguments;
 use crate::ids::ObjectId;
 
 #[derive(Clone, Default)]
@@ -35,8 +33,7 @@ impl Framebuffers {
         }
     }
 
-    pub(super) fn bind(&mut self, call: &Call) {
-        let (target, name) = (call.uint("target"), call.uint("framebuffer"));
+    pub(super) fn bind(&mut self, target: u32, name: u32) {
         if target != gl::READ_FRAMEBUFFER {
             self.draw = name;
         }
@@ -45,30 +42,22 @@ impl Framebuffers {
         }
     }
 
-    pub(super) fn attach(&mut self, call: &Call, image: Option<ObjectId>) {
-        let attachments = self.attachments.entry(self.changed_by(call)).or_default();
-        match call.uint("attachment") {
+    pub(super) fn attach(&mut self, framebuffer: FramebufferRef, point: u32, image: Option<ObjectId>) {
+        let attachments = self.attachments.entry(self.name(framebuffer)).or_default();
+        match point {
             gl::DEPTH_STENCIL_ATTACHMENT => {
                 set(attachments, gl::DEPTH_ATTACHMENT, image);
                 set(attachments, gl::STENCIL_ATTACHMENT, image);
             }
-            attachment => set(attachments, attachment, image),
+            _ => set(attachments, point, image),
         }
     }
 
-    pub(super) fn changed_by(&self, call: &Call) -> u32 {
-        match call.number("framebuffer") {
-            Some(name) => name as u32,
-            None if call.uint("target") == gl::READ_FRAMEBUFFER => self.read,
-            None => self.draw,
+    pub(super) fn name(&self, framebuffer: FramebufferRef) -> u32 {
+        match framebuffer {
+            FramebufferRef::Named(name) => name,
+            FramebufferRef::Bound(gl::READ_FRAMEBUFFER) => self.read,
+            FramebufferRef::Bound(_) => self.draw,
         }
-    }
-}
-
-/// The kind and name of the image that a call attaches.
-pub(super) fn attached(call: &Call) -> (ObjectKind, u32) {
-    match call.number("renderbuffer") {
-        Some(name) => (ObjectKind::Renderbuffer, name as u32),
-        None => (ObjectKind::Texture, call.uint("texture")),
     }
 }

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use cugltrace_format::Call;
 use cugltrace_format::names::gl;
-use cugltrace_format::{Call, Effect};
+use cugltrace_format::op::{ImageOp, PixelFormat};
 
 use super::formats::Format;
-use crate::arguments::Arguments;
 use crate::ids::ObjectId;
 
 /// No driver has as many levels.
 const MOST_LEVELS: u32 = 32;
+/// The faces of a cube.
+pub(crate) const FACES: u32 = 6;
 
 /// A texture's or renderbuffer's storage.
 #[derive(Clone, Debug, Default)]
@@ -39,6 +41,9 @@ pub struct Image {
     /// By level and face, a cube's faces that were given storage one at a time.
     faces: BTreeMap<(u32, u32), Level>,
 }
+
+/// The object whose storage an image is to show and, for a view, the level at which that starts.
+pub(super) type Parent = (ObjectId, Option<Level>);
 
 /// One level of an image. It displays as `64x64 GL_RGBA8`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,81 +86,78 @@ impl Image {
 
     /// How many levels lead from `extent` down to one texel.
     pub(crate) fn full_chain(&self, extent: [u64; 3]) -> u32 {
-        match self.target {
-            gl::TEXTURE_RECTANGLE
-            | gl::TEXTURE_BUFFER
-            | gl::TEXTURE_2D_MULTISAMPLE
-            | gl::TEXTURE_2D_MULTISAMPLE_ARRAY => 1,
-            _ => extent[..self.shrinking_dimensions()]
-                .iter()
-                .max()
-                .and_then(|side| side.checked_ilog2())
-                .map_or(0, |log| log + 1),
+        if self.target == gl::TEXTURE_RECTANGLE || !self.has_plain_texels() {
+            return 1;
         }
+        let longest = extent[..self.shrinking_dimensions()].iter().max();
+        longest.and_then(|side| side.checked_ilog2()).map_or(0, |log| log + 1)
     }
 
     fn fill_levels(&mut self, mut level: Level, first: u32, count: u32) {
         for number in (first..MOST_LEVELS).take(count.min(self.full_chain(level.extent)) as usize) {
             self.levels.insert(number, level);
             self.faces.retain(|&(of, _), _| of != number);
-            level.extent[..self.shrinking_dimensions()]
-                .iter_mut()
-                .for_each(|side| *side = (*side / 2).max(1));
+            for side in &mut level.extent[..self.shrinking_dimensions()] {
+                *side = (*side / 2).max(1);
+            }
         }
     }
 
-    fn set_level(&mut self, call: &Call, level: Level) {
-        let (number, level) =
-            (call.uint("level").min(MOST_LEVELS), Some(level).filter(|it| !it.extent.contains(&0)));
+    fn set_level(&mut self, number: u32, target: Option<u32>, level: Level) {
+        let (number, mut level) = (number.min(MOST_LEVELS), (!level.extent.contains(&0)).then_some(level));
         self.empty_levels |= u64::from(level.is_none()) << number;
-        let mut kept = level;
-        if let Some(face) = face(call) {
-            let before: Vec<_> = (0..6).map(|face| self.face(number, face)).collect();
-            for (at, before) in (0..6).zip(before) {
-                match if at == face { level } else { before } {
-                    Some(level) => self.faces.insert((number, at), level),
-                    None => self.faces.remove(&(number, at)),
-                };
-            }
-            kept = self.faces.range((number, 0)..(number, 6)).next().map(|(_, level)| *level);
+        if let Some(face) = face(target) {
+            let faces: Vec<_> =
+                (0..FACES).map(|at| if at == face { level } else { self.face(number, at) }).collect();
+            self.faces.retain(|&(of, _), _| of != number);
+            self.faces.extend((0..).zip(&faces).filter_map(|(at, &level)| Some(((number, at), level?))));
+            level = faces.into_iter().flatten().next();
         }
-        match kept {
+        match level {
             Some(level) => self.levels.insert(number, level),
             None => self.levels.remove(&number),
         };
     }
 
     fn face(&self, level: u32, face: u32) -> Option<Level> {
-        let is_by_face = self.faces.range((level, 0)..(level, 6)).next().is_some();
+        let is_by_face = self.faces.range((level, 0)..(level, FACES)).next().is_some();
         if is_by_face { self.faces.get(&(level, face)) } else { self.levels.get(&level) }.copied()
     }
 
     /// Whether a level of a cube has six faces that are alike.
     pub(crate) fn has_whole_cube(&self, level: u32) -> bool {
-        (0..6).all(|face| self.face(level, face).is_some_and(|it| Some(it) == self.face(level, 0)))
+        let first = self.face(level, 0);
+        first.is_some() && (1..FACES).all(|face| self.face(level, face) == first)
     }
 
-    /// The level, or the face of it, that a call names.
-    pub(super) fn level_for(&self, call: &Call) -> Option<Level> {
+    /// A level, or the face of it that `target` names.
+    pub(super) fn level(&self, level: u32, target: Option<u32>) -> Option<Level> {
         if self.has_lost_levels {
             return None;
         }
-        let level = call.number("level").unwrap_or_else(|| call.word("lod")) as u32;
-        face(call).map_or(self.levels.get(&level).copied(), |face| self.face(level, face))
+        face(target).map_or(self.levels.get(&level).copied(), |face| self.face(level, face))
     }
 
-    /// The extent of a level as `call` sees it: without a target, a cube's faces are layers.
-    pub(super) fn extent_for(&self, call: &Call) -> Option<[u64; 3]> {
-        let [width, height, depth] = self.level_for(call)?.extent;
-        let has_faces = self.target == gl::TEXTURE_CUBE_MAP && call.arg("target").is_none();
-        Some([width, height, if has_faces { 6 } else { depth }])
+    /// The extent of a [level](Self::level). Without a target, a cube's faces are layers.
+    pub(super) fn extent(&self, level: u32, target: Option<u32>) -> Option<[u64; 3]> {
+        let [width, height, depth] = self.level(level, target)?.extent;
+        let has_faces = self.target == gl::TEXTURE_CUBE_MAP && target.is_none();
+        Some([width, height, if has_faces { FACES.into() } else { depth }])
     }
 
-    fn set_parameter(&mut self, call: &Call) {
+    /// Whether it is neither a buffer texture nor multisampled.
+    pub(super) fn has_plain_texels(&self) -> bool {
+        !matches!(
+            self.target,
+            gl::TEXTURE_BUFFER | gl::TEXTURE_2D_MULTISAMPLE | gl::TEXTURE_2D_MULTISAMPLE_ARRAY
+        )
+    }
+
+    fn set_parameter(&mut self, name: u32, value: u32) {
         /// `GL_TEXTURE_SPARSE_ARB`
         const SPARSE: u32 = 0x91A6;
-        let value = call.parameter_value().unwrap_or(0) as u32;
-        match call.uint("pname") {
+
+        match name {
             gl::TEXTURE_BASE_LEVEL => self.base_level = value,
             gl::TEXTURE_MAX_LEVEL => self.max_level = Some(value),
             gl::GENERATE_MIPMAP | SPARSE => self.is_uncertain |= value != 0,
@@ -163,54 +165,80 @@ impl Image {
         }
     }
 
-    /// Gives `Some` if the call gave it storage. `viewed` is the level at which a view starts.
-    pub(super) fn apply(
-        &mut self,
-        call: &Call,
-        level: Level,
-        parent: Option<ObjectId>,
-        viewed: Option<Level>,
-    ) -> Option<()> {
-        match call.function.effect {
-            Effect::TextureParameter => {
-                self.set_parameter(call);
-                return None;
+    /// Takes in a call that succeeded, and tells whether it gave the image storage.
+    pub(super) fn apply(&mut self, op: ImageOp, call: &Call, is_es: bool, parent: Option<Parent>) -> bool {
+        let level = |format| Level { format, extent: call.image_region().extent };
+        let samples = match op {
+            ImageOp::TextureImage { internal_format, samples, has_border, .. } => {
+                // In GLES an internal format with no size takes its size from the pixels' type.
+                let format = match (internal_format, call.pixel_format().filter(|_| is_es)) {
+                    (gl::RGBA, Some(PixelFormat { ty: gl::FLOAT, .. })) => gl::RGBA32F,
+                    (gl::RGBA, Some(PixelFormat { ty: gl::HALF_FLOAT_OES, .. })) => gl::RGBA16F,
+                    _ => internal_format,
+                };
+                self.is_uncertain |= has_border;
+                let (region, target) =
+                    (call.image_region(), call.subject().and_then(|texture| texture.target));
+                self.set_level(region.level as u32, target, Level { format, extent: region.extent });
+                samples
             }
-            Effect::GenerateMipmap => {
-                let base = *self
-                    .levels
-                    .get(&self.base_level)
-                    .filter(|base| !self.is_immutable && !Format::of(base.format).is_integer)?;
-                let count = self
-                    .max_level
-                    .map_or(u32::MAX, |last| last.saturating_add(1).saturating_sub(self.base_level));
-                self.fill_levels(base, self.base_level, count);
-                return None;
+            ImageOp::RenderbufferStorage { internal_format, samples } => {
+                self.set_level(0, None, level(internal_format));
+                samples
             }
-            Effect::TextureBuffer => self.parent = parent,
-            Effect::TextureView => {
-                (self.parent, self.is_immutable, self.is_uncertain) = (parent, true, true);
-                self.fill_levels(Level { extent: viewed?.extent, ..level }, 0, call.uint("numlevels"));
+            ImageOp::TextureStorage { internal_format, levels, samples, .. } => {
+                (self.levels, self.faces) = Default::default();
+                (self.is_immutable, self.is_external) = (true, false);
+                self.fill_levels(level(internal_format), 0, levels.unwrap_or(1) as u32);
+                samples
             }
-            Effect::ExternalImage => *self = Self { is_external: true, ..Self::new(self.target) },
-            Effect::TextureStorage => {
-                (self.levels, self.faces, self.is_immutable, self.is_external) =
-                    (BTreeMap::new(), BTreeMap::new(), true, false);
-                self.fill_levels(level, 0, call.number("levels").unwrap_or(1) as u32);
+            ImageOp::TextureBuffer { .. } => {
+                self.parent = parent.map(|(id, _)| id);
+                None
             }
-            _ => {
-                self.is_uncertain |= call.word("border") != 0;
-                self.set_level(call, level);
+            ImageOp::TextureView { internal_format, levels, .. } => {
+                (self.parent, self.is_immutable, self.is_uncertain) = (parent.map(|(id, _)| id), true, true);
+                let Some((_, Some(first))) = parent else { return false };
+                self.fill_levels(Level { format: internal_format, ..first }, 0, levels);
+                None
             }
+            ImageOp::ExternalImage => {
+                *self = Self { is_external: true, ..Self::new(self.target) };
+                None
+            }
+            ImageOp::TextureParameter { name, value, .. } => {
+                self.set_parameter(name, value.unwrap_or(0) as u32);
+                return false;
+            }
+            ImageOp::GenerateMipmap => {
+                self.generate_mipmaps();
+                return false;
+            }
+            ImageOp::WriteTexture { .. }
+            | ImageOp::InvalidateTexture
+            | ImageOp::ReadTexture
+            | ImageOp::CopyImage { .. } => return false,
+        };
+        (self.samples, self.has_lost_levels) = (samples.unwrap_or(0) as u32, false);
+        true
+    }
+
+    fn generate_mipmaps(&mut self) {
+        if let Some(&base) = self.levels.get(&self.base_level)
+            && !self.is_immutable
+            && !Format::of(base.format).is_integer
+        {
+            let count = self
+                .max_level
+                .map_or(u32::MAX, |last| last.saturating_add(1).saturating_sub(self.base_level));
+            self.fill_levels(base, self.base_level, count);
         }
-        (self.samples, self.has_lost_levels) = (call.uint("samples"), false);
-        Some(())
     }
 }
 
-/// The face of a cube that a call's target names.
-fn face(call: &Call) -> Option<u32> {
-    call.uint("target").checked_sub(gl::TEXTURE_CUBE_MAP_POSITIVE_X).filter(|&face| face < 6)
+/// The face of a cube that a target names.
+fn face(target: Option<u32>) -> Option<u32> {
+    target?.checked_sub(gl::TEXTURE_CUBE_MAP_POSITIVE_X).filter(|&face| face < FACES)
 }
 
 /// The number of dimensions of a texture target's images, layers included.
@@ -236,9 +264,4 @@ pub(super) fn binding_target(target: u32) -> u32 {
         gl::TEXTURE_CUBE_MAP_POSITIVE_X..=gl::TEXTURE_CUBE_MAP_NEGATIVE_Z => gl::TEXTURE_CUBE_MAP,
         _ => target,
     }
-}
-
-/// The extent that a call gives, with 1 for each dimension that it lacks.
-pub(super) fn extent(call: &Call) -> [u64; 3] {
-    ["width", "height", "depth"].map(|name| call.number(name).unwrap_or(1))
 }

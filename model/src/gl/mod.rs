@@ -21,6 +21,7 @@ pub(crate) use check::check;
 pub use context::{Driver, GlContext};
 pub use formats::Format;
 pub(crate) use formats::is_special;
+pub(crate) use image::FACES;
 pub use image::{Image, Level};
 pub use object::{Object, Objects, Storage};
 pub use scene::Transfer;

@@ -4,21 +4,21 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
+use cugltrace_format::Call;
 use cugltrace_format::names::gl;
-use cugltrace_format::op::ObjectKind;
-use cugltrace_format::{Call, Scalar};
+use cugltrace_format::op::{ObjectKind, ObjectRef};
 use rustc_hash::FxHashMap;
 use slotmap::SlotMap;
 
 use super::buffer::Buffer;
 use super::image::Image;
-use crate::arguments::Arguments;
 use crate::ids::ObjectId;
 use crate::moment::Moment;
 
+/// How many deleted objects are kept for the other contexts of their groups.
 const MOST_LINGERING: usize = 256;
 /// A longer label is cut, so that an object stays small.
-pub(super) const MOST_LABEL_BYTES: usize = 256;
+const MOST_LABEL_BYTES: usize = 256;
 
 /// A buffer, texture or renderbuffer. It displays as `buffer 3 "label"`.
 #[derive(Clone, Debug)]
@@ -73,6 +73,11 @@ impl Object {
             Storage::Image(image) if let Some(base) = image.base() => base.to_string(),
             _ => "no storage".to_owned(),
         }
+    }
+
+    pub(super) fn set_label(&mut self, label: Option<&str>) {
+        let label = label.filter(|label| !label.is_empty());
+        self.label = label.map(|label| label[..label.floor_char_boundary(MOST_LABEL_BYTES)].to_owned());
     }
 
     pub(super) fn note_storage(&mut self, call: &Call) {
@@ -150,28 +155,21 @@ impl Objects {
         if let Storage::Image(image) = &mut self.all.get_mut(id)?.storage { Some(image) } else { None }
     }
 
-    /// The object with this name, which `call` makes if need be. Name 0 is none.
+    /// The object that a call names, which it makes if need be. Name 0 is none.
     #[inline]
-    pub(super) fn ensure(
-        &mut self,
-        group: u32,
-        kind: ObjectKind,
-        name: u32,
-        call: &Call,
-    ) -> Option<ObjectId> {
-        if name == 0 {
-            return None;
-        }
-        self.named(group, kind, name).or_else(|| self.create(group, kind, name, call))
+    pub(super) fn ensure(&mut self, group: u32, object: ObjectRef, call: &Call) -> Option<ObjectId> {
+        let name = object.name.filter(|&name| name != 0)?;
+        self.named(group, object.kind, name).or_else(|| self.create(group, object, name, call))
     }
 
     #[cold]
-    fn create(&mut self, group: u32, kind: ObjectKind, name: u32, call: &Call) -> Option<ObjectId> {
+    fn create(&mut self, group: u32, object: ObjectRef, name: u32, call: &Call) -> Option<ObjectId> {
+        let kind = object.kind;
         let slot = self.groups.get_mut(&group)?.names.entry((kind, name)).or_default();
         Some(*slot.get_or_insert_with(|| {
             let storage = match kind {
                 ObjectKind::Buffer => Storage::Buffer(Buffer::default()),
-                ObjectKind::Texture => Storage::Image(Image::new(call.uint("target"))),
+                ObjectKind::Texture => Storage::Image(Image::new(object.target.unwrap_or(0))),
                 ObjectKind::Renderbuffer => Storage::Image(Image::new(gl::RENDERBUFFER)),
             };
             self.all.insert(Object {
@@ -262,26 +260,7 @@ impl Objects {
     }
 }
 
-/// The first binding point that a call sets.
-pub(super) fn first_point(call: &Call) -> u32 {
-    ["index", "first", "unit", "bindingindex"].into_iter().find_map(|name| call.number(name)).unwrap_or(0)
-        as u32
-}
-
-/// Each binding point that a call sets, with the name that it puts there.
-pub(super) fn binding_points<'a>(
-    call: &'a Call,
-    first: u32,
-    scalar: Scalar,
-) -> impl Iterator<Item = (u32, u32)> + 'a {
-    /// More than any driver has of one kind.
-    const MOST_POINTS: u64 = 1024;
-    let names = call.of_type(scalar).unwrap_or_default();
-    // A null list unbinds its whole range.
-    let count = call.number("count").unwrap_or(1).min(MOST_POINTS) as u32;
-    (0..count).map(move |at| (first.wrapping_add(at), names.get(at as usize).map_or(0, |&name| name as u32)))
-}
-
+/// Binds an object under `key`, or with `None` unbinds it.
 pub(super) fn set<K: std::hash::Hash + Eq>(
     map: &mut FxHashMap<K, ObjectId>,
     key: K,

@@ -1,14 +1,15 @@
 //! A GL call beside its context.
 
+use cugltrace_format::Call;
 use cugltrace_format::names::gl;
+use cugltrace_format::op::{ObjectKind, ObjectRef, PixelFormat};
 use cugltrace_format::pixels::PixelStore;
-use cugltrace_format::{Call, Type};
 
 use super::context::GlContext;
 use super::image;
 use super::object::Objects;
-use crate::arguments::Arguments;
 use crate::ids::{ObjectId, ResourceId};
+use crate::prediction::{Check, Prediction};
 
 /// A GL call, and the state of its context before it.
 #[derive(Clone, Copy)]
@@ -45,44 +46,51 @@ pub struct Transfer {
 
 impl GlScene<'_> {
     /// The one buffer, texture or renderbuffer that the call acts on.
-    pub fn object(&self) -> Option<ObjectId> {
-        self.context.subject(self.objects, self.call).ok()
+    pub fn subject(&self) -> Check<ObjectId> {
+        self.resolve(self.call.subject().ok_or(Prediction::Unknown)?)
     }
 
-    /// The pixel transfer that a GL call makes.
+    pub fn resolve(&self, object: ObjectRef) -> Check<ObjectId> {
+        self.context.resolve(self.objects, self.call, object)
+    }
+
+    pub fn named(&self, kind: ObjectKind, name: u32) -> Option<ObjectId> {
+        self.objects.named(self.context.group, kind, name)
+    }
+
     pub fn transfer(&self) -> Option<Transfer> {
-        let (call, context) = (self.call, self.context);
-        let (parameter, start) = call.parameters().last()?;
-        let (packs, target, store) = match parameter.ty {
-            Type::Pixels => (false, gl::PIXEL_UNPACK_BUFFER, context.bindings.unpack),
-            Type::OutPixels => (true, gl::PIXEL_PACK_BUFFER, context.bindings.pack),
-            _ => return None,
+        let (pixels, bindings) = (self.call.pixels()?, &self.context.bindings);
+        let (target, store) = if pixels.packs {
+            (gl::PIXEL_PACK_BUFFER, bindings.pack)
+        } else {
+            (gl::PIXEL_UNPACK_BUFFER, bindings.unpack)
         };
-        let span = call.number("imageSize").or_else(|| {
+        let span = pixels.compressed_size.or_else(|| {
+            let PixelFormat { format, ty } = self.call.pixel_format()?;
             let ([width, height, depth], has_depth) = self.transferred_extent()?;
-            store.span(call.uint("format"), call.uint("type"), width, height, has_depth.then_some(depth))
+            store.span(format, ty, width, height, has_depth.then_some(depth))
         });
         Some(Transfer {
-            buffer: context.bound_buffer(target),
-            start: start.number().unwrap_or(0),
+            buffer: bindings.buffer(target),
+            start: pixels.start,
             span,
-            packs,
+            packs: pixels.packs,
             store,
         })
     }
 
-    /// The extent of a pixel transfer, and whether it has three dimensions.
-    /// A call that gives none takes a whole level.
+    /// A call that gives no extent takes a whole level.
     pub fn transferred_extent(&self) -> Option<([u64; 3], bool)> {
-        if self.call.arg("width").is_some() {
-            return Some((image::extent(self.call), self.call.arg("depth").is_some()));
+        let region = self.call.image_region();
+        if region.dimensions > 0 {
+            return Some((region.extent, region.dimensions == 3));
         }
-        let context = self.context;
-        let image = match context.default_texture_target(self.call) {
-            Some(target) => context.bindings.default_textures.get(&target)?,
-            None => self.objects[self.object()?].image()?,
+        let subject = self.call.subject()?;
+        let image = match self.context.default_texture_target(subject) {
+            Some(target) => self.context.bindings.default_textures.get(&target)?,
+            None => self.objects[self.resolve(subject).ok()?].image()?,
         };
-        let extent = image.extent_for(self.call)?;
+        let extent = image.extent(region.level as u32, subject.target)?;
         Some((extent, extent[2] > 1 || image::dimensions(image.target) == Some(3)))
     }
 }

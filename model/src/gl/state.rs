@@ -1,6 +1,7 @@
 //! A process's contexts, and the EGL and GLX calls that make them current.
 
-use cugltrace_format::{Call, Effect};
+use cugltrace_format::Call;
+use cugltrace_format::op::{GlOp, ObjectKind, WindowOp};
 use rustc_hash::FxHashMap;
 use slotmap::SlotMap;
 
@@ -9,14 +10,14 @@ use super::apply::Change;
 use super::bindings::Bindings;
 use super::context::{Driver, GlContext};
 use super::object::Objects;
-use crate::arguments::Arguments;
+use crate::ids::ObjectId;
 use crate::moment::Moment;
-use crate::prediction::{Check, Prediction, Reason, require_known};
+use crate::prediction::{Check, Prediction, Reason, UNKNOWN, require, require_known};
 
 slotmap::new_key_type! { struct GlContextId; }
 
 /// `EGL_OPENGL_ES_API` and `EGL_OPENGL_API`
-const APIS: [u64; 2] = [0x30A0, 0x30A2];
+const APIS: [u32; 2] = [0x30A0, 0x30A2];
 
 /// The result of an EGL or GLX call that failed.
 const FAILURE: u32 = 1;
@@ -50,6 +51,11 @@ impl Gl {
         self.contexts.get(self.current_id(thread)?)
     }
 
+    /// The object that has this name in a thread's context.
+    pub fn object(&self, thread: u32, kind: ObjectKind, name: u32) -> Option<ObjectId> {
+        self.objects.named(self.current(thread)?.group, kind, name)
+    }
+
     /// A thread that has made an EGL or GLX call.
     pub fn thread(&self, thread: u32) -> Option<&GlThread> {
         self.threads.get(&thread)
@@ -78,42 +84,40 @@ impl Gl {
     pub(crate) fn size(&self) -> usize {
         self.objects.size()
             + self.threads.len()
-            + self.contexts.values().map(|it| 1 + it.bindings.size()).sum::<usize>()
+            + self.contexts.values().map(|context| 1 + context.bindings.size()).sum::<usize>()
     }
 
-    pub(crate) fn apply(&mut self, call: &Call, result: u32) -> Option<Change> {
+    #[inline]
+    pub(crate) fn apply(&mut self, call: &Call, op: GlOp, result: u32) -> Option<Change> {
         // Without a context, GL calls do nothing.
         let context = self.contexts.get_mut(self.current_id(call.thread)?)?;
-        apply::apply(&mut self.objects, context, call, result)
+        apply::apply(&mut self.objects, context, call, op, result)
     }
 
-    pub(crate) fn apply_window_call(&mut self, call: &Call, result: u32) {
-        match call.function.effect {
-            Effect::CreateGlContext | Effect::MakeCurrent if result != 0 => {
+    pub(crate) fn apply_window_call(&mut self, call: &Call, op: WindowOp, result: u32) {
+        match op {
+            WindowOp::CreateGlContext { .. } | WindowOp::MakeCurrent { .. } if result != 0 => {
                 self.threads.entry(call.thread).or_default().refused = Some(call.into());
             }
             _ if result != 0 => {}
-            Effect::CreateGlContext => {
-                let group = self.context(call.word("share")).map(|share| share.group);
-                if let Some(handle) = call.returned.number().filter(|&handle| handle != 0) {
-                    self.create(call, handle, group);
+            WindowOp::CreateGlContext { context: None | Some(0), .. } | WindowOp::BindApi { .. } => {}
+            WindowOp::CreateGlContext { context: Some(handle), display, share } => {
+                self.create(call, handle, display, self.context(share).map(|share| share.group));
+            }
+            WindowOp::MakeCurrent { context, display, .. } => self.make_current(call, context, display),
+            WindowOp::DestroyGlContext { context } => self.destroy(call, context),
+            WindowOp::Terminate { display } => {
+                for (handle, id) in self.by_handle.clone() {
+                    if self.contexts[id].display == display {
+                        self.destroy(call, handle);
+                    }
                 }
             }
-            Effect::MakeCurrent => self.make_current(call),
-            Effect::DestroyGlContext => self.destroy(call, call.word("context")),
-            Effect::Terminate => {
-                let on_display = |(&handle, &id): (&u64, &GlContextId)| {
-                    (self.contexts[id].display == call.word("display")).then_some(handle)
-                };
-                let handles: Vec<_> = self.by_handle.iter().filter_map(on_display).collect();
-                handles.into_iter().for_each(|handle| self.destroy(call, handle));
-            }
-            Effect::Swap => self.frames += 1,
-            _ => {}
+            WindowOp::Swap => self.frames += 1,
         }
     }
 
-    fn create(&mut self, call: &Call, handle: u64, group: Option<u32>) -> GlContextId {
+    fn create(&mut self, call: &Call, handle: u64, display: u64, group: Option<u32>) -> GlContextId {
         self.contexts_made = self.contexts_made.wrapping_add(1);
         let group = group.unwrap_or(self.contexts_made);
         self.objects.join_group(group);
@@ -128,24 +132,25 @@ impl Gl {
             is_idle: false,
             is_within_begin: false,
             bindings: Bindings::default(),
-            display: call.word("display"),
+            display,
             destroyed: None,
         });
         self.by_handle.insert(handle, id);
         id
     }
 
-    fn make_current(&mut self, call: &Call) {
-        let handle = call.word("context");
+    fn make_current(&mut self, call: &Call, handle: u64, display: u64) {
         let known = self.by_handle.get(&handle).copied();
-        let next = (handle != 0).then(|| known.unwrap_or_else(|| self.create(call, handle, None)));
+        let next = (handle != 0).then(|| known.unwrap_or_else(|| self.create(call, handle, display, None)));
         let thread = self.threads.entry(call.thread).or_default();
         let previous = thread.context;
         if previous != next {
             *thread = GlThread { changed: Some(call.into()), refused: None, context: next };
         }
         if let Some(id) = previous.filter(|_| previous != next) {
-            self.contexts.get_mut(id).into_iter().for_each(|context| context.thread = None);
+            if let Some(context) = self.contexts.get_mut(id) {
+                context.thread = None;
+            }
             self.reap(id);
         }
         if let Some(id) = next {
@@ -171,20 +176,20 @@ impl Gl {
     }
 }
 
-pub(crate) fn check_window_call(gl: &Gl, call: &Call) -> Check {
-    let context = || gl.context(call.word("context")).ok_or(Prediction::Unknown);
-    match call.function.effect {
-        Effect::MakeCurrent => {
-            if call.word("context") != 0
-                && let Some(other) = context()?.thread.filter(|&thread| thread != call.thread)
+pub(crate) fn check_window_call(gl: &Gl, thread: u32, op: WindowOp) -> Check {
+    let known = |handle| gl.context(handle).ok_or(Prediction::Unknown);
+    match op {
+        WindowOp::MakeCurrent { context, has_surface, .. } => {
+            if context != 0
+                && let Some(other) = known(context)?.thread
             {
-                return Err(Prediction::Fails(FAILURE, Reason::CurrentElsewhere(other)));
+                require(other == thread, FAILURE, Reason::CurrentElsewhere(other))?;
             }
             // Surfaces are not traced.
-            require_known(call.word("draw") == 0)
+            require_known(!has_surface)
         }
-        Effect::BindApi => require_known(APIS.contains(&call.word("api"))),
-        Effect::DestroyGlContext => context().map(drop),
-        _ => Err(Prediction::Unknown),
+        WindowOp::BindApi { api } => require_known(APIS.contains(&api)),
+        WindowOp::DestroyGlContext { context } => known(context).map(drop),
+        WindowOp::CreateGlContext { .. } | WindowOp::Terminate { .. } | WindowOp::Swap => UNKNOWN,
     }
 }

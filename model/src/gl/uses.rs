@@ -1,14 +1,11 @@
 //! Every object whose contents a GL call reads or writes.
 
+use cugltrace_format::facts;
 use cugltrace_format::names::gl;
-use cugltrace_format::op::ObjectKind;
-use cugltrace_format::{Call, Effect, facts};
+use cugltrace_format::op::{BufferOp, GlOp, ImageOp, Op, Property, RenderOp, TexelSource};
 
 use super::bindings::Feedback;
-use super::context::{GlContext, copied};
-use super::object::Objects;
 use super::scene::GlScene;
-use crate::arguments::Arguments;
 use crate::ids::ObjectId;
 
 /// One object that a call uses.
@@ -47,10 +44,23 @@ pub enum Role {
 
 /// The objects whose contents a call reads or writes. Giving an object new storage is not a use.
 pub(crate) fn of(scene: &GlScene) -> Vec<Use> {
-    let mut uses =
-        Uses { call: scene.call, context: scene.context, objects: scene.objects, found: Vec::new() };
-    if may_queue_work(scene.call.function.effect) {
-        uses.collect();
+    let mut uses = Uses { scene, found: Vec::new() };
+    if scene.call.function.effect.is(Property::QueuesGlWork) {
+        match scene.call.op() {
+            Op::Gl(GlOp::Buffer(op)) => uses.add_buffer_op(op),
+            Op::Gl(GlOp::Image(op)) => uses.add_image_op(op),
+            Op::Gl(GlOp::Render(op)) => uses.add_render_op(op),
+            Op::Gl(
+                GlOp::Object(_)
+                | GlOp::Binding(_)
+                | GlOp::Framebuffer(_)
+                | GlOp::VertexArray(_)
+                | GlOp::Control(_),
+            )
+            | Op::Window(_)
+            | Op::Cuda(_)
+            | Op::Unknown => {}
+        }
         if let Some(transfer) = scene.transfer() {
             uses.add(transfer.buffer, Role::PixelBuffer, transfer.packs);
         }
@@ -58,94 +68,82 @@ pub(crate) fn of(scene: &GlScene) -> Vec<Use> {
     uses.found
 }
 
-/// Whether a call may give the GPU something to do with an object's contents.
-pub(super) fn may_queue_work(effect: Effect) -> bool {
-    use Effect::*;
-    matches!(
-        effect,
-        BufferData
-            | BufferStorage
-            | WriteBuffer
-            | ReadBuffer
-            | ClearBuffer
-            | InvalidateBuffer
-            | StoreQuery
-            | CopyBuffer
-            | MapBuffer
-            | FlushBuffer
-            | UnmapBuffer
-            | TextureImage
-            | WriteTexture
-            | InvalidateTexture
-            | ReadTexture
-            | GenerateMipmap
-            | CopyImage
-            | ReadPixels
-            | DrawPixels
-            | Blit
-            | Clear
-            | Draw
-            | Begin
-            | Dispatch
-    )
-}
-
 struct Uses<'a> {
-    call: &'a Call,
-    context: &'a GlContext,
-    objects: &'a Objects,
+    scene: &'a GlScene<'a>,
     found: Vec<Use>,
 }
 
 impl Uses<'_> {
-    fn collect(&mut self) {
-        use Effect::*;
-        let (call, bindings) = (self.call, &self.context.bindings);
-        let framebuffer = |name, bound| call.number(name).map_or(bound, |name| name as u32);
-        match call.function.effect {
-            ReadBuffer | ReadTexture => self.add_subject(false),
-            WriteBuffer | ClearBuffer | InvalidateBuffer | StoreQuery | MapBuffer | InvalidateTexture
-            | GenerateMipmap => self.add_subject(true),
-            effect @ (WriteTexture | TextureImage) => {
-                if effect == WriteTexture {
-                    self.add_subject(true);
-                }
-                if call.arg("x").is_some() {
-                    self.add_attachments(bindings.framebuffers.read, false);
-                }
-            }
-            CopyBuffer => {
-                let sides = copied(self.objects, self.context, call).into_iter().flatten();
-                sides.zip([false, true]).for_each(|(id, writes)| self.add(Some(id), Role::Direct, writes));
-            }
-            CopyImage => {
-                for (name, target, writes) in
-                    [("srcName", "srcTarget", false), ("dstName", "dstTarget", true)]
-                {
-                    let kind = ObjectKind::of_image(call.uint(target));
-                    self.add(
-                        self.objects.named(self.context.group, kind, call.uint(name)),
-                        Role::Direct,
-                        writes,
-                    );
+    fn add_buffer_op(&mut self, op: BufferOp) {
+        use BufferOp::*;
+        match op {
+            ReadBuffer { .. } => self.add_subject(false),
+            WriteBuffer { .. }
+            | ClearBuffer { .. }
+            | InvalidateBuffer { .. }
+            | StoreQuery
+            | MapBuffer { .. } => self.add_subject(true),
+            CopyBuffer { source, destination, .. } => {
+                if let (Ok(from), Ok(to)) = (self.scene.resolve(source), self.scene.resolve(destination)) {
+                    self.add(Some(from), Role::Direct, false);
+                    self.add(Some(to), Role::Direct, true);
                 }
             }
-            ReadPixels => self.add_attachments(bindings.framebuffers.read, false),
-            Blit => {
-                self.add_attachments(framebuffer("readFramebuffer", bindings.framebuffers.read), false);
-                self.add_attachments(framebuffer("drawFramebuffer", bindings.framebuffers.draw), true);
+            BufferData { .. }
+            | BufferStorage { .. }
+            | FlushBuffer { .. }
+            | UnmapBuffer
+            | QueryBuffer { .. } => {}
+        }
+    }
+
+    fn add_image_op(&mut self, op: ImageOp) {
+        use ImageOp::*;
+        match op {
+            ReadTexture => self.add_subject(false),
+            WriteTexture { .. } | InvalidateTexture | GenerateMipmap => self.add_subject(true),
+            CopyImage { source, destination } => {
+                self.add(self.scene.resolve(source).ok(), Role::Direct, false);
+                self.add(self.scene.resolve(destination).ok(), Role::Direct, true);
             }
-            Clear | DrawPixels => {
-                self.add_attachments(framebuffer("framebuffer", bindings.framebuffers.draw), true)
+            TextureImage { .. } | TextureStorage { .. } | RenderbufferStorage { .. } | ExternalImage => {}
+            TextureParameter { .. } | TextureBuffer { .. } | TextureView { .. } => {}
+        }
+        if let WriteTexture { source } | TextureImage { source: Some(source), .. } = op
+            && source == TexelSource::Framebuffer
+        {
+            self.add_attachments(None, false, true);
+        }
+    }
+
+    fn add_render_op(&mut self, op: RenderOp) {
+        let bindings = &self.scene.context.bindings;
+        let buffer = |is_used: bool, target| bindings.buffer(target).filter(|_| is_used);
+        match op {
+            RenderOp::ReadPixels => self.add_attachments(None, false, true),
+            RenderOp::DrawPixels => self.add_attachments(None, true, true),
+            RenderOp::Blit { read, draw, has_colour } => {
+                self.add_attachments(read, false, has_colour);
+                self.add_attachments(draw, true, has_colour);
             }
-            Draw | Begin => self.add_draw(),
-            Dispatch => {
-                if call.arg("indirect").is_some() {
-                    self.add(bindings.buffer(gl::DISPATCH_INDIRECT_BUFFER), Role::Indirect, false);
+            RenderOp::Clear { framebuffer, has_colour } => {
+                self.add_attachments(framebuffer, true, has_colour)
+            }
+            RenderOp::Draw { is_indexed, is_indirect, has_indirect_count } => {
+                for id in bindings.vertex_arrays.enabled_buffers() {
+                    self.add(Some(id), Role::Vertices, false);
                 }
+                self.add(buffer(is_indexed, gl::ELEMENT_ARRAY_BUFFER), Role::Indices, false);
+                self.add(buffer(is_indirect, gl::DRAW_INDIRECT_BUFFER), Role::Indirect, false);
+                self.add(buffer(has_indirect_count, gl::PARAMETER_BUFFER), Role::Indirect, false);
+                self.add_pipeline();
+            }
+            RenderOp::Begin => self.add_pipeline(),
+            RenderOp::Dispatch { is_indirect } => {
+                self.add(buffer(is_indirect, gl::DISPATCH_INDIRECT_BUFFER), Role::Indirect, false);
                 self.add_slots();
             }
-            _ => {}
+            RenderOp::End => {}
         }
     }
 
@@ -153,26 +151,21 @@ impl Uses<'_> {
     fn add(&mut self, object: Option<ObjectId>, role: Role, writes: bool) {
         /// Views can be made of views, but a damaged trace could make a ring of them.
         const MOST_LINKS: usize = 8;
-        let parent = |&id: &ObjectId| self.objects.get(id)?.image()?.parent;
+        let parent = |&id: &ObjectId| self.scene.objects.get(id)?.image()?.parent;
         let chain = std::iter::successors(object, parent).take(MOST_LINKS);
-        let living = chain.filter(|&id| self.objects.get(id).is_some());
+        let living = chain.filter(|&id| self.scene.objects.get(id).is_some());
         self.found.extend(living.map(|object| Use { object, role, writes }));
     }
 
     fn add_subject(&mut self, writes: bool) {
-        self.add(self.context.subject(self.objects, self.call).ok(), Role::Direct, writes);
+        self.add(self.scene.subject().ok(), Role::Direct, writes);
     }
 
-    /// Only colour attachments can be shared, so a call that leaves colour alone uses none that matter.
-    fn add_attachments(&mut self, framebuffer: u32, writes: bool) {
-        /// `GL_COLOR`
-        const COLOR: u64 = 0x1800;
-        let touches_colour =
-            self.call.number("mask").is_none_or(|mask| mask as u32 & gl::COLOR_BUFFER_BIT != 0)
-                && self.call.number("buffer").is_none_or(|buffer| buffer == COLOR);
-        let Some(attachments) = self.context.bindings.framebuffers.attachments.get(&framebuffer) else {
-            return;
-        };
+    /// The attachments of a framebuffer, or else of the one that is bound for reading or for drawing.
+    fn add_attachments(&mut self, name: Option<u32>, writes: bool, has_colour: bool) {
+        let framebuffers = &self.scene.context.bindings.framebuffers;
+        let name = name.unwrap_or(if writes { framebuffers.draw } else { framebuffers.read });
+        let Some(attachments) = framebuffers.attachments.get(&name) else { return };
         let colours = attachments.keys().filter(|&&point| point < gl::DEPTH_ATTACHMENT).count();
         for (&point, &id) in attachments {
             let is_colour = point < gl::DEPTH_ATTACHMENT;
@@ -182,37 +175,33 @@ impl Uses<'_> {
             } else {
                 Role::Attachment
             };
-            if touches_colour || !is_colour {
+            if has_colour || !is_colour {
                 self.add(Some(id), role, writes);
             }
         }
     }
 
-    fn add_draw(&mut self) {
-        let (call, bindings) = (self.call, &self.context.bindings);
-        if call.function.effect == Effect::Draw {
-            bindings.vertex_arrays.enabled_buffers().for_each(|id| self.add(Some(id), Role::Vertices, false));
-        }
-        for (parameter, target, role) in [
-            ("type", gl::ELEMENT_ARRAY_BUFFER, Role::Indices),
-            ("indirect", gl::DRAW_INDIRECT_BUFFER, Role::Indirect),
-            ("maxdrawcount", gl::PARAMETER_BUFFER, Role::Indirect),
-        ] {
-            self.add(call.arg(parameter).and_then(|_| bindings.buffer(target)), role, false);
-        }
+    /// What any draw uses, wherever its vertices come from.
+    fn add_pipeline(&mut self) {
+        let bindings = &self.scene.context.bindings;
         for (&(feedback, _), &id) in &bindings.feedback_buffers {
             if bindings.feedback_state == Feedback::Active && feedback == bindings.feedback {
                 self.add(Some(id), Role::Feedback, true);
             }
         }
-        self.add_attachments(bindings.framebuffers.draw, true);
+        self.add_attachments(None, true, true);
         self.add_slots();
     }
 
     fn add_slots(&mut self) {
-        let used =
-            self.call.details().facts.get(facts::PROGRAM_BINDINGS).map_or(&[][..], |pairs| pairs.numbers());
-        for (&(target, index), &id) in &self.context.bindings.slots {
+        let used = self
+            .scene
+            .call
+            .details()
+            .facts
+            .get(facts::PROGRAM_BINDINGS)
+            .map_or(&[][..], |pairs| pairs.numbers());
+        for (&(target, index), &id) in &self.scene.context.bindings.slots {
             let is_used = used.chunks(2).any(|pair| pair == [u64::from(target), u64::from(index)]);
             let role = if is_used { Role::Program(target, index) } else { Role::OnlyBound(target, index) };
             let writes =

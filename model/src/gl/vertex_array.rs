@@ -1,15 +1,16 @@
 //! Which buffers a draw takes its vertices and indices from.
 
 use cugltrace_format::names::gl;
-use cugltrace_format::{Call, Effect, Scalar};
+use cugltrace_format::op::{VertexArrayOp, VertexInput};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::object::{binding_points, first_point, set};
-use crate::arguments::Arguments;
+use super::object::set;
 use crate::ids::ObjectId;
 
 /// The least that OpenGL 4.5 allows.
 pub(super) const ATTRIBUTES: u32 = 16;
+/// `GL_TEXTURE31`
+const LAST_NAMED_UNIT: u32 = gl::TEXTURE0 + 31;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Array {
@@ -37,20 +38,16 @@ pub(super) struct VertexArrays {
 
 impl VertexArrays {
     pub(super) fn size(&self) -> usize {
-        let entries = |it: &VertexArray| it.sources.len() + it.routes.len() + it.enabled.len();
-        self.by_name.values().map(|it| 1 + entries(it) / ATTRIBUTES as usize).sum()
+        let entries = |array: &VertexArray| array.sources.len() + array.routes.len() + array.enabled.len();
+        self.by_name.values().map(|array| 1 + entries(array) / ATTRIBUTES as usize).sum()
     }
 
     pub(super) fn elements(&self) -> Option<ObjectId> {
         self.by_name.get(&self.bound)?.elements
     }
 
-    pub(super) fn bind(&mut self, name: u32) {
-        self.bound = name;
-    }
-
     pub(super) fn bind_elements(&mut self, buffer: Option<ObjectId>) {
-        self.by_name.entry(self.bound).or_default().elements = buffer;
+        self.get_mut(None).elements = buffer;
     }
 
     /// The buffer of each array that is enabled.
@@ -83,75 +80,61 @@ impl VertexArrays {
         }
     }
 
+    /// `source` gives the buffer with a name or, for `None`, the array buffer.
     pub(super) fn apply(
         &mut self,
-        call: &Call,
-        array_buffer: Option<ObjectId>,
-        mut buffer_named: impl FnMut(u32) -> Option<ObjectId>,
+        op: VertexArrayOp,
+        name: Option<u32>,
+        mut source: impl FnMut(Option<u32>) -> Option<ObjectId>,
     ) {
-        let mut source = || call.number("buffer").map_or(array_buffer, |name| buffer_named(name as u32));
-        match call.function.effect {
-            Effect::ClientActiveTexture => self.client_unit = call.uint("texture").wrapping_sub(gl::TEXTURE0),
-            Effect::AttributePointer => {
-                let (index, changed) = (call.uint("index"), self.changed_by(call));
+        match op {
+            VertexArrayOp::BindVertexArray { array } => self.bound = array,
+            VertexArrayOp::ClientActiveTexture { unit } => self.client_unit = unit.wrapping_sub(gl::TEXTURE0),
+            VertexArrayOp::AttributePointer { index, layout, .. } => {
+                let changed = self.get_mut(name);
                 changed.routes.remove(&index);
-                set(&mut changed.sources, Array::Generic(index), source());
+                set(&mut changed.sources, Array::Generic(index), source(layout.buffer));
             }
-            Effect::FixedPointer => {
-                let array = self
-                    .fixed(call.number("texunit").map_or_else(|| pointed_array(call), |unit| unit as u32));
-                set(&mut self.changed_by(call).sources, array, source());
+            VertexArrayOp::FixedPointer { array, layout, unit } => {
+                let array = self.array(VertexInput::Fixed(unit.unwrap_or(array)));
+                set(&mut self.get_mut(name).sources, array, source(layout.buffer));
             }
-            effect @ (Effect::EnableArray | Effect::DisableArray) => {
-                let generic = call.number("index").map(|index| Array::Generic(index as u32));
-                let array = generic.unwrap_or_else(|| self.fixed(call.uint("array")));
-                let enabled = &mut self.changed_by(call).enabled;
-                if effect == Effect::EnableArray {
-                    enabled.insert(array)
-                } else {
-                    enabled.remove(&array)
-                };
+            VertexArrayOp::EnableArray { input } => {
+                let array = self.array(input);
+                self.get_mut(name).enabled.insert(array);
             }
-            Effect::BindVertexBuffers => {
-                for (point, name) in binding_points(call, first_point(call), Scalar::Buffer) {
-                    set(&mut self.changed_by(call).sources, Array::Generic(point), buffer_named(name));
+            VertexArrayOp::DisableArray { input } => {
+                let array = self.array(input);
+                self.get_mut(name).enabled.remove(&array);
+            }
+            VertexArrayOp::BindVertexBuffers { points, .. } => {
+                for (point, buffer) in points.iter() {
+                    set(&mut self.get_mut(name).sources, Array::Generic(point), source(Some(buffer)));
                 }
             }
-            Effect::AttributeBinding => {
-                self.changed_by(call).routes.insert(call.uint("attribindex"), call.uint("bindingindex"));
+            VertexArrayOp::AttributeBinding { attribute, point } => {
+                _ = self.get_mut(name).routes.insert(attribute, point)
             }
-            Effect::ElementBuffer => self.changed_by(call).elements = source(),
-            _ => {}
+            VertexArrayOp::ElementBuffer { buffer } => self.get_mut(name).elements = source(Some(buffer)),
         }
     }
 
-    fn changed_by(&mut self, call: &Call) -> &mut VertexArray {
-        self.by_name.entry(call.number("vaobj").map_or(self.bound, |name| name as u32)).or_default()
+    /// The vertex array with this name, or else the one that is bound.
+    fn get_mut(&mut self, name: Option<u32>) -> &mut VertexArray {
+        self.by_name.entry(name.unwrap_or(self.bound)).or_default()
     }
 
-    /// `EXT_direct_state_access` names a unit's texture coordinates by that unit.
-    fn fixed(&self, array: u32) -> Array {
-        match array.checked_sub(gl::TEXTURE0) {
-            Some(unit @ ..32) => Array::Fixed(gl::TEXTURE_COORD_ARRAY, unit),
-            _ if array == gl::TEXTURE_COORD_ARRAY => Array::Fixed(array, self.client_unit),
-            _ => Array::Fixed(array, 0),
+    /// The array that a call's input stands for.
+    fn array(&self, input: VertexInput) -> Array {
+        match input {
+            VertexInput::Attribute(index) => Array::Generic(index),
+            VertexInput::Fixed(gl::TEXTURE_COORD_ARRAY) => {
+                Array::Fixed(gl::TEXTURE_COORD_ARRAY, self.client_unit)
+            }
+            VertexInput::Fixed(unit @ gl::TEXTURE0..=LAST_NAMED_UNIT) => {
+                Array::Fixed(gl::TEXTURE_COORD_ARRAY, unit - gl::TEXTURE0)
+            }
+            VertexInput::Fixed(array) => Array::Fixed(array, 0),
         }
     }
-}
-
-/// The fixed-function array that a function such as `glNormalPointer` is for.
-pub(super) fn pointed_array(call: &Call) -> u32 {
-    const ARRAYS: [(&str, u32); 7] = [
-        ("SecondaryColor", gl::SECONDARY_COLOR_ARRAY),
-        ("Color", gl::COLOR_ARRAY),
-        ("TexCoord", gl::TEXTURE_COORD_ARRAY),
-        ("Normal", gl::NORMAL_ARRAY),
-        ("FogCoord", gl::FOG_COORD_ARRAY),
-        ("Index", gl::INDEX_ARRAY),
-        ("EdgeFlag", gl::EDGE_FLAG_ARRAY),
-    ];
-    ARRAYS
-        .iter()
-        .find(|(word, _)| call.function.name.contains(word))
-        .map_or(gl::VERTEX_ARRAY, |&(_, array)| array)
 }

@@ -1,15 +1,15 @@
 //! What joins GL's objects to CUDA: registration, mapping, and what each side sees of the other.
 
 mod check;
-mod registered;
+
 mod resource;
 mod shape;
 mod state;
 mod support;
 
 pub use crate::ids::ResourceId;
-pub(crate) use check::{InteropScene, check};
-pub(crate) use registered::{name_to_register, object_to_register};
+pub(crate) use check::{InteropScene, check_register, check_resource};
+
 pub use resource::{CudaMapping, Resource, Resources, State};
 pub use shape::{ImageShape, Shape};
 pub use state::Sharing;

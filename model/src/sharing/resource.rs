@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
-use cugltrace_format::names::cuda;
-use cugltrace_format::{Call, Scalar};
+use cugltrace_format::Call;
+use cugltrace_format::names::cuda::*;
+use cugltrace_format::op::ResourceHandles;
 use rustc_hash::{FxHashMap, FxHashSet};
 use slotmap::SlotMap;
 
@@ -15,6 +16,8 @@ use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
 use crate::moment::Moment;
 use crate::order::Position;
 
+/// The flags of a registration that also set its map flags.
+pub(super) const ACCESS_FLAGS: u32 = REGISTER_FLAGS_READ_ONLY | REGISTER_FLAGS_WRITE_DISCARD;
 /// How many ended resources are remembered, so that a late use of one can be traced to its end.
 const MOST_ENDED: usize = 4096;
 
@@ -95,7 +98,7 @@ impl Resource {
 
     /// Whether the driver drops what CUDA writes to it.
     pub fn loses_writes(&self) -> bool {
-        self.map_flags == cuda::MAP_RESOURCE_FLAGS_READ_ONLY
+        self.map_flags == MAP_RESOURCE_FLAGS_READ_ONLY
     }
 
     /// The call that unregistered it or destroyed its context.
@@ -202,11 +205,13 @@ impl Resources {
         cuda: &Cuda,
         call: &'a Call,
     ) -> impl Iterator<Item = (u64, Option<ResourceId>)> + use<'a> {
-        let (is_legacy, handles) = handles(call);
-        let context = is_legacy.then(|| cuda.contexts.current(call.thread)).flatten();
-        handles.iter().map(move |&handle| match context {
-            Some(context) => (handle, self.with_name(context, handle)),
-            None => (handle, self.with_handle(is_legacy, handle)),
+        let ResourceHandles { handles, is_legacy } = call.resources();
+        let context = cuda.contexts.current(call.thread);
+        handles.iter().map(move |&handle| {
+            (
+                handle,
+                if is_legacy { self.with_name(context, handle) } else { self.with_handle(false, handle) },
+            )
         })
     }
 
@@ -237,23 +242,27 @@ impl Resources {
                 .sum::<usize>()
     }
 
-    pub(super) fn with_name(&self, context: CudaContextId, name: u64) -> Option<ResourceId> {
-        self.by_name.get(&(context, name)).copied()
+    /// The resource that the deprecated interface last gave this buffer name, in `context` or else in any.
+    pub fn with_name(&self, context: Option<CudaContextId>, name: u64) -> Option<ResourceId> {
+        match context {
+            Some(context) => self.by_name.get(&(context, name)).copied(),
+            None => self.with_handle(true, name),
+        }
     }
 
     pub(super) fn add(&mut self, mut resource: Resource) -> ResourceId {
         self.made += 1;
         resource.number = self.made;
-        let key = (resource.is_legacy, resource.handle);
+        let Resource { is_legacy, handle, context, object, .. } = resource;
         let id = self.all.insert(resource);
-        if let Some(object) = self[id].object {
+        if let Some(object) = object {
             self.by_object.entry(object).or_default().all.push(id);
         }
-        if key.1 != 0 {
-            self.by_handle.insert(key, id);
+        if handle != 0 {
+            self.by_handle.insert((is_legacy, handle), id);
         }
-        if key.0 {
-            self.by_name.insert((self[id].context, key.1), id);
+        if is_legacy {
+            self.by_name.insert((context, handle), id);
         }
         id
     }
@@ -283,8 +292,8 @@ impl Resources {
         if self.by_handle.get(&key) == Some(&id) {
             self.by_handle.remove(&key);
         }
-        if self.with_name(self[id].context, key.1) == Some(id) {
-            self.by_name.remove(&(self[id].context, key.1));
+        if self.with_name(Some(self[id].context), self[id].handle) == Some(id) {
+            self.by_name.remove(&(self.all[id].context, self.all[id].handle));
         }
     }
 
@@ -302,14 +311,6 @@ impl Resources {
             }
         }
         Some((id, resource))
-    }
-}
-
-/// Whether a CUDA call is of the deprecated interface, and the handles or buffer names that it gives.
-pub(super) fn handles(call: &Call) -> (bool, &[u64]) {
-    match call.of_type(Scalar::Resource) {
-        Some(handles) => (false, handles),
-        None => (true, call.of_type(Scalar::Buffer).unwrap_or_default()),
     }
 }
 

@@ -3,7 +3,7 @@
 use cugltrace_format::geometry::ArrayShape;
 use cugltrace_format::names::{cuda, gl};
 
-use crate::gl::{Format, Image, Level, Object, Storage};
+use crate::gl::{FACES, Format, Image, Level, Object, Storage};
 
 /// What CUDA sees of an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,11 @@ impl Shape {
         }
     }
 
+    /// Its arrays, if it is known to be an image.
+    pub fn image(self) -> Option<ImageShape> {
+        if let Self::Image(image) = self { Some(image) } else { None }
+    }
+
     /// The bytes that it holds, without the driver's padding.
     pub fn bytes(&self) -> u64 {
         match self {
@@ -52,7 +57,7 @@ impl Shape {
 
 impl ImageShape {
     fn of(image: &Image) -> Option<Self> {
-        let (base, levels) = (*image.base()?, image.levels.len().min(64) as u32);
+        let (base, levels) = (*image.base()?, image.levels.len() as u32);
         let allocated_levels = if levels > 1 { image.full_chain(base.extent) } else { 1 };
         Some(Self { target: image.target, base, levels, allocated_levels })
     }
@@ -60,7 +65,7 @@ impl ImageShape {
     /// Its array layers or cube faces.
     pub fn layers(&self) -> u64 {
         match self.target {
-            gl::TEXTURE_CUBE_MAP => 6,
+            gl::TEXTURE_CUBE_MAP => FACES.into(),
             gl::TEXTURE_1D_ARRAY => self.base.extent[1],
             gl::TEXTURE_2D_ARRAY => self.base.extent[2],
             _ => 1,

@@ -1,16 +1,15 @@
 //! What a process shares, and how calls of both APIs change it.
 
+use cugltrace_format::Call;
 use cugltrace_format::names::cuda::*;
-use cugltrace_format::{Call, Effect};
+use cugltrace_format::op::{CudaOp, RegisterOp, ResourceHandles, ResourceOp};
 use rustc_hash::FxHashMap;
 
-use super::registered::{ACCESS_FLAGS, object_to_register};
-use super::resource::{CudaMapping, Resource, Resources, State, handles};
+use super::resource::{ACCESS_FLAGS, CudaMapping, Resource, Resources, State};
 use super::shape::Shape;
-use crate::arguments::Arguments;
 use crate::cuda::{Action, Array, Cuda, Memory, Region, is_sticky};
 use crate::gl::{Buffer, Change, Gl, LostMapping, Objects};
-use crate::ids::{CudaContextId, ResourceId, StreamId};
+use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
 use crate::order::Timeline;
 
 /// What joins a process's GL objects to CUDA.
@@ -57,43 +56,72 @@ pub(crate) struct Update<'a> {
 }
 
 impl Update<'_> {
-    /// Takes in an interop call.
-    pub fn apply(&mut self, result: u32) {
-        let (call, effect) = (self.call, self.call.function.effect);
-        self.sharing.has_met_gl |= matches!(effect, Effect::Register | Effect::InitGl)
-            && result != ERROR_INVALID_CONTEXT
-            && self.gl.current(call.thread).is_some();
+    /// Takes in a CUDA call.
+    pub fn apply(&mut self, op: CudaOp, result: u32) {
         if result != 0 {
-            return self.apply_failure(result);
+            self.cuda.apply_failure(self.call, result);
         }
-        if matches!(effect, Effect::Register | Effect::RegisterExternal) {
-            return self.register();
-        }
-        for id in self.living() {
-            let resource = &mut self.sharing.resources[id];
-            match effect {
-                Effect::Unregister => self.end(id, State::Unregistered(call.into())),
-                Effect::SetMapFlags => {
-                    (resource.map_flags, resource.flagged) = (call.uint("flags"), call.into())
+        match op {
+            CudaOp::Register(op) => self.apply_register(op, result),
+            CudaOp::Resource(op) if result == 0 => {
+                for id in self.living() {
+                    self.apply_to_resource(id, op);
                 }
-                Effect::Map => self.map(id),
-                Effect::Unmap => {
-                    self.enqueue();
-                    self.unmap(id);
-                }
-                _ => resource.accessed = Some(call.into()),
             }
-            if let Some(resource) =
-                self.sharing.resources.get(id).filter(|resource| resource.mapping().is_some())
-            {
-                let address = give_out(&mut self.cuda.memory, id, resource, call).or(resource.address);
-                self.sharing.resources[id].address = address;
+            CudaOp::Resource(op) => self.apply_failure(op, result),
+            CudaOp::Context(_)
+            | CudaOp::Stream(_)
+            | CudaOp::Memory(_)
+            | CudaOp::Work(_)
+            | CudaOp::Unmodelled(_) => {
+                if result == 0
+                    && let Some(action) = self.cuda.apply(self.call, op)
+                {
+                    self.apply_action(&action);
+                }
             }
         }
     }
 
+    fn apply_register(&mut self, op: RegisterOp, result: u32) {
+        let thread = self.call.thread;
+        let meets_gl =
+            matches!(op, RegisterOp::Register { .. } | RegisterOp::InitGl) && result != ERROR_INVALID_CONTEXT;
+        self.sharing.has_met_gl |= meets_gl && self.gl.current(thread).is_some();
+        match op {
+            _ if result != 0 => {}
+            RegisterOp::Register { kind, name, target, flags } => {
+                self.register(self.gl.object(thread, kind, name), target, flags)
+            }
+            RegisterOp::RegisterExternal { flags } => self.register(None, 0, flags),
+            RegisterOp::GlDevices { .. } | RegisterOp::InitGl => {}
+        }
+    }
+
+    fn apply_to_resource(&mut self, id: ResourceId, op: ResourceOp) {
+        let (call, resource) = (self.call, &mut self.sharing.resources[id]);
+        match op {
+            ResourceOp::Unregister => return self.end(id, State::Unregistered(call.into())),
+            ResourceOp::SetMapFlags { flags } => {
+                (resource.map_flags, resource.flagged) = (flags, call.into())
+            }
+            ResourceOp::Map { .. } => self.map(id),
+            ResourceOp::Unmap => {
+                self.enqueue();
+                self.unmap(id);
+            }
+            ResourceOp::MappedPointer { .. }
+            | ResourceOp::MappedArray { .. }
+            | ResourceOp::MappedLevels { .. } => resource.accessed = Some(call.into()),
+        }
+        let resource = &mut self.sharing.resources[id];
+        if resource.mapping().is_some() {
+            give_out(&mut self.cuda.memory, id, resource, op);
+        }
+    }
+
     /// Takes in what any other CUDA call did.
-    pub fn apply_action(&mut self, action: &Action) {
+    fn apply_action(&mut self, action: &Action) {
         self.timeline.apply(action);
         if let Action::Work { context, stream, ref touches, blocks } = *action {
             for touch in touches {
@@ -113,8 +141,8 @@ impl Update<'_> {
     }
 
     /// Some failures leave a mark.
-    fn apply_failure(&mut self, result: u32) {
-        let (call, ids) = (self.call, self.living());
+    fn apply_failure(&mut self, op: ResourceOp, result: u32) {
+        let (call, ids, is_legacy) = (self.call, self.living(), self.call.resources().is_legacy);
         let resources = &self.sharing.resources;
         // A list with a duplicate passes the checks, and fails only at the duplicate's turn.
         let may_have_duplicate = matches!(result, ERROR_NOT_MAPPED | ERROR_ALREADY_MAPPED);
@@ -122,19 +150,19 @@ impl Update<'_> {
             may_have_duplicate && ids.iter().all(|&id| matches!(resources[id].state, State::Registered));
         let are_mapped = may_have_duplicate && ids.iter().all(|&id| resources[id].mapping().is_some());
         for id in ids {
-            match (call.function.effect, result) {
-                (Effect::Unmap, ERROR_INVALID_GRAPHICS_CONTEXT) => {
+            match (op, result) {
+                (ResourceOp::Unmap, ERROR_INVALID_GRAPHICS_CONTEXT) => {
                     self.set_state(id, State::Stuck(call.into()))
                 }
-                (Effect::Unmap, _) if are_mapped => self.unmap(id),
-                (Effect::Map, _) if are_unmapped => self.end_gl_mapping(id),
+                (ResourceOp::Unmap, _) if are_mapped => self.unmap(id),
+                (ResourceOp::Map { .. }, _) if are_unmapped => self.end_gl_mapping(id),
                 // The deprecated interface forgets the buffer's name before it tries to unregister.
-                (Effect::Unregister, ERROR_ALREADY_MAPPED | ERROR_INVALID_GRAPHICS_CONTEXT)
-                    if handles(call).0 =>
+                (ResourceOp::Unregister, ERROR_ALREADY_MAPPED | ERROR_INVALID_GRAPHICS_CONTEXT)
+                    if is_legacy =>
                 {
                     self.sharing.resources.forget_handle(id)
                 }
-                (Effect::Unregister, _) if !handles(call).0 && !is_sticky(result) => {
+                (ResourceOp::Unregister, _) if !is_legacy && !is_sticky(result) => {
                     self.sharing.resources[id].is_half_freed = true
                 }
                 _ => {}
@@ -148,20 +176,19 @@ impl Update<'_> {
         ids.filter(|&id| resources[id].ended().is_none()).collect()
     }
 
-    fn register(&mut self) {
+    fn register(&mut self, object: Option<ObjectId>, target: u32, flags: u32) {
         let Self { call, gl, cuda, sharing, .. } = self;
         let call = *call;
-        let (is_legacy, listed) = handles(call);
-        let (object, flags) = (object_to_register(gl, call), call.uint("flags"));
+        let ResourceHandles { handles, is_legacy } = call.resources();
         let shape = object.map_or(Shape::Unknown, |object| Shape::of(&gl.objects[object]));
         let id = sharing.resources.add(Resource {
             number: 0,
-            handle: listed.first().copied().unwrap_or(0),
+            handle: handles.first().copied().unwrap_or(0),
             is_legacy,
             object,
             shape,
             register_flags: flags,
-            register_target: call.uint("target"),
+            register_target: target,
             map_flags: flags & ACCESS_FLAGS,
             flagged: call.into(),
             context: cuda.contexts.ensure_current(call),
@@ -177,8 +204,7 @@ impl Update<'_> {
         if let Some(object) = object {
             gl.objects.hold(object);
         }
-        let levels = if let Shape::Image(image) = shape { Some(image.allocated_levels) } else { None };
-        cuda.memory.import_mut(id).levels = levels;
+        cuda.memory.import_mut(id).levels = shape.image().map(|image| image.allocated_levels);
     }
 
     fn enqueue(&mut self) -> (CudaContextId, StreamId) {
@@ -261,27 +287,27 @@ impl Update<'_> {
     }
 }
 
-/// Takes in the pointer or array that a call got from a mapped resource, and gives the pointer.
-fn give_out(memory: &mut Memory, id: ResourceId, resource: &Resource, call: &Call) -> Option<u64> {
-    if let Some(handle) = call.number("array").or_else(|| call.number("levels")) {
-        let (layer, level) = (call.uint("layer"), call.uint("level"));
-        let shape = match resource.shape {
-            Shape::Image(image) if call.arg("levels").is_some() => {
-                Some(image.layered_array(resource.register_flags))
-            }
-            Shape::Image(image) => Some(image.array(level, resource.register_flags)),
-            _ => None,
-        };
-        // Under a wrong target, the driver gives out layers that the image lacks.
-        let is_real = matches!(resource.shape, Shape::Image(image) if u64::from(layer) < image.layers());
-        memory.add_array(
-            handle,
-            Array { shape, resource: Some(id), layer: if is_real { layer } else { 0 }, level },
-        );
+/// Tells CUDA's memory of the pointer or array that a call got from a mapped resource.
+fn give_out(memory: &mut Memory, id: ResourceId, resource: &mut Resource, op: ResourceOp) {
+    let (image, flags) = (resource.shape.image(), resource.register_flags);
+    match op {
+        ResourceOp::Map { pointer, size } | ResourceOp::MappedPointer { pointer, size } => {
+            let Some(start @ 1..) = pointer else { return };
+            let (size, context) = (size.unwrap_or_else(|| resource.shape.bytes()), resource.context);
+            memory.add_region(Region { start, size, resource: Some(id), is_host_visible: false, context });
+            resource.address = Some(start);
+        }
+        ResourceOp::MappedArray { array: Some(handle), layer, level } => {
+            // Under a wrong target, the driver gives out layers that the image lacks.
+            let layer = if image.is_some_and(|image| u64::from(layer) < image.layers()) { layer } else { 0 };
+            let shape = image.map(|image| image.array(level, flags));
+            memory.add_array(handle, Array { shape, resource: Some(id), layer, level });
+        }
+        ResourceOp::MappedLevels { levels: Some(handle) } => {
+            let shape = image.map(|image| image.layered_array(flags));
+            memory.add_array(handle, Array { shape, resource: Some(id), layer: 0, level: 0 });
+        }
+        ResourceOp::MappedArray { array: None, .. } | ResourceOp::MappedLevels { levels: None } => {}
+        ResourceOp::Unregister | ResourceOp::SetMapFlags { .. } | ResourceOp::Unmap => {}
     }
-    let start = call.number("pointer").filter(|&start| start != 0)?;
-    let size = call.number("size").unwrap_or_else(|| resource.shape.bytes());
-    let context = resource.context;
-    memory.add_region(Region { start, size, resource: Some(id), is_host_visible: false, context });
-    Some(start)
 }

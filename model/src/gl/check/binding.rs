@@ -4,124 +4,100 @@
 
 use cugltrace_format::names::gl;
 use cugltrace_format::names::gl::{INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
-use cugltrace_format::op::ObjectKind;
+use cugltrace_format::op::{BindingOp, BindingPoints, ImageUnit, ObjectKind, TextureBinding};
 use cugltrace_format::pixels::PixelStore;
-use cugltrace_format::{Effect, Scalar};
 
-use crate::arguments::Arguments;
 use crate::gl::bindings::Feedback;
 use crate::gl::context::{GlContext, require_buffer_target};
 use crate::gl::formats;
-use crate::gl::object::{binding_points, first_point};
 use crate::gl::scene::GlScene;
-use crate::prediction::{Check, Prediction, Reason, require, require_known};
+use crate::prediction::{Check, Prediction, UNKNOWN, require_known, require_valid};
 
 const TEXTURE_UNITS: u32 = 80;
 const IMAGE_UNITS: u32 = 8;
-/// No driver asks more of a bound range's offset.
+const UNIFORM_BUFFERS: u32 = 72;
+const STORAGE_BUFFERS: u32 = 8;
+const COUNTER_BUFFERS: u32 = 1;
+const FEEDBACK_BUFFERS: u32 = 4;
+/// No driver asks more of a bound range's offset, or of its size.
 const RANGE_ALIGNMENT: u64 = 256;
+const SIZE_ALIGNMENT: u64 = 4;
 
-pub(super) fn check(scene: &GlScene, context: &GlContext) -> Check {
-    let (call, target) = (scene.call, scene.call.uint("target"));
-    match call.function.effect {
-        Effect::BindBuffer => require_buffer_target(target).and(require_bindable(
-            scene,
-            context,
-            ObjectKind::Buffer,
-            call.uint("buffer"),
-        )),
-        Effect::BindIndexedBuffers => check_indexed_buffers(scene, context),
-        Effect::BindRenderbuffer => {
-            require(
-                target == gl::RENDERBUFFER,
-                INVALID_ENUM,
-                Reason::Invalid("that is not a renderbuffer target"),
-            )?;
-            let name = call.uint("renderbuffer");
+pub(super) fn check(scene: &GlScene, op: BindingOp) -> Check {
+    let context = scene.context;
+    match op {
+        BindingOp::BindBuffer { target, buffer } => {
+            require_buffer_target(target).and(require_bindable(scene, ObjectKind::Buffer, buffer))
+        }
+        BindingOp::BindIndexedBuffers { target, points, offsets, sizes, .. } => {
+            require_known(offsets.iter().all(|&offset| offset as i64 >= 0 && offset % RANGE_ALIGNMENT == 0))?;
+            require_known(sizes.iter().all(|&size| size as i64 > 0 && size % SIZE_ALIGNMENT == 0))?;
+            check_indexed_buffers(scene, target, points)
+        }
+        BindingOp::BindRenderbuffer { target, renderbuffer: name } => {
+            require_valid(target == gl::RENDERBUFFER, INVALID_ENUM, "that is not a renderbuffer target")?;
             require_known(
                 name == 0 || scene.objects.is_name_taken(context.group, ObjectKind::Renderbuffer, name),
             )
         }
-        Effect::ActiveTexture => {
-            require(
-                call.uint("texture") >= gl::TEXTURE0,
-                INVALID_ENUM,
-                Reason::Invalid("that is not a texture unit"),
-            )?;
-            require_known(call.uint("texture") - gl::TEXTURE0 < TEXTURE_UNITS)
+        BindingOp::ActiveTexture { unit } => {
+            require_valid(unit >= gl::TEXTURE0, INVALID_ENUM, "that is not a texture unit")?;
+            require_known(unit - gl::TEXTURE0 < TEXTURE_UNITS)
         }
-        Effect::BindTextures if call.arg("target").is_some() => {
-            require_known(context.has_texture_target(target) && context.bindings.unit(call) < TEXTURE_UNITS)?;
-            let name = call.uint("texture");
-            require_bindable(scene, context, ObjectKind::Texture, name)?;
-            let objects = scene.objects;
-            let image =
-                objects.named(context.group, ObjectKind::Texture, name).and_then(|id| objects[id].image());
+        BindingOp::BindTextures { binding: TextureBinding::Target { target, unit, texture } } => {
+            require_known(context.has_texture_target(target) && context.bindings.unit(unit) < TEXTURE_UNITS)?;
+            require_bindable(scene, ObjectKind::Texture, texture)?;
+            let image = scene.named(ObjectKind::Texture, texture).and_then(|id| scene.objects[id].image());
             let fits = image.is_none_or(|image| image.target == target);
-            require(fits, INVALID_OPERATION, Reason::Invalid("the texture has another target"))
+            require_valid(fits, INVALID_OPERATION, "the texture has another target")
         }
-        Effect::BindTextures => require_objects(scene, context, Scalar::Texture, TEXTURE_UNITS),
-        Effect::BindImages => {
-            let is_format = formats::is_core_sized(call.uint("format"));
-            let is_access = (gl::READ_ONLY..=gl::READ_WRITE).contains(&call.uint("access"));
-            require_known(
-                is_format
-                    && is_access
-                    && call.int("level") >= 0
-                    && call.int("layer") >= 0
-                    && !context.is_es(),
-            )?;
-            require_objects(scene, context, Scalar::Texture, IMAGE_UNITS)
+        BindingOp::BindTextures { binding: TextureBinding::Units(points) } => {
+            require_objects(scene, ObjectKind::Texture, points, TEXTURE_UNITS)
         }
-        _ => check_pixel_store(scene, context),
+        BindingOp::BindImages { points, unit } => {
+            let ImageUnit { level, layer, access, format } = unit.ok_or(Prediction::Unknown)?;
+            require_known(formats::is_core_sized(format) && level >= 0 && layer >= 0)?;
+            require_known((gl::READ_ONLY..=gl::READ_WRITE).contains(&access) && !context.is_es())?;
+            require_objects(scene, ObjectKind::Texture, points, IMAGE_UNITS)
+        }
+        BindingOp::PixelStore { name, value } => check_pixel_store(context, name, value),
+        BindingOp::BindFeedback { .. } | BindingOp::BeginFeedback | BindingOp::EndFeedback { .. } => UNKNOWN,
     }
 }
 
-fn require_bindable(scene: &GlScene, context: &GlContext, kind: ObjectKind, name: u32) -> Check {
+fn require_bindable(scene: &GlScene, kind: ObjectKind, name: u32) -> Check {
+    let context = scene.context;
     let is_bindable =
         !context.is_core() || name == 0 || scene.objects.is_name_taken(context.group, kind, name);
-    require(is_bindable, INVALID_OPERATION, Reason::Invalid("the name has not been generated"))
+    require_valid(is_bindable, INVALID_OPERATION, "the name has not been generated")
 }
 
-/// Each name that a call binds must be 0 or an object's, and go to a point below `points`.
-pub(super) fn require_objects(scene: &GlScene, context: &GlContext, scalar: Scalar, points: u32) -> Check {
-    let (call, kind) = (scene.call, ObjectKind::named_by(scalar).ok_or(Prediction::Unknown)?);
-    let exists = |name| name == 0 || scene.objects.named(context.group, kind, name).is_some();
-    let mut bound = binding_points(call, first_point(call), scalar);
+/// Each name that a call binds must be 0 or an object's, and go to a point below `limit`.
+pub(super) fn require_objects(scene: &GlScene, kind: ObjectKind, points: BindingPoints, limit: u32) -> Check {
+    let is_sure = |(point, name)| point < limit && (name == 0 || scene.named(kind, name).is_some());
     require_known(
-        call.int("count") >= 0
-            && first_point(call) < points
-            && bound.all(|(point, name)| point < points && exists(name)),
+        points.count.is_none_or(|count| count >= 0) && points.first < limit && points.iter().all(is_sure),
     )
 }
 
-fn check_indexed_buffers(scene: &GlScene, context: &GlContext) -> Check {
-    let call = scene.call;
-    let points = match call.uint("target") {
-        gl::UNIFORM_BUFFER => 72,
-        gl::SHADER_STORAGE_BUFFER => 8,
-        gl::ATOMIC_COUNTER_BUFFER => 1,
-        gl::TRANSFORM_FEEDBACK_BUFFER if context.bindings.feedback_state == Feedback::Off => 4,
-        _ => 0,
+fn check_indexed_buffers(scene: &GlScene, target: Option<u32>, points: BindingPoints) -> Check {
+    let is_feedback_off = scene.context.bindings.feedback_state == Feedback::Off;
+    let limit = match target {
+        Some(gl::UNIFORM_BUFFER) => UNIFORM_BUFFERS,
+        Some(gl::SHADER_STORAGE_BUFFER) => STORAGE_BUFFERS,
+        Some(gl::ATOMIC_COUNTER_BUFFER) => COUNTER_BUFFERS,
+        Some(gl::TRANSFORM_FEEDBACK_BUFFER) if is_feedback_off => FEEDBACK_BUFFERS,
+        _ => return UNKNOWN,
     };
-    let list = |one, many| call.arg(one).or(call.arg(many)).map_or(&[][..], |value| value.numbers()).iter();
-    require_known(
-        list("offset", "offsets").all(|&offset| offset as i64 >= 0 && offset % RANGE_ALIGNMENT == 0),
-    )?;
-    require_known(list("size", "sizes").all(|&size| size as i64 > 0 && size % 4 == 0))?;
-    match call.number("buffer") {
-        Some(name) => require_known(call.uint("index") < points).and(require_bindable(
-            scene,
-            context,
-            ObjectKind::Buffer,
-            name as u32,
-        )),
-        None => require_objects(scene, context, Scalar::Buffer, points),
+    match (points.count, points.iter().next()) {
+        (None, Some((point, name))) => {
+            require_known(point < limit).and(require_bindable(scene, ObjectKind::Buffer, name))
+        }
+        _ => require_objects(scene, ObjectKind::Buffer, points, limit),
     }
 }
 
-fn check_pixel_store(scene: &GlScene, context: &GlContext) -> Check {
-    let (call, name) = (scene.call, scene.call.uint("pname"));
+fn check_pixel_store(context: &GlContext, name: u32, value: Option<i64>) -> Check {
     let is_switch = matches!(
         name,
         gl::PACK_SWAP_BYTES | gl::PACK_LSB_FIRST | gl::UNPACK_SWAP_BYTES | gl::UNPACK_LSB_FIRST
@@ -129,9 +105,9 @@ fn check_pixel_store(scene: &GlScene, context: &GlContext) -> Check {
     let is_number = PixelStore::PACK.contains(&name) || PixelStore::UNPACK.contains(&name);
     let is_desktop_only = is_switch || matches!(name, gl::PACK_IMAGE_HEIGHT | gl::PACK_SKIP_IMAGES);
     require_known((is_switch || is_number) && !(is_desktop_only && context.is_es()))?;
-    let is_valid = match (name, call.parameter_value().ok_or(Prediction::Unknown)?) {
+    let is_valid = match (name, value.ok_or(Prediction::Unknown)?) {
         (gl::PACK_ALIGNMENT | gl::UNPACK_ALIGNMENT, value) => matches!(value, 1 | 2 | 4 | 8),
         (_, value) => is_switch || value >= 0,
     };
-    require(is_valid, INVALID_VALUE, Reason::Invalid("the setting cannot have that value"))
+    require_valid(is_valid, INVALID_VALUE, "the setting cannot have that value")
 }

@@ -1,58 +1,65 @@
 //! What binding a framebuffer, and attaching to one, answers. Whether it is complete is not modelled.
 
+use cugltrace_format::Scalar;
 use cugltrace_format::names::gl;
 use cugltrace_format::names::gl::INVALID_OPERATION;
-use cugltrace_format::{Call, Effect, Scalar};
+use cugltrace_format::op::{Attachment, FramebufferOp, FramebufferRef, TexturePart};
 
-use crate::arguments::Arguments;
-use crate::gl::context::GlContext;
-use crate::gl::framebuffer::attached;
-use crate::gl::image::{Image, binding_target, dimensions};
+use crate::gl::image::{binding_target, dimensions};
 use crate::gl::scene::GlScene;
-use crate::prediction::{Check, Prediction, Reason, require, require_known};
+use crate::prediction::{Check, UNKNOWN, require_known, require_valid};
 
-pub(super) fn check(scene: &GlScene, context: &GlContext) -> Check {
-    let (call, bindings) = (scene.call, &context.bindings);
-    let is_fit = |it| matches!(it as u32, gl::FRAMEBUFFER | gl::READ_FRAMEBUFFER | gl::DRAW_FRAMEBUFFER);
-    require_known(call.number("target").is_none_or(is_fit))?;
-    let name = bindings.framebuffers.changed_by(call);
-    let exists = bindings.containers.get(&(Scalar::Framebuffer, name)).copied();
-    if call.function.effect == Effect::BindFramebuffer {
-        return require_known(name == 0 || exists.is_some());
+pub(super) fn check(scene: &GlScene, op: FramebufferOp) -> Check {
+    let bindings = &scene.context.bindings;
+    let is_target = |target| matches!(target, gl::FRAMEBUFFER | gl::READ_FRAMEBUFFER | gl::DRAW_FRAMEBUFFER);
+    let is_object = |name| bindings.containers.get(&(Scalar::Framebuffer, name)).copied();
+    match op {
+        FramebufferOp::BindFramebuffer { target, framebuffer } => {
+            require_known(is_target(target) && (framebuffer == 0 || is_object(framebuffer).is_some()))
+        }
+        FramebufferOp::Attach { framebuffer: FramebufferRef::Bound(target), .. } if !is_target(target) => {
+            UNKNOWN
+        }
+        FramebufferOp::Attach { framebuffer, point, image } => {
+            let name = bindings.framebuffers.name(framebuffer);
+            let is_point = (gl::COLOR_ATTACHMENT0..=gl::COLOR_ATTACHMENT7).contains(&point)
+                || matches!(
+                    point,
+                    gl::DEPTH_ATTACHMENT | gl::STENCIL_ATTACHMENT | gl::DEPTH_STENCIL_ATTACHMENT
+                );
+            let is_plain = match image {
+                Attachment::Renderbuffer { target, .. } => target == gl::RENDERBUFFER,
+                Attachment::Texture { part, .. } => part != TexturePart::Other,
+            };
+            require_known(is_point && is_plain && (name == 0 || is_object(name) == Some(true)))?;
+            require_valid(name != 0, INVALID_OPERATION, "the default framebuffer takes no attachments")?;
+            require_known(can_attach(scene, image))
+        }
     }
-    let is_point = matches!(
-        call.uint("attachment"),
-        gl::COLOR_ATTACHMENT0
-            ..=gl::COLOR_ATTACHMENT7
-                | gl::DEPTH_ATTACHMENT
-                | gl::STENCIL_ATTACHMENT
-                | gl::DEPTH_STENCIL_ATTACHMENT
-    );
-    let is_plain = call.lacks(&["samples", "face", "numViews", "zoffset"])
-        && call.number("renderbuffertarget").is_none_or(|target| target as u32 == gl::RENDERBUFFER);
-    require_known(is_point && is_plain && (name == 0 || exists == Some(true)))?;
-    require(name != 0, INVALID_OPERATION, Reason::Invalid("the default framebuffer takes no attachments"))?;
-    let (kind, name) = attached(call);
-    if name == 0 {
-        return require_known(call.number("textarget").is_none_or(|target| target as u32 == gl::TEXTURE_2D));
-    }
-    let id = scene.objects.named(context.group, kind, name).ok_or(Prediction::Unknown)?;
-    require_known(scene.objects[id].image().is_some_and(|image| can_attach(call, image)))
 }
 
-fn can_attach(call: &Call, image: &Image) -> bool {
-    let level = image.levels.get(&call.uint("level"));
-    let fits = match (call.number("textarget"), call.number("layer")) {
-        (Some(target), _) => {
-            let is_flat = dimensions(image.target) == Some(2) && image.target != gl::TEXTURE_1D_ARRAY;
-            let is_fit =
-                binding_target(target as u32) == image.target && target as u32 != gl::TEXTURE_CUBE_MAP;
-            is_flat && is_fit && call.function.name.contains("2D")
-        }
-        (_, Some(layer)) => {
-            dimensions(image.target) == Some(3) && level.is_some_and(|it| layer < it.extent[2])
-        }
-        _ => image.target != gl::TEXTURE_BUFFER,
+fn can_attach(scene: &GlScene, attachment: Attachment) -> bool {
+    let (kind, name) = attachment.object();
+    let image = scene.named(kind, name).and_then(|id| scene.objects[id].image());
+    let Attachment::Texture { level: number, part, .. } = attachment else {
+        return name == 0 || image.is_some();
     };
-    fits && (level.is_some() || call.word("level") == 0)
+    let Some(image) = image else {
+        let has_other_target = matches!(part, TexturePart::Image1D(target) | TexturePart::Image2D(target) if target != gl::TEXTURE_2D);
+        return name == 0 && !has_other_target;
+    };
+    let level = image.levels.get(&number);
+    let fits = match part {
+        TexturePart::Whole => image.target != gl::TEXTURE_BUFFER,
+        TexturePart::Image2D(gl::TEXTURE_1D_ARRAY | gl::TEXTURE_CUBE_MAP)
+        | TexturePart::Image1D(_)
+        | TexturePart::Other => false,
+        TexturePart::Image2D(target) => {
+            dimensions(target) == Some(2) && binding_target(target) == image.target
+        }
+        TexturePart::Layer(layer) => {
+            dimensions(image.target) == Some(3) && level.is_some_and(|level| layer < level.extent[2])
+        }
+    };
+    fits && (level.is_some() || number == 0)
 }

@@ -9,42 +9,39 @@ mod sampling;
 mod transfer;
 mod vertex_array;
 
-use cugltrace_format::Effect;
-use cugltrace_format::names::gl;
+use cugltrace_format::names::gl::INVALID_VALUE;
+use cugltrace_format::op::{ControlOp, GlOp, ObjectOp, Ordering, RenderOp};
 
-use super::image::is_target;
 use super::scene::GlScene;
-use crate::arguments::Arguments;
-use crate::prediction::{Check, Prediction, Reason, require, require_known};
+use crate::prediction::{Check, UNKNOWN, require_known, require_valid};
 
-pub(crate) fn check(scene: &GlScene) -> Check {
-    use Effect::*;
-    let context = scene.context;
-    require_known(!context.is_within_begin)?;
-    match scene.call.function.effect {
-        Generate | Create | Delete => check_names(scene),
-        BindBuffer | BindIndexedBuffers | BindTextures | BindImages | BindRenderbuffer | ActiveTexture
-        | PixelStore => binding::check(scene, context),
-        BindFramebuffer | Attach => framebuffer::check(scene, context),
-        BindVertexArray | AttributePointer | FixedPointer | ClientActiveTexture | EnableArray
-        | DisableArray | BindVertexBuffers | AttributeBinding | ElementBuffer => {
-            vertex_array::check(scene, context)
-        }
-        BufferData | BufferStorage | WriteBuffer | ReadBuffer | ClearBuffer | InvalidateBuffer
-        | CopyBuffer | MapBuffer | FlushBuffer | UnmapBuffer | QueryBuffer => buffer::check(scene, context),
-        TextureImage | TextureStorage | RenderbufferStorage | WriteTexture | ReadTexture | GenerateMipmap
-        | TextureParameter => image::check(scene, context),
+pub(crate) fn check(scene: &GlScene, op: GlOp) -> Check {
+    require_known(!scene.context.is_within_begin)?;
+    match op {
+        GlOp::Object(op) => check_names(op),
+        GlOp::Binding(op) => binding::check(scene, op),
+        GlOp::Buffer(op) => buffer::check(scene, op),
+        GlOp::Image(op) => image::check(scene, op),
+        GlOp::Framebuffer(op) => framebuffer::check(scene, op),
+        GlOp::VertexArray(op) => vertex_array::check(scene, op),
         // Whether a framebuffer is complete, or a program can run, is not modelled.
-        ReadPixels | DrawPixels => transfer::check(scene).and(Err(Prediction::Unknown)),
-        Draw | Dispatch => buffer::check_draw(scene).and(Err(Prediction::Unknown)),
-        effect => {
-            require_known(effect == DebugCallback || effect == GlOrdering && scene.call.args.is_empty())
+        GlOp::Render(RenderOp::ReadPixels | RenderOp::DrawPixels) => transfer::check(scene).and(UNKNOWN),
+        GlOp::Render(RenderOp::Draw { .. } | RenderOp::Dispatch { .. }) => {
+            buffer::check_draw(scene).and(UNKNOWN)
         }
+        GlOp::Control(
+            ControlOp::GlOrdering { ordering: Ordering::Finish | Ordering::Flush } | ControlOp::DebugCallback,
+        ) => Ok(()),
+        GlOp::Render(_) | GlOp::Control(_) => UNKNOWN,
     }
 }
 
-fn check_names(scene: &GlScene) -> Check {
-    let call = scene.call;
-    require(call.int("n") >= 0, gl::INVALID_VALUE, Reason::Invalid("the count is negative"))?;
-    require_known(call.number("target").is_none_or(|target| is_target(target as u32)))
+fn check_names(op: ObjectOp) -> Check {
+    let (names, target) = match op {
+        ObjectOp::Generate { names } | ObjectOp::Delete { names } => (names, None),
+        ObjectOp::Create { names, target } => (names, target),
+        ObjectOp::Label { .. } => return UNKNOWN,
+    };
+    require_valid(names.count >= 0, INVALID_VALUE, "the count is negative")?;
+    require_known(target.is_none_or(crate::gl::image::is_target))
 }

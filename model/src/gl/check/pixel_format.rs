@@ -2,21 +2,19 @@
 
 use cugltrace_format::names::gl;
 use cugltrace_format::names::gl::INVALID_OPERATION;
-use cugltrace_format::{Call, Effect};
+use cugltrace_format::op::PixelFormat;
 
-use crate::arguments::Arguments;
-use crate::gl::context::GlContext;
 use crate::gl::formats;
 use crate::gl::formats::Format;
-use crate::prediction::{Check, Reason, require, require_known};
+use crate::gl::scene::GlScene;
+use crate::prediction::{Check, Prediction, Reason, require, require_known};
 
-pub(super) fn check(call: &Call, context: &GlContext, internal_format: u32) -> Check {
-    let (format, ty) = (call.uint("format"), call.uint("type"));
+pub(super) fn check(scene: &GlScene, internal_format: u32) -> Check {
+    let (context, PixelFormat { format, ty }) =
+        (scene.context, scene.call.pixel_format().ok_or(Prediction::Unknown)?);
     require_known(formats::is_known(internal_format) && !formats::is_compressed(internal_format))?;
     if context.is_es() {
-        return require_known(
-            is_sure_in_es(internal_format, format, ty) && call.function.effect != Effect::ClearBuffer,
-        );
+        return require_known(is_sure_in_es(internal_format, format, ty));
     }
     let is_integer = matches!(format, gl::RG_INTEGER | gl::RED_INTEGER..=gl::BLUE_INTEGER | gl::RGB_INTEGER..=gl::BGRA_INTEGER);
     let is_format = match format {
