@@ -8,6 +8,8 @@ use std::ffi::{c_char, c_void};
 use cugltrace_format::names::cuda::ERROR_NOT_FOUND;
 use cugltrace_format::table::abi::{Array, Context, DevicePointer, Kernel, Resource, Stream};
 
+use crate::ffi::functions;
+
 /// A value, or the `CUresult` of a failure.
 pub type Status<T = ()> = Result<T, u32>;
 

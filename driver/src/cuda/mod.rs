@@ -9,7 +9,7 @@ use cugltrace_format::names::cuda;
 
 pub use functions::{ArrayDescriptor, Copy3d, Functions, Status};
 
-use crate::owned_text;
+use crate::ffi::owned_text;
 use functions::CopySide;
 
 /// `CU_STREAM_CAPTURE_STATUS_NONE`

@@ -5,7 +5,9 @@ use std::{ptr, slice};
 
 use cugltrace_format::names::gl::{self, COPY_READ_BUFFER, COPY_WRITE_BUFFER};
 
-use super::{Current, Feature, Functions, answer};
+use super::current::{Current, answer};
+use super::functions::Functions;
+use super::version::Feature;
 
 /// How a buffer is found.
 #[derive(Clone, Copy)]

@@ -4,6 +4,8 @@
 
 use std::ffi::{c_char, c_void};
 
+use crate::ffi::functions;
+
 functions! {
     absent: Default::default(), convert: std::convert::identity;
 

@@ -5,7 +5,10 @@ use std::ops::Range;
 use cugltrace_format::names::gl::{self, COLOR_ATTACHMENT0, READ_FRAMEBUFFER, RENDERBUFFER, TEXTURE_2D};
 use cugltrace_format::pixels::texel_bytes;
 
-use super::{Current, Direction, Feature, Functions, answer};
+use super::current::{Current, answer};
+use super::functions::Functions;
+use super::state::Direction;
+use super::version::Feature;
 
 const CUBE_FACES: u64 = 6;
 
@@ -109,7 +112,7 @@ impl Current<'_> {
         let (name, level, (format, ty)) = (slices.name, slices.level as i32, slices.pixels);
         let (room, parts) = (i32::try_from(each).ok()?, range.zip(bytes.chunks_exact_mut(each)));
         let _packed = self.use_packed_rows(Direction::Pack);
-        if !self.version.is_es && self.glGetTextureSubImage.is_some() && slices.target != RENDERBUFFER {
+        if !self.version().is_es && self.glGetTextureSubImage.is_some() && slices.target != RENDERBUFFER {
             for (z, part) in parts {
                 let to = part.as_mut_ptr();
                 // SAFETY: `part` has room for one slice.

@@ -3,7 +3,9 @@
 use cugltrace_format::names::gl;
 use cugltrace_format::pixels::PixelStore;
 
-use super::{Current, Feature, Functions, answer};
+use super::current::{Current, answer};
+use super::functions::Functions;
+use super::version::Feature;
 
 /// The direction of a pixel transfer.
 #[derive(Clone, Copy, PartialEq, Eq)]
