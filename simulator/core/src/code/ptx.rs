@@ -71,7 +71,7 @@ impl<'a> Declaration<'a> {
             lanes = number(&['v']).unwrap_or(lanes);
             alignment = word
                 .strip_prefix("align")
-                .and_then(|it| it.trim().parse::<u16>().ok())
+                .and_then(|count| count.trim().parse::<u16>().ok())
                 .map(u64::from)
                 .or(alignment);
         }
