@@ -7,7 +7,7 @@
 //!
 //! The model never invents names, handles or addresses. It takes them from the call's outputs.
 //!
-//! Each module imports only from the rows above its own.
+//! No module imports from a row below its own.
 //!
 //! | modules | job |
 //! |---|---|

@@ -5,6 +5,8 @@ use cugltrace_format::Call;
 /// The most objects that the model keeps at once, over all processes. Anything that it has an entry
 /// for counts: a GL object, name or binding, a resource, an allocation, a stream, an event, a thread.
 pub const MAX_OBJECTS: usize = 500_000;
+/// Even at the limit, this many numbers pass between two counts.
+const LEAST_CREDIT: usize = MAX_OBJECTS / 8;
 /// A process's empty tables take as much memory as this many objects.
 pub(crate) const OBJECTS_IN_A_PROCESS: usize = 4;
 
@@ -33,6 +35,6 @@ impl ObjectLimit {
 
     pub fn set_count(&mut self, call: &Call, objects: usize) {
         self.full_at = (objects > MAX_OBJECTS).then_some(call.index);
-        self.credit = MAX_OBJECTS.checked_sub(objects).map_or(usize::MAX, |room| MAX_OBJECTS / 8 + room / 2);
+        self.credit = MAX_OBJECTS.checked_sub(objects).map_or(usize::MAX, |room| LEAST_CREDIT + room / 2);
     }
 }

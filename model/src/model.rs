@@ -86,7 +86,6 @@ impl Model {
     pub fn observe(&mut self, record: &Record) {
         match record {
             Record::Recording(recording) => self.recording = recording.clone(),
-
             Record::Thread(thread) => _ = self.process_of.insert(thread.thread, thread.process),
             Record::ThreadExit(exit) => {
                 let number = self.process_of.remove(&exit.thread).unwrap_or_default();

@@ -132,6 +132,6 @@ impl<'a> Scene<'a> {
     }
 
     fn in_cuda(&self) -> CudaScene<'a> {
-        CudaScene { call: self.call, cuda: self.cuda }
+        CudaScene { call: self.call, state: self.cuda }
     }
 }

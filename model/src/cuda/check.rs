@@ -23,7 +23,7 @@ pub(crate) fn check(scene: &CudaScene, op: CudaOp) -> Check {
 
 fn check_context(scene: &CudaScene, op: ContextOp) -> Check {
     use ContextOp::*;
-    let contexts = &scene.cuda.contexts;
+    let contexts = &scene.state.contexts;
     let require_device = |device| {
         let exists = contexts.devices.is_empty() || device < contexts.devices.len() as u64;
         require_valid(exists, ERROR_INVALID_DEVICE, "there is no such device")
@@ -62,7 +62,7 @@ fn check_context(scene: &CudaScene, op: ContextOp) -> Check {
 }
 
 fn check_stream(scene: &CudaScene, op: StreamOp) -> Check {
-    let (context, streams) = (scene.require_work_context()?, &scene.cuda.streams);
+    let (context, streams) = (scene.require_work_context()?, &scene.state.streams);
     let require_event = |handle| {
         require_valid(handle != 0, ERROR_INVALID_HANDLE, "the event is null")?;
         streams.events.get(&handle).ok_or(Prediction::Unknown)
@@ -124,7 +124,7 @@ fn check_stream(scene: &CudaScene, op: StreamOp) -> Check {
 
 fn check_memory(scene: &CudaScene, op: MemoryOp) -> Check {
     use MemoryOp::*;
-    let (call, memory) = (scene.call, &scene.cuda.memory);
+    let (call, memory) = (scene.call, &scene.state.memory);
     if needs_context(call, op) {
         scene.require_context()?;
     }
@@ -138,7 +138,7 @@ fn check_memory(scene: &CudaScene, op: MemoryOp) -> Check {
         Allocate { size, is_managed, .. } => {
             let size = size.bytes();
             require_valid(size > 0 || has_stream, ERROR_INVALID_VALUE, "the size is 0")?;
-            let total = scene.context().and_then(|context| scene.cuda.contexts.device_of(context)?.memory);
+            let total = scene.context().and_then(|context| scene.state.contexts.device_of(context)?.memory);
             let free = call.details().facts.number(facts::DEVICE_MEMORY_FREE).or(total);
             let fits = is_managed || free.is_none_or(|free| size <= free);
             require(fits, ERROR_OUT_OF_MEMORY, Reason::DeviceMemory(size))?;
@@ -170,7 +170,7 @@ fn check_memory(scene: &CudaScene, op: MemoryOp) -> Check {
 }
 
 fn check_work(scene: &CudaScene, op: WorkOp) -> Check {
-    let (context, memory) = (scene.require_work_context()?, &scene.cuda.memory);
+    let (context, memory) = (scene.require_work_context()?, &scene.state.memory);
     match op {
         WorkOp::Copy { transfer, .. } => {
             scene.require_stream()?;
@@ -200,7 +200,7 @@ fn check_work(scene: &CudaScene, op: WorkOp) -> Check {
 }
 
 fn require_region(scene: &CudaScene, region: &ByteRegion) -> Check {
-    let memory = &scene.cuda.memory;
+    let memory = &scene.state.memory;
     match region.place {
         _ if region.is_empty() => return Ok(()),
         Place::Device(0) | Place::Any(0) | Place::Array(0) => {
@@ -216,9 +216,6 @@ fn require_region(scene: &CudaScene, region: &ByteRegion) -> Check {
     if let Some(id) = resource.filter(|&id| !memory.is_living(Some(id))) {
         return Err(Prediction::Fails(ERROR_INVALID_VALUE, Reason::Unregistered(id)));
     }
-    require(
-        memory.admits(region).ok_or(Prediction::Unknown)?,
-        ERROR_INVALID_VALUE,
-        Reason::PastTheEnd(resource),
-    )
+    let fits = memory.admits(region).ok_or(Prediction::Unknown)?;
+    require(fits, ERROR_INVALID_VALUE, Reason::PastTheEnd(resource))
 }

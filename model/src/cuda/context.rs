@@ -38,20 +38,11 @@ pub struct CudaContext {
     pub created: Moment,
     /// The call that destroyed or reset it, unless it has been retained since.
     pub destroyed: Option<Moment>,
-    /// The fault that has made it useless.
-    pub fault: Option<Fault>,
+    /// The result with which a kernel's fault was reported, and which every call now gives.
+    pub fault: Option<u32>,
     /// The latest launches that the program has not waited for, oldest first.
     pub unfinished: VecDeque<Launch>,
     pub(super) retains: u64,
-}
-
-/// A kernel's fault, as the driver first reported it.
-#[derive(Clone, Debug)]
-pub struct Fault {
-    /// The result that every call now gives.
-    pub code: u32,
-    /// The first call to give it.
-    pub reported: Moment,
 }
 
 /// A launch of a kernel or graph.
@@ -182,7 +173,7 @@ impl Contexts {
         ) {
             self.refused = Some(call.into());
         } else if let Some(id) = self.current(call.thread).filter(|_| is_sticky(result)) {
-            self.all[id].fault.get_or_insert_with(|| Fault { code: result, reported: call.into() });
+            self.all[id].fault.get_or_insert(result);
         }
     }
 

@@ -10,11 +10,10 @@ mod state;
 mod stream;
 
 pub use crate::ids::{CudaContextId, StreamId};
-
 pub(crate) use action::Action;
 pub use action::Touch;
 pub(crate) use check::check;
-pub use context::{Contexts, CudaContext, Device, Fault, Launch, is_sticky};
+pub use context::{Contexts, CudaContext, Device, Launch, is_sticky};
 pub(crate) use memory::has_address_space;
 pub use memory::{Array, Memory, Region, address_room};
 pub(crate) use scene::CudaScene;

@@ -15,31 +15,31 @@ use crate::prediction::{Check, Prediction, Reason, require};
 #[derive(Clone, Copy)]
 pub(crate) struct CudaScene<'a> {
     pub call: &'a Call,
-    pub cuda: &'a Cuda,
+    pub state: &'a Cuda,
 }
 
 impl<'a> CudaScene<'a> {
     /// The calling thread's context.
     pub fn context(&self) -> Option<CudaContextId> {
-        self.cuda.contexts.current(self.call.thread)
+        self.state.contexts.current(self.call.thread)
     }
 
     pub fn require_initialized(&self) -> Check {
-        require(self.cuda.contexts.is_initialized, ERROR_NOT_INITIALIZED, Reason::Uninitialized)
+        require(self.state.contexts.is_initialized, ERROR_NOT_INITIALIZED, Reason::Uninitialized)
     }
 
     /// The thread's context, which must be alive and well.
     pub fn require_context(&self) -> Check<CudaContextId> {
         self.require_initialized()?;
         let id = self.context().ok_or(Prediction::Fails(ERROR_INVALID_CONTEXT, Reason::NoCudaContext))?;
-        let is_alive = self.cuda.contexts[id].destroyed.is_none();
+        let is_alive = self.state.contexts[id].destroyed.is_none();
         require(is_alive, ERROR_CONTEXT_IS_DESTROYED, Reason::CudaContextDestroyed(id))?;
         self.require_no_fault().and(Ok(id))
     }
 
     /// The context in which the call works: that of its stream or event, or else the thread's.
     pub fn require_work_context(&self) -> Check<CudaContextId> {
-        match self.cuda.streams.owner(self.call) {
+        match self.state.streams.owner(self.call) {
             Some(id) if Some(id) != self.context() => Ok(id),
             _ => self.require_context(),
         }
@@ -48,10 +48,10 @@ impl<'a> CudaScene<'a> {
     /// Kernels are not run, so a fault is taken from the recorded result of the first call that reported it.
     pub fn require_no_fault(&self) -> Check {
         let Some(id) = self.context() else { return Ok(()) };
-        let context = &self.cuda.contexts[id];
+        let context = &self.state.contexts[id];
         let could_fault = !context.unfinished.is_empty() || self.call.function.effect == Effect::Launch;
         let reported = self.call.result.filter(|&result| could_fault && is_sticky(result));
-        match context.fault.as_ref().map(|fault| fault.code).or(reported) {
+        match context.fault.or(reported) {
             Some(code) => Err(Prediction::Fails(code, Reason::DeviceFault(id))),
             None => Ok(()),
         }
@@ -59,30 +59,30 @@ impl<'a> CudaScene<'a> {
 
     /// The stream that a CUDA call's work goes to.
     pub fn stream(&self) -> Option<StreamId> {
-        self.cuda.streams.of(self.work_context()?, self.call)
+        self.state.streams.of(self.work_context()?, self.call)
     }
 
     /// The call that began the capture that this call's stream is part of, or conflicts with.
     pub fn capture(&self) -> Option<&'a Moment> {
-        let captures = Some(&self.cuda.streams.captures).filter(|captures| !captures.is_empty())?;
+        let captures = Some(&self.state.streams.captures).filter(|captures| !captures.is_empty())?;
         let stream = self.stream()?;
         Some(&captures.of(captures.in_the_way_of(stream).unwrap_or(stream))?.began)
     }
 
     pub fn work_context(&self) -> Option<CudaContextId> {
-        self.cuda.streams.owner(self.call).or_else(|| self.context())
+        self.state.streams.owner(self.call).or_else(|| self.context())
     }
 
     /// A call that may allocate or wait is refused while a capture is under way, unless that is relaxed.
     pub fn require_no_strict_capture(&self) -> Check {
         let is_restricted =
-            self.cuda.streams.captures.iter().any(|capture| capture.restricts(self.call.thread));
+            self.state.streams.captures.iter().any(|capture| capture.restricts(self.call.thread));
         require(!is_restricted, ERROR_STREAM_CAPTURE_UNSUPPORTED, Reason::Capturing)
     }
 
     /// The call's stream must be able to take work.
     pub fn require_stream(&self) -> Check {
-        let (captures, stream) = (&self.cuda.streams.captures, self.stream().ok_or(Prediction::Unknown)?);
+        let (captures, stream) = (&self.state.streams.captures, self.stream().ok_or(Prediction::Unknown)?);
         require(captures.in_the_way_of(stream).is_none(), ERROR_STREAM_CAPTURE_IMPLICIT, Reason::Capturing)?;
         let is_spoiled = captures.of(stream).is_some_and(|capture| capture.is_invalidated);
         require(!is_spoiled, ERROR_STREAM_CAPTURE_INVALIDATED, Reason::CaptureInvalidated)
@@ -97,13 +97,13 @@ impl<'a> CudaScene<'a> {
     /// An array stays usable after its resource is unmapped. What the driver does after that is not known.
     pub fn require_array(&self, handle: u64) -> Check<&Array> {
         require(handle != 0, ERROR_INVALID_HANDLE, Reason::NullMemory)?;
-        let memory = &self.cuda.memory;
+        let memory = &self.state.memory;
         memory.array(handle).filter(|array| memory.is_living(array.resource)).ok_or(Prediction::Unknown)
     }
 
     /// The resources whose memory a CUDA call uses. Captured work uses it when its graph is launched.
     pub fn touches(&self) -> Vec<Touch> {
         let is_captured = self.call.function.effect != Effect::CreateView && self.capture().is_some();
-        if is_captured { Vec::new() } else { self.cuda.touches(self.call) }
+        if is_captured { Vec::new() } else { self.state.touches(self.call) }
     }
 }

@@ -1,7 +1,6 @@
 //! How each GL call changes its context and objects.
 
-use cugltrace_format::names::gl;
-use cugltrace_format::names::gl::INVALID_OPERATION;
+use cugltrace_format::names::gl::{self, INVALID_OPERATION};
 use cugltrace_format::op::{
     BufferOp, ControlOp, FramebufferOp, FramebufferRef, GlOp, ImageOp, ObjectKind, ObjectOp, ObjectRef,
     Ordering, Property, RenderOp, VertexArrayOp,
@@ -32,14 +31,19 @@ pub(super) fn apply(
     op: GlOp,
     result: u32,
 ) -> Option<Change> {
+    use ControlOp::*;
+    use RenderOp::*;
     context.is_idle &= !call.function.effect.is(Property::QueuesGlWork);
     let (group, bindings) = (context.group, &mut context.bindings);
     match op {
-        GlOp::Control(ControlOp::GlOrdering { ordering: Ordering::Finish }) => context.is_idle = true,
+        GlOp::Control(GlOrdering { ordering: Ordering::Finish }) => context.is_idle = true,
         // The tracer cannot ask for errors in between, so `glEnd` gets them all.
-        GlOp::Render(RenderOp::Begin) => context.is_within_begin = true,
-        GlOp::Render(RenderOp::End) => context.is_within_begin = false,
-        GlOp::Control(_) | GlOp::Render(_) => {}
+        GlOp::Render(Begin) => context.is_within_begin = true,
+        GlOp::Render(End) => context.is_within_begin = false,
+        GlOp::Render(
+            ReadPixels | DrawPixels | Blit { .. } | Clear { .. } | Draw { .. } | Dispatch { .. },
+        ) => {}
+        GlOp::Control(GlOrdering { .. } | DeleteSync | GlExternal | DebugGroup | DebugCallback) => {}
         _ if result != 0 => return apply_failure(objects, context, call, result),
         GlOp::Object(op) => apply_to_names(objects, context, call, op),
         GlOp::Binding(op) => bindings.apply(op, objects, group, call),

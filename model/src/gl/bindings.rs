@@ -7,8 +7,7 @@ use cugltrace_format::{Call, Scalar, facts};
 use rustc_hash::FxHashMap;
 
 use super::framebuffer::Framebuffers;
-use super::image;
-use super::image::Image;
+use super::image::{self, Image};
 use super::object::{Objects, set};
 use super::vertex_array::VertexArrays;
 use crate::ids::ObjectId;

@@ -1,7 +1,6 @@
 //! A context, and which object a call reaches through it.
 
-use cugltrace_format::names::gl;
-use cugltrace_format::names::gl::{INVALID_OPERATION, INVALID_VALUE};
+use cugltrace_format::names::gl::{self, INVALID_OPERATION, INVALID_VALUE};
 use cugltrace_format::op::{ObjectKind, ObjectRef};
 use cugltrace_format::{Call, Effect, Facts, facts};
 

@@ -5,8 +5,7 @@ use cugltrace_format::op::{GlOp, ObjectKind, WindowOp};
 use rustc_hash::FxHashMap;
 use slotmap::SlotMap;
 
-use super::apply;
-use super::apply::Change;
+use super::apply::{self, Change};
 use super::bindings::Bindings;
 use super::context::{Driver, GlContext};
 use super::object::Objects;
@@ -27,8 +26,7 @@ const FAILURE: u32 = 1;
 pub struct Gl {
     /// Every buffer, texture and renderbuffer.
     pub objects: Objects,
-    /// How many times buffers have been swapped.
-    pub frames: u64,
+
     contexts: SlotMap<GlContextId, GlContext>,
     by_handle: FxHashMap<u64, GlContextId>,
     threads: FxHashMap<u32, GlThread>,
@@ -113,7 +111,7 @@ impl Gl {
                     }
                 }
             }
-            WindowOp::Swap => self.frames += 1,
+            WindowOp::Swap => {}
         }
     }
 

@@ -52,21 +52,17 @@ impl InteropScene<'_> {
 
     /// The driver follows a handle without checking that it is still one.
     fn require_no_dangling_handle(&self) -> Check {
-        for (_, id) in self.sharing.resources.named_by(self.cuda.cuda, self.call) {
+        for (_, id) in self.sharing.resources.named_by(self.cuda.state, self.call) {
             let Some(id) = id.filter(|&id| !self.sharing.resources[id].is_legacy) else { continue };
             let resource = &self.sharing.resources[id];
+            let destroyed = Reason::CudaContextDestroyed(resource.context);
             match resource.state {
                 State::Unregistered(_) => return Err(Prediction::Crashes(Reason::Unregistered(id))),
                 // The handle outlives a reset, as one of a context that has been destroyed.
-                State::Orphaned(_) if self.cuda.cuda.contexts[resource.context].destroyed.is_none() => {
-                    return Err(Prediction::Fails(
-                        ERROR_CONTEXT_IS_DESTROYED,
-                        Reason::CudaContextDestroyed(resource.context),
-                    ));
+                State::Orphaned(_) if self.cuda.state.contexts[resource.context].destroyed.is_none() => {
+                    return Err(Prediction::Fails(ERROR_CONTEXT_IS_DESTROYED, destroyed));
                 }
-                State::Orphaned(_) => {
-                    return Err(Prediction::Crashes(Reason::CudaContextDestroyed(resource.context)));
-                }
+                State::Orphaned(_) => return Err(Prediction::Crashes(destroyed)),
                 _ if resource.is_half_freed && self.call.function.effect == Effect::Unregister => {
                     return Err(Prediction::Crashes(Reason::HalfFreed(id)));
                 }
@@ -87,7 +83,7 @@ impl InteropScene<'_> {
             None if handle == 0 => Err(Prediction::Fails(ERROR_INVALID_HANDLE, Reason::UnknownResource(0))),
             None => Err(Prediction::Crashes(Reason::UnknownResource(handle))),
         };
-        resources.named_by(self.cuda.cuda, self.call).map(living).collect()
+        resources.named_by(self.cuda.state, self.call).map(living).collect()
     }
 
     fn require_mapped(&self, id: ResourceId) -> Check {
@@ -95,11 +91,8 @@ impl InteropScene<'_> {
     }
 
     fn require_unmapped(&self, id: ResourceId) -> Check {
-        require(
-            matches!(self.sharing.resources[id].state, State::Registered),
-            ERROR_ALREADY_MAPPED,
-            Reason::Mapped(id),
-        )
+        let is_unmapped = matches!(self.sharing.resources[id].state, State::Registered);
+        require(is_unmapped, ERROR_ALREADY_MAPPED, Reason::Mapped(id))
     }
 }
 
@@ -133,7 +126,7 @@ pub(crate) fn check_resource(scene: &InteropScene, op: ResourceOp) -> Check {
 /// The deprecated interface checks the context and the stream before it looks the buffer up.
 fn check_legacy_setting(scene: &InteropScene) -> Check {
     let context = scene.cuda.require_context()?;
-    let is_here = scene.cuda.cuda.streams.owner(scene.call).is_none_or(|owner| owner == context);
+    let is_here = scene.cuda.state.streams.owner(scene.call).is_none_or(|owner| owner == context);
     require_valid(is_here, ERROR_INVALID_HANDLE, "the stream belongs to another context")?;
     scene.cuda.require_no_strict_capture()
 }
@@ -195,11 +188,8 @@ pub(crate) fn check_register(scene: &InteropScene, op: RegisterOp) -> Check {
     match op {
         RegisterOp::GlDevices { list } => {
             scene.cuda.require_initialized()?;
-            require_valid(
-                DEVICE_LISTS.contains(&list),
-                ERROR_INVALID_VALUE,
-                "there is no such list of devices",
-            )?;
+            let is_list = DEVICE_LISTS.contains(&list);
+            require_valid(is_list, ERROR_INVALID_VALUE, "there is no such list of devices")?;
             scene.require_gl_context()
         }
         RegisterOp::InitGl => scene.cuda.require_context().and(scene.require_gl_to_register()),
@@ -217,11 +207,8 @@ fn check_object(scene: &InteropScene, kind: ObjectKind, name: u32, target: u32, 
         require(flags < ACCESS_FLAGS, ERROR_INVALID_VALUE, Reason::InvalidFlags)?;
     } else {
         require(flags <= IMAGE_FLAGS, ERROR_INVALID_VALUE, Reason::InvalidFlags)?;
-        require(
-            target_support(target) != Support::Refused,
-            ERROR_INVALID_VALUE,
-            Reason::UnsupportedTarget(target),
-        )?;
+        let is_shareable = target_support(target) != Support::Refused;
+        require(is_shareable, ERROR_INVALID_VALUE, Reason::UnsupportedTarget(target))?;
     }
     let (resources, is_legacy) = (&scene.sharing.resources, call.resources().is_legacy);
     require(name != 0 || is_legacy, ERROR_INVALID_VALUE, Reason::NoSuchObject)?;
@@ -231,10 +218,8 @@ fn check_object(scene: &InteropScene, kind: ObjectKind, name: u32, target: u32, 
     if let Some(earlier) = earlier.filter(|_| is_legacy) {
         return Err(Prediction::Fails(ERROR_ALREADY_MAPPED, Reason::AlreadyRegistered(earlier)));
     }
-    let id = scene
-        .gl
-        .object(call.thread, kind, name)
-        .ok_or(Prediction::Fails(ERROR_INVALID_HANDLE, Reason::NoSuchObject))?;
+    let id = scene.gl.object(call.thread, kind, name);
+    let id = id.ok_or(Prediction::Fails(ERROR_INVALID_HANDLE, Reason::NoSuchObject))?;
     let object = &scene.gl.objects[id];
     let bytes = Shape::of(object).bytes();
     match object.image() {

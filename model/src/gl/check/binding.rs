@@ -2,8 +2,7 @@
 //!
 //! Limits differ from driver to driver, so a call that passes the least that OpenGL 4.5 allows is unknown.
 
-use cugltrace_format::names::gl;
-use cugltrace_format::names::gl::{INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
+use cugltrace_format::names::gl::{self, INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
 use cugltrace_format::op::{BindingOp, BindingPoints, ImageUnit, ObjectKind, TextureBinding};
 use cugltrace_format::pixels::PixelStore;
 

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use cugltrace_format::names::gl;
-use cugltrace_format::names::gl::{INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
+use cugltrace_format::names::gl::{self, INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
 use cugltrace_format::op::{BufferOp, BufferRange, BufferSource};
 
 use super::pixel_format;
@@ -194,11 +193,8 @@ fn check_clear(
     require_known(formats::is_core_sized(internal_format))?;
     let range = subject.range(given)?;
     let texel = Format::of(internal_format).texel_bytes();
-    require_valid(
-        range.start % texel == 0 && range.end % texel == 0,
-        INVALID_VALUE,
-        "the range is not whole texels",
-    )?;
+    let is_aligned = range.start % texel == 0 && range.end % texel == 0;
+    require_valid(is_aligned, INVALID_VALUE, "the range is not whole texels")?;
     subject.require_unmapped(Some(range))?;
     require_known(!scene.context.is_es() && pixel_format::check(scene, internal_format).is_ok())
 }

@@ -1,8 +1,7 @@
 //! What binding a framebuffer, and attaching to one, answers. Whether it is complete is not modelled.
 
 use cugltrace_format::Scalar;
-use cugltrace_format::names::gl;
-use cugltrace_format::names::gl::INVALID_OPERATION;
+use cugltrace_format::names::gl::{self, INVALID_OPERATION};
 use cugltrace_format::op::{Attachment, FramebufferOp, FramebufferRef, TexturePart};
 
 use crate::gl::image::{binding_target, dimensions};

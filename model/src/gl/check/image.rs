@@ -2,14 +2,12 @@
 
 use std::borrow::Cow;
 
-use cugltrace_format::names::gl;
-use cugltrace_format::names::gl::{INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
+use cugltrace_format::names::gl::{self, INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE};
 use cugltrace_format::op::{ImageOp, ImageRegion, TexelSource};
 
 use super::{pixel_format, sampling, transfer};
 use crate::gl::context::GlContext;
-use crate::gl::formats;
-use crate::gl::formats::Format;
+use crate::gl::formats::{self, Format};
 use crate::gl::image::{FACES, Image, Level, binding_target, dimensions};
 use crate::gl::scene::GlScene;
 use crate::ids::ObjectId;
@@ -66,13 +64,8 @@ pub(super) fn check(scene: &GlScene, op: ImageOp) -> Check {
         TextureParameter { name, value, takes_list } => {
             let subject = CheckedImage::of(scene)?;
             require_known(subject.has_own_target())?;
-            sampling::check(
-                scene.context,
-                &subject.image,
-                name,
-                value.ok_or(Prediction::Unknown)?,
-                takes_list,
-            )
+            let value = value.ok_or(Prediction::Unknown)?;
+            sampling::check(scene.context, &subject.image, name, value, takes_list)
         }
         InvalidateTexture | TextureBuffer { .. } | TextureView { .. } | ExternalImage | CopyImage { .. } => {
             UNKNOWN
@@ -123,16 +116,10 @@ impl<'a> CheckedImage<'a> {
 
         require_known(formats::is_known(format))?;
         require_valid(formats::is_sized(format), INVALID_ENUM, "the internal format has no size")?;
-        require_valid(
-            levels > 0 && extent.iter().all(|&side| side as i64 > 0),
-            INVALID_VALUE,
-            "the storage is empty",
-        )?;
-        require_valid(
-            self.id.is_some(),
-            INVALID_OPERATION,
-            "the default texture cannot have immutable storage",
-        )?;
+        let has_texels = levels > 0 && extent.iter().all(|&side| side as i64 > 0);
+        require_valid(has_texels, INVALID_VALUE, "the storage is empty")?;
+        let is_named = self.id.is_some();
+        require_valid(is_named, INVALID_OPERATION, "the default texture cannot have immutable storage")?;
         let has_room = levels <= self.image.full_chain(extent).into();
         require_valid(has_room, INVALID_OPERATION, "there are more levels than the size allows")?;
         self.require_square_faces()?;
@@ -159,33 +146,32 @@ impl<'a> CheckedImage<'a> {
         self.context.nvidia_only(require_valid(has_mipmaps, error, "the target has no mipmaps"))?;
         let base = self.image.levels.get(&self.image.base_level);
         let is_cube = self.image.target == gl::TEXTURE_CUBE_MAP;
+        let is_complete = !is_cube || base.is_none() || self.image.has_whole_cube(self.image.base_level);
         self.context.nvidia_only(require_valid(
-            !is_cube || base.is_none() || self.image.has_whole_cube(self.image.base_level),
+            is_complete,
             INVALID_OPERATION,
             "the cube is not complete",
         ))?;
-        let is_sure = base.is_some_and(|base| match self.context.is_es() {
-            true => matches!(base.format, gl::RGB | gl::RGBA | gl::RGB8 | gl::RGBA8),
-            false => Format::of(base.format).channels > 0 && !Format::of(base.format).is_integer,
-        });
-        require_known(is_sure || self.context.is_nvidia() && !self.context.is_es())
+        let format = base.map(|base| base.format);
+        if self.context.is_es() {
+            return require_known(matches!(format, Some(gl::RGB | gl::RGBA | gl::RGB8 | gl::RGBA8)));
+        }
+        let can_filter = format.map(Format::of).is_some_and(|plain| plain.channels > 0 && !plain.is_integer);
+        require_known(can_filter || self.context.is_nvidia())
     }
 
     fn check_read(&self) -> Check {
         require_known(self.scene.call.pixel_format().is_some() && self.image.has_plain_texels())?;
         require_known(self.target != Some(gl::TEXTURE_CUBE_MAP) && !self.context.is_es())?;
-        require_known(!self.has_faces_as_layers() || self.image.has_whole_cube(self.number()))?;
+        require_known(!self.has_faces_as_layers() || self.image.has_whole_cube(self.level_number()))?;
         self.require_level()?;
         self.require_no_negative_size()?;
         let Some(level) = self.level() else {
             // NVIDIA reads nothing from a level that has no storage, but takes it to be RGBA.
             require_known(self.context.is_nvidia() && self.target.is_some())?;
             pixel_format::check(self.scene, gl::RGBA8)?;
-            require_valid(
-                self.image.empty_levels >> self.number() & 1 == 0,
-                INVALID_VALUE,
-                "that level is empty",
-            )?;
+            let is_unset = self.image.empty_levels >> self.level_number() & 1 == 0;
+            require_valid(is_unset, INVALID_VALUE, "that level is empty")?;
             return require_known(self.scene.transfer().is_some_and(|transfer| transfer.buffer.is_none()));
         };
         pixel_format::check(self.scene, level.format)?;
@@ -203,10 +189,8 @@ impl<'a> CheckedImage<'a> {
 
     fn check_write(&self) -> Check {
         if self.has_faces_as_layers() {
-            require_known(
-                self.region.dimensions == 3
-                    && (self.level().is_none() || self.image.has_whole_cube(self.number())),
-            )?;
+            require_known(self.region.dimensions == 3)?;
+            require_known(self.level().is_none() || self.image.has_whole_cube(self.level_number()))?;
         } else {
             self.require_dimensions(true)?;
         }
@@ -222,10 +206,10 @@ impl<'a> CheckedImage<'a> {
     }
 
     fn level(&self) -> Option<Level> {
-        self.image.level(self.number(), self.target)
+        self.image.level(self.level_number(), self.target)
     }
 
-    fn number(&self) -> u32 {
+    fn level_number(&self) -> u32 {
         self.region.level as u32
     }
 
@@ -254,31 +238,22 @@ impl<'a> CheckedImage<'a> {
 
     fn require_level(&self) -> Check {
         let level = self.region.level as i64;
-        require_valid(
-            level == 0 || level > 0 && self.image.target != gl::TEXTURE_RECTANGLE,
-            INVALID_VALUE,
-            "the target has no such level",
-        )?;
+        let exists = level == 0 || level > 0 && self.image.target != gl::TEXTURE_RECTANGLE;
+        require_valid(exists, INVALID_VALUE, "the target has no such level")?;
         require_known(level <= SURE_DEEP_SIZE.ilog2().into() || self.level().is_some())
     }
 
     fn require_no_negative_size(&self) -> Check {
-        require_valid(
-            self.region.extent.iter().all(|&side| side as i64 >= 0),
-            INVALID_VALUE,
-            "the size is negative",
-        )
+        let is_size = self.region.extent.iter().all(|&side| side as i64 >= 0);
+        require_valid(is_size, INVALID_VALUE, "the size is negative")
     }
 
     fn require_square_faces(&self) -> Check {
         let ([width, height, depth], target) = (self.region.extent, self.image.target);
         let is_cube = target == gl::TEXTURE_CUBE_MAP || target == gl::TEXTURE_CUBE_MAP_ARRAY;
         require_valid(!is_cube || width == height, INVALID_VALUE, "a cube's faces are not square")?;
-        require_valid(
-            target != gl::TEXTURE_CUBE_MAP_ARRAY || depth % u64::from(FACES) == 0,
-            INVALID_VALUE,
-            "the layers are not whole cubes",
-        )
+        let is_whole = target != gl::TEXTURE_CUBE_MAP_ARRAY || depth % u64::from(FACES) == 0;
+        require_valid(is_whole, INVALID_VALUE, "the layers are not whole cubes")
     }
 
     fn require_mutable(&self) -> Check {
@@ -295,11 +270,8 @@ impl<'a> CheckedImage<'a> {
 
     fn require_format_for_target(&self, format: u32) -> Check {
         let is_volume = self.image.target == gl::TEXTURE_3D;
-        require_valid(
-            !(is_volume && formats::is_depth(format)),
-            INVALID_OPERATION,
-            "a 3D texture cannot hold depth",
-        )?;
+        let suits_target = !(is_volume && formats::is_depth(format));
+        require_valid(suits_target, INVALID_OPERATION, "a 3D texture cannot hold depth")?;
         let is_sure = if self.context.is_es() {
             self.scene.call.pixel_format().is_some()
                 || matches!(format, gl::R8 | gl::RG8 | gl::RGB8 | gl::RGBA8 | gl::RGBA16F | gl::RGBA32F)
@@ -310,22 +282,18 @@ impl<'a> CheckedImage<'a> {
     }
 
     fn require_sure_size(&self) -> Check {
-        let (extent, level) = (self.region.extent, self.number());
+        let (extent, level) = (self.region.extent, self.level_number());
         let is_flat = self.region.dimensions < 3 && self.image.target != gl::TEXTURE_1D_ARRAY;
         let largest = if is_flat { SURE_FLAT_SIZE } else { SURE_DEEP_SIZE }.checked_shr(level).unwrap_or(0);
-        require_known(
-            extent.iter().all(|&side| side <= largest) && extent.iter().product::<u64>() <= SURE_TEXELS,
-        )
+        require_known(extent.iter().all(|&side| side <= largest))?;
+        require_known(extent.iter().product::<u64>() <= SURE_TEXELS)
     }
 
     fn require_region(&self) -> Check {
-        let bounds = self.image.extent(self.number(), self.target).ok_or(Prediction::Unknown)?;
+        let bounds = self.image.extent(self.level_number(), self.target).ok_or(Prediction::Unknown)?;
         let ImageRegion { offset, extent, .. } = self.region;
         let fits = (0..3).all(|axis| offset[axis].saturating_add(extent[axis]) <= bounds[axis]);
-        require(
-            fits,
-            INVALID_VALUE,
-            self.id.map_or(Reason::Invalid("the region is not within the texture"), Reason::PastImage),
-        )
+        let outside = Reason::Invalid("the region is not within the texture");
+        require(fits, INVALID_VALUE, self.id.map_or(outside, Reason::PastImage))
     }
 }

@@ -12,10 +12,13 @@ mod vertex_array;
 use cugltrace_format::names::gl::INVALID_VALUE;
 use cugltrace_format::op::{ControlOp, GlOp, ObjectOp, Ordering, RenderOp};
 
+use super::image::is_target;
 use super::scene::GlScene;
 use crate::prediction::{Check, UNKNOWN, require_known, require_valid};
 
 pub(crate) fn check(scene: &GlScene, op: GlOp) -> Check {
+    use ControlOp::*;
+    use RenderOp::*;
     require_known(!scene.context.is_within_begin)?;
     match op {
         GlOp::Object(op) => check_names(op),
@@ -25,14 +28,11 @@ pub(crate) fn check(scene: &GlScene, op: GlOp) -> Check {
         GlOp::Framebuffer(op) => framebuffer::check(scene, op),
         GlOp::VertexArray(op) => vertex_array::check(scene, op),
         // Whether a framebuffer is complete, or a program can run, is not modelled.
-        GlOp::Render(RenderOp::ReadPixels | RenderOp::DrawPixels) => transfer::check(scene).and(UNKNOWN),
-        GlOp::Render(RenderOp::Draw { .. } | RenderOp::Dispatch { .. }) => {
-            buffer::check_draw(scene).and(UNKNOWN)
-        }
-        GlOp::Control(
-            ControlOp::GlOrdering { ordering: Ordering::Finish | Ordering::Flush } | ControlOp::DebugCallback,
-        ) => Ok(()),
-        GlOp::Render(_) | GlOp::Control(_) => UNKNOWN,
+        GlOp::Render(ReadPixels | DrawPixels) => transfer::check(scene).and(UNKNOWN),
+        GlOp::Render(Draw { .. } | Dispatch { .. }) => buffer::check_draw(scene).and(UNKNOWN),
+        GlOp::Control(GlOrdering { ordering: Ordering::Finish | Ordering::Flush } | DebugCallback) => Ok(()),
+        GlOp::Render(Blit { .. } | Clear { .. } | Begin | End) => UNKNOWN,
+        GlOp::Control(GlOrdering { .. } | DeleteSync | GlExternal | DebugGroup) => UNKNOWN,
     }
 }
 
@@ -43,5 +43,5 @@ fn check_names(op: ObjectOp) -> Check {
         ObjectOp::Label { .. } => return UNKNOWN,
     };
     require_valid(names.count >= 0, INVALID_VALUE, "the count is negative")?;
-    require_known(target.is_none_or(crate::gl::image::is_target))
+    require_known(target.is_none_or(is_target))
 }

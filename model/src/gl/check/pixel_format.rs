@@ -1,11 +1,9 @@
 //! Whether pixels of some format and type can go into, or come out of, an internal format.
 
-use cugltrace_format::names::gl;
-use cugltrace_format::names::gl::INVALID_OPERATION;
+use cugltrace_format::names::gl::{self, INVALID_OPERATION};
 use cugltrace_format::op::PixelFormat;
 
-use crate::gl::formats;
-use crate::gl::formats::Format;
+use crate::gl::formats::{self, Format};
 use crate::gl::scene::GlScene;
 use crate::prediction::{Check, Prediction, Reason, require, require_known};
 

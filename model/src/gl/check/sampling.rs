@@ -2,8 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use cugltrace_format::names::gl;
-use cugltrace_format::names::gl::INVALID_ENUM;
+use cugltrace_format::names::gl::{self, INVALID_ENUM};
 
 use crate::gl::context::GlContext;
 use crate::gl::image::Image;
