@@ -164,3 +164,61 @@ CASE(renderbuffer_both_ways) {
   GL(glReadPixels, 0, 0, 8, 8, GL_RGBA, GL_UNSIGNED_BYTE, found);
   sum_found("gl", 8 * 8 * 4);
 }
+
+// Prints where the rows of a box landed in `found`.
+static void show_rows(void) {
+  for (size_t i = 0; i < SIZE; i++)
+    if (found[i] && (i == 0 || !found[i - 1]))
+      FACT("row_at", i);
+  sum_found("rows", SIZE);
+}
+
+// Copies a box between packed device memory and a side that has this origin, pitch and height.
+static void copy_with_defaults(int is_3d, int is_host, size_t x, size_t y, size_t z, size_t pitch, size_t height,
+                               size_t rows) {
+  CUdeviceptr a, b;
+  quiet = 1;
+  CU(cuMemAlloc, &a, SIZE);
+  CU(cuMemAlloc, &b, SIZE);
+  CU(cuMemcpyHtoD, a, ramp, SIZE);
+  CU(cuMemsetD8, b, 0, SIZE);
+  quiet = 0;
+  printf("= box %s %s x %zu y %zu z %zu pitch %zu height %zu rows %zu\n", is_3d ? "3d" : "2d", is_host ? "host" : "device", x,
+         y, z, pitch, height, rows);
+  CUmemorytype type = is_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+  if (is_3d) {
+    CUDA_MEMCPY3D c = {.srcMemoryType = CU_MEMORYTYPE_DEVICE, .srcDevice = a, .srcPitch = 16, .srcHeight = rows,
+                       .dstMemoryType = type, .dstHost = found, .dstDevice = b, .dstXInBytes = x, .dstY = y,
+                       .dstZ = z, .dstPitch = pitch, .dstHeight = height,
+                       .WidthInBytes = 16, .Height = rows, .Depth = 2};
+    CU(cuMemcpy3D, &c);
+  } else {
+    CUDA_MEMCPY2D c = {.srcMemoryType = CU_MEMORYTYPE_DEVICE, .srcDevice = a, .srcPitch = 16,
+                       .dstMemoryType = type, .dstHost = found, .dstDevice = b, .dstXInBytes = x, .dstY = y,
+                       .dstPitch = pitch, .WidthInBytes = 16, .Height = rows};
+    CU(cuMemcpy2D, &c);
+  }
+  quiet = 1;
+  if (!is_host)
+    CU(cuMemcpyDtoH, found, b, SIZE);
+  quiet = 0;
+  show_rows();
+}
+
+CASE(pitch_and_height_of_zero) {
+  for (int is_host = 0; is_host < 2; is_host++)
+    for (int is_3d = 0; is_3d < 2; is_3d++) {
+      copy_with_defaults(is_3d, is_host, 0, 0, 0, 0, 0, 3);
+      copy_with_defaults(is_3d, is_host, 8, 0, 0, 0, 0, 3);
+      copy_with_defaults(is_3d, is_host, 0, 2, 0, 0, 0, 3);
+      copy_with_defaults(is_3d, is_host, 0, 2, 0, 32, 0, 3);
+      copy_with_defaults(is_3d, is_host, 8, 2, 1, 0, 0, 3);
+      copy_with_defaults(is_3d, is_host, 8, 0, 0, 0, 0, 1);
+      copy_with_defaults(is_3d, is_host, 8, 2, 0, 0, 0, 1);
+      // Too small for the origin, and then for the box.
+      copy_with_defaults(is_3d, is_host, 8, 0, 0, 16, 3, 3);
+      copy_with_defaults(is_3d, is_host, 0, 2, 0, 32, 3, 3);
+      copy_with_defaults(is_3d, is_host, 0, 0, 0, 32, 2, 3);
+      copy_with_defaults(is_3d, is_host, 0, 0, 0, 8, 1, 1);
+    }
+}

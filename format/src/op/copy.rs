@@ -156,9 +156,12 @@ impl StridedSide {
             cuda::MEMORYTYPE_UNIFIED => Place::Any(self.device),
             _ => return None,
         };
-        // The driver takes 0 for rows and slices that are packed.
-        let or = |given, packed| if given == 0 { packed } else { given };
-        let (pitch, rows) = (or(self.pitch, extent[0]), or(self.height, extent[1]));
+        // The driver takes 0 for the least that holds the box where it is, as measured in `copies.c`.
+        let or_least = |given, axis: usize| match given {
+            0 => self.origin[axis].saturating_add(extent[axis]),
+            _ => given,
+        };
+        let (pitch, rows) = (or_least(self.pitch, 0), or_least(self.height, 1));
         Some(ByteRegion { place, origin: self.origin, extent, pitch, rows })
     }
 }

@@ -84,6 +84,13 @@ fn a_side_gives_the_memory_that_its_type_selects() {
 }
 
 #[test]
+fn a_pitch_or_height_of_0_takes_in_the_origin() {
+    let side = StridedSide { memory_type: cuda::MEMORYTYPE_HOST, origin: [8, 2, 1], ..Default::default() };
+    let rows: Vec<_> = side.region([16, 3, 2]).unwrap().row_offsets().collect();
+    assert_eq!(rows, [176, 200, 224, 296, 320, 344]);
+}
+
+#[test]
 fn a_call_ends_only_the_handle_that_it_is_for() {
     let roles = |call: Call| call.handles().map(|used| (used.scalar, used.role)).collect::<Vec<_>>();
     assert_eq!(

@@ -208,8 +208,10 @@ fn require_region(scene: &CudaScene, region: &ByteRegion) -> Check {
         }
         Place::Array(handle) => _ = scene.require_array(handle)?,
         _ => {
-            let is_wide_enough = region.pitch >= region.extent[0];
-            require_valid(is_wide_enough, ERROR_INVALID_VALUE, "the pitch is less than the width")?;
+            let end = |axis: usize| region.origin[axis].saturating_add(region.extent[axis]);
+            require_valid(region.pitch >= end(0), ERROR_INVALID_VALUE, "the pitch is less than the width")?;
+            let is_tall_enough = region.rows >= end(1) || region.extent[2] == 1;
+            require_valid(is_tall_enough, ERROR_INVALID_VALUE, "a slice has fewer rows than the copy")?;
         }
     }
     let resource = memory.resource_at(region.place).filter(|&id| memory.import(id).is_some());
