@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::record::{Contents, DebugMessage, Site};
 use crate::table::Parameter;
-use crate::{Facts, Function, Record, Scalar, Value};
+use crate::{Facts, Function, Record, Value};
 
 /// One step through a trace.
 #[derive(Clone, Debug, PartialEq)]
@@ -147,26 +147,18 @@ impl Call {
 
     /// The value of the parameter called `name`.
     #[inline]
-    pub fn arg(&self, name: &str) -> Option<&Value> {
+    pub(crate) fn arg(&self, name: &str) -> Option<&Value> {
         self.args.get(self.function.position(name)?)
     }
 
     /// The parameter called `name`, if the function has one and it holds a number.
     #[inline]
-    pub fn number(&self, name: &str) -> Option<u64> {
+    pub(crate) fn number(&self, name: &str) -> Option<u64> {
         self.arg(name)?.number()
     }
 
-    /// The numbers in the first parameter whose type is made of `scalar`, if there is one.
-    pub fn of_type(&self, scalar: Scalar) -> Option<&[u64]> {
-        let mut parameters = self.parameters();
-        parameters
-            .find(|(parameter, _)| parameter.ty.scalar() == Some(scalar))
-            .map(|(_, value)| value.numbers())
-    }
-
     /// The field called `name` of the first structure among the parameters that has such a field.
-    pub fn field(&self, name: &str) -> Option<u64> {
+    pub(crate) fn field(&self, name: &str) -> Option<u64> {
         self.parameters().find_map(|(parameter, value)| {
             let position = parameter.ty.layout()?.position(name)?;
             value.numbers().get(position).copied()

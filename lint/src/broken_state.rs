@@ -75,8 +75,8 @@ impl BrokenState {
         let mut broken: Vec<_> = match scene.call.function.effect {
             InitGl => vec![Self::NoLegacyResource],
             Register | RegisterExternal => vec![Self::no_resource(scene)],
-            Map => resources.map(Self::NotMapped).chain([Self::NoMemory]).collect(),
-            Unmap => resources.flat_map(|id| [Self::StillMapped(id), Self::NotMapped(id)]).collect(),
+            MapResources => resources.map(Self::NotMapped).chain([Self::NoMemory]).collect(),
+            UnmapResources => resources.flat_map(|id| [Self::StillMapped(id), Self::NotMapped(id)]).collect(),
             Unregister => resources.map(Self::StillRegistered).chain([Self::no_resource(scene)]).collect(),
             MappedPointer | MappedArray | MappedLevels | ArrayLevel => vec![Self::NoMemory],
             MapBuffer => object.map(Self::NoGlMapping).collect(),
@@ -96,7 +96,7 @@ impl BrokenState {
         use Effect::*;
         match scene.call.function.effect {
             InitGl => vec![Self::NoLegacyResource],
-            Map | Unmap => {
+            MapResources | UnmapResources => {
                 scene.resources().flat_map(|id| [Self::StillMapped(id), Self::NotMapped(id)]).collect()
             }
             MapBuffer => scene.gl_object().map(Self::NoGlMapping).into_iter().collect(),

@@ -57,8 +57,9 @@ fn is_beyond_the_model(call: &Call) -> bool {
     use Effect::*;
     match call.function.effect {
         LoadCode | Launch | LaunchGraph | InstantiateGraph | QueryStream | QueryEvent => true,
-        Draw | Dispatch | Begin | End | Clear | Blit | ReadPixels | DrawPixels | TextureBuffer => true,
-        CreateGlContext | Swap | Terminate => true,
+        Draw | Dispatch | BeginPrimitive | EndPrimitive | Clear | Blit | ReadPixels | DrawPixels
+        | TextureBuffer => true,
+        CreateGlContext | SwapBuffers | TerminateDisplay => true,
         MakeCurrent => matches!(call.op(), Op::Window(WindowOp::MakeCurrent { has_surface: true, .. })),
         _ if let Op::Gl(GlOp::Image(
             ImageOp::TextureImage { internal_format, samples, .. }
@@ -108,7 +109,7 @@ fn arrays_have_the_shapes_that_the_driver_described() {
 fn buffers_have_the_sizes_that_the_driver_gave() {
     assert_of_calls(50, |scene| {
         let Op::Cuda(CudaOp::Resource(
-            ResourceOp::Map { pointer, size } | ResourceOp::MappedPointer { pointer, size },
+            ResourceOp::MapResources { pointer, size } | ResourceOp::MappedPointer { pointer, size },
         )) = scene.call.op()
         else {
             return None;

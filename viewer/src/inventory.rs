@@ -14,7 +14,8 @@ use crate::overview::Overview;
 const MOST_LISTED: usize = 200_000;
 
 /// The effects whose time is totalled, in the order of [`Listed::times`].
-pub(crate) const TIMED: [Effect; 4] = [Effect::Register, Effect::Map, Effect::Unmap, Effect::Unregister];
+pub(crate) const TIMED: [Effect; 4] =
+    [Effect::Register, Effect::MapResources, Effect::UnmapResources, Effect::Unregister];
 
 /// What one reading of a trace finds: its totals, and its shared objects.
 #[derive(Default)]
@@ -117,7 +118,7 @@ impl Inventory {
                 continue;
             };
             listed.is_wanted |= is_wanted;
-            listed.maps += u64::from(effect == Effect::Map && call.succeeded());
+            listed.maps += u64::from(effect == Effect::MapResources && call.succeeded());
             if is_new || registers || effect == Effect::Label {
                 listed.describe(step.model());
             }

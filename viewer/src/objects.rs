@@ -140,7 +140,9 @@ pub(crate) fn find_uses(scene: &Scene, found: &mut Vec<ObjectUse>) {
         let owner = match MemoryOp::of(call) {
             Some(MemoryOp::Free { pointer }) => memory.region(pointer).and_then(|region| region.resource),
             // What a copy or a view does with an array is among the touches.
-            _ if call.function.effect == Effect::Copy || call.function.effect == Effect::CreateView => None,
+            _ if call.function.effect == Effect::CopyMemory || call.function.effect == Effect::CreateView => {
+                None
+            }
             _ => {
                 let array = call.handles().find(|handle| handle.scalar == Scalar::Array);
                 array.and_then(|array| memory.array(array.value)?.resource)

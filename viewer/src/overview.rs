@@ -71,7 +71,7 @@ impl Overview {
         let function = call.function;
         self.functions.entry(function.id).or_insert((function.name, 0)).1 += 1;
         self.cuda_calls += u64::from(function.api() == Api::Cuda);
-        self.frames += u64::from(function.effect == Effect::Swap);
+        self.frames += u64::from(function.effect == Effect::SwapBuffers);
         if is_trouble(call) {
             self.count_failure(call);
         }

@@ -97,7 +97,8 @@ mod tests {
 
     #[test]
     fn structures_match_the_tables_layouts() {
-        let offset = |layout: &Layout, name| layout.fields[layout.position(name).unwrap()].offset;
+        let offset =
+            |layout: &Layout, name| layout.fields.iter().find(|field| field.name == name).unwrap().offset;
         assert_eq!((size_of::<ArrayDescriptor>(), size_of::<Copy3d>()), (ARRAY_3D.size, COPY_3D.size));
         assert_eq!(offset_of!(ArrayDescriptor, channels), offset(&ARRAY_3D, "NumChannels"));
         assert_eq!(offset_of!(Copy3d, from.array), offset(&COPY_3D, "srcArray"));

@@ -204,7 +204,7 @@ impl Call {
         };
         let somewhere = |place, mode| Access { region: ByteRegion::somewhere_in(place), mode };
         match WorkOp::of(self) {
-            Some(WorkOp::Copy { transfer, .. }) => {
+            Some(WorkOp::CopyMemory { transfer, .. }) => {
                 transfer.map_or(Vec::new(), |sides| copy(sides.regions).into())
             }
             Some(WorkOp::CopyBatch { sources, destinations, sizes, .. }) => {
@@ -212,7 +212,7 @@ impl Call {
                 let line = |address, size| ByteRegion::line(Place::Any(address), 0, size);
                 copies.flat_map(|((&from, &to), &size)| copy([line(from, size), line(to, size)])).collect()
             }
-            Some(WorkOp::Fill { region, .. }) => vec![Access { region, mode: Mode::Write }],
+            Some(WorkOp::FillMemory { region, .. }) => vec![Access { region, mode: Mode::Write }],
             Some(WorkOp::Launch { .. }) => {
                 self.kernel_words().map(|word| somewhere(Place::Word(word), Mode::Kernel)).collect()
             }

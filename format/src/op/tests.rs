@@ -27,7 +27,7 @@ fn every_function_decodes_to_an_operation_of_its_own_api() {
         assert!(call.subject().is_none_or(is_reached), "{}", function.name);
         assert_eq!(
             call.accesses().len() == 2,
-            matches!(function.effect, Effect::Copy) || call.has("srcs"),
+            matches!(function.effect, Effect::CopyMemory) || call.has("srcs"),
             "{}",
             function.name
         );

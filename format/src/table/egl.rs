@@ -10,10 +10,10 @@ macro_rules! egl_functions {
             102 eglDestroyContext(display: Opaque, context: GlContext) -> Success => DestroyGlContext;
             103 eglMakeCurrent(display: Opaque, draw: Opaque, read: Opaque, context: GlContext) -> Success => MakeCurrent;
             104 eglReleaseThread() -> Success => MakeCurrent;
-            105 eglTerminate(display: Opaque) -> Success => Terminate;
-            106 eglSwapBuffers(display: Opaque, surface: Opaque) -> Success => Swap;
-            107 eglSwapBuffersWithDamageKHR(display: Opaque, surface: Opaque, rectangles: Opaque, count: Int) -> Success => Swap;
-            108 eglSwapBuffersWithDamageEXT(display: Opaque, surface: Opaque, rectangles: Opaque, count: Int) -> Success => Swap;
+            105 eglTerminate(display: Opaque) -> Success => TerminateDisplay;
+            106 eglSwapBuffers(display: Opaque, surface: Opaque) -> Success => SwapBuffers;
+            107 eglSwapBuffersWithDamageKHR(display: Opaque, surface: Opaque, rectangles: Opaque, count: Int) -> Success => SwapBuffers;
+            108 eglSwapBuffersWithDamageEXT(display: Opaque, surface: Opaque, rectangles: Opaque, count: Int) -> Success => SwapBuffers;
         }
     };
 }

@@ -6,11 +6,11 @@ macro_rules! gl_functions {
     ($consumer:path) => {
         $consumer! {
             // Buffers
-            1000 glGenBuffers(n: Int, buffers: OutList(Buffer, n)) => Generate;
-            1001 glGenBuffersARB(n: Int, buffers: OutList(Buffer, n)) => Generate;
-            1002 glCreateBuffers(n: Int, buffers: OutList(Buffer, n)) => Create;
-            1003 glDeleteBuffers(n: Int, buffers: List(Buffer, n)) => Delete;
-            1004 glDeleteBuffersARB(n: Int, buffers: List(Buffer, n)) => Delete;
+            1000 glGenBuffers(n: Int, buffers: OutList(Buffer, n)) => GenerateNames;
+            1001 glGenBuffersARB(n: Int, buffers: OutList(Buffer, n)) => GenerateNames;
+            1002 glCreateBuffers(n: Int, buffers: OutList(Buffer, n)) => CreateObjects;
+            1003 glDeleteBuffers(n: Int, buffers: List(Buffer, n)) => DeleteObjects;
+            1004 glDeleteBuffersARB(n: Int, buffers: List(Buffer, n)) => DeleteObjects;
             1005 glBindBuffer(target: Enum, buffer: Buffer) => BindBuffer;
             1006 glBindBufferARB(target: Enum, buffer: Buffer) => BindBuffer;
             1007 glBindBufferBase(target: Enum, index: Uint, buffer: Buffer) => BindIndexedBuffers;
@@ -83,11 +83,11 @@ macro_rules! gl_functions {
             1074 glGetNamedBufferParameterivEXT(buffer: Buffer, pname: Enum, params: Out(Int)) => QueryBuffer;
 
             // Textures
-            1075 glGenTextures(n: Int, textures: OutList(Texture, n)) => Generate;
-            1076 glGenTexturesEXT(n: Int, textures: OutList(Texture, n)) => Generate;
-            1077 glCreateTextures(target: Enum, n: Int, textures: OutList(Texture, n)) => Create;
-            1078 glDeleteTextures(n: Int, textures: List(Texture, n)) => Delete;
-            1079 glDeleteTexturesEXT(n: Int, textures: List(Texture, n)) => Delete;
+            1075 glGenTextures(n: Int, textures: OutList(Texture, n)) => GenerateNames;
+            1076 glGenTexturesEXT(n: Int, textures: OutList(Texture, n)) => GenerateNames;
+            1077 glCreateTextures(target: Enum, n: Int, textures: OutList(Texture, n)) => CreateObjects;
+            1078 glDeleteTextures(n: Int, textures: List(Texture, n)) => DeleteObjects;
+            1079 glDeleteTexturesEXT(n: Int, textures: List(Texture, n)) => DeleteObjects;
             1080 glActiveTexture(texture: Enum) => ActiveTexture;
             1081 glActiveTextureARB(texture: Enum) => ActiveTexture;
             1082 glBindMultiTextureEXT(texunit: Enum, target: Enum, texture: Texture) => BindTextures;
@@ -290,20 +290,20 @@ macro_rules! gl_functions {
             1279 glPixelStorei(pname: Enum, param: Int) => PixelStore;
 
             // Renderbuffers and framebuffers
-            1280 glGenFramebuffers(n: Int, framebuffers: OutList(Framebuffer, n)) => Generate;
-            1281 glGenFramebuffersEXT(n: Int, framebuffers: OutList(Framebuffer, n)) => Generate;
-            1282 glGenFramebuffersOES(n: Int, framebuffers: OutList(Framebuffer, n)) => Generate;
-            1283 glGenRenderbuffers(n: Int, renderbuffers: OutList(Renderbuffer, n)) => Generate;
-            1284 glGenRenderbuffersEXT(n: Int, renderbuffers: OutList(Renderbuffer, n)) => Generate;
-            1285 glGenRenderbuffersOES(n: Int, renderbuffers: OutList(Renderbuffer, n)) => Generate;
-            1286 glCreateFramebuffers(n: Int, framebuffers: OutList(Framebuffer, n)) => Create;
-            1287 glCreateRenderbuffers(n: Int, renderbuffers: OutList(Renderbuffer, n)) => Create;
-            1288 glDeleteFramebuffers(n: Int, framebuffers: List(Framebuffer, n)) => Delete;
-            1289 glDeleteFramebuffersEXT(n: Int, framebuffers: List(Framebuffer, n)) => Delete;
-            1290 glDeleteFramebuffersOES(n: Int, framebuffers: List(Framebuffer, n)) => Delete;
-            1291 glDeleteRenderbuffers(n: Int, renderbuffers: List(Renderbuffer, n)) => Delete;
-            1292 glDeleteRenderbuffersEXT(n: Int, renderbuffers: List(Renderbuffer, n)) => Delete;
-            1293 glDeleteRenderbuffersOES(n: Int, renderbuffers: List(Renderbuffer, n)) => Delete;
+            1280 glGenFramebuffers(n: Int, framebuffers: OutList(Framebuffer, n)) => GenerateNames;
+            1281 glGenFramebuffersEXT(n: Int, framebuffers: OutList(Framebuffer, n)) => GenerateNames;
+            1282 glGenFramebuffersOES(n: Int, framebuffers: OutList(Framebuffer, n)) => GenerateNames;
+            1283 glGenRenderbuffers(n: Int, renderbuffers: OutList(Renderbuffer, n)) => GenerateNames;
+            1284 glGenRenderbuffersEXT(n: Int, renderbuffers: OutList(Renderbuffer, n)) => GenerateNames;
+            1285 glGenRenderbuffersOES(n: Int, renderbuffers: OutList(Renderbuffer, n)) => GenerateNames;
+            1286 glCreateFramebuffers(n: Int, framebuffers: OutList(Framebuffer, n)) => CreateObjects;
+            1287 glCreateRenderbuffers(n: Int, renderbuffers: OutList(Renderbuffer, n)) => CreateObjects;
+            1288 glDeleteFramebuffers(n: Int, framebuffers: List(Framebuffer, n)) => DeleteObjects;
+            1289 glDeleteFramebuffersEXT(n: Int, framebuffers: List(Framebuffer, n)) => DeleteObjects;
+            1290 glDeleteFramebuffersOES(n: Int, framebuffers: List(Framebuffer, n)) => DeleteObjects;
+            1291 glDeleteRenderbuffers(n: Int, renderbuffers: List(Renderbuffer, n)) => DeleteObjects;
+            1292 glDeleteRenderbuffersEXT(n: Int, renderbuffers: List(Renderbuffer, n)) => DeleteObjects;
+            1293 glDeleteRenderbuffersOES(n: Int, renderbuffers: List(Renderbuffer, n)) => DeleteObjects;
             1294 glBindRenderbuffer(target: Enum, renderbuffer: Renderbuffer) => BindRenderbuffer;
             1295 glBindRenderbufferEXT(target: Enum, renderbuffer: Renderbuffer) => BindRenderbuffer;
             1296 glBindRenderbufferOES(target: Enum, renderbuffer: Renderbuffer) => BindRenderbuffer;
@@ -370,11 +370,11 @@ macro_rules! gl_functions {
             1357 glClearNamedFramebufferuiv(framebuffer: Framebuffer, buffer: Enum, drawbuffer: Int, value: Opaque) => Clear;
 
             // Vertex arrays
-            1358 glGenVertexArrays(n: Int, arrays: OutList(VertexArray, n)) => Generate;
-            1359 glGenVertexArraysOES(n: Int, arrays: OutList(VertexArray, n)) => Generate;
-            1360 glCreateVertexArrays(n: Int, arrays: OutList(VertexArray, n)) => Create;
-            1361 glDeleteVertexArrays(n: Int, arrays: List(VertexArray, n)) => Delete;
-            1362 glDeleteVertexArraysOES(n: Int, arrays: List(VertexArray, n)) => Delete;
+            1358 glGenVertexArrays(n: Int, arrays: OutList(VertexArray, n)) => GenerateNames;
+            1359 glGenVertexArraysOES(n: Int, arrays: OutList(VertexArray, n)) => GenerateNames;
+            1360 glCreateVertexArrays(n: Int, arrays: OutList(VertexArray, n)) => CreateObjects;
+            1361 glDeleteVertexArrays(n: Int, arrays: List(VertexArray, n)) => DeleteObjects;
+            1362 glDeleteVertexArraysOES(n: Int, arrays: List(VertexArray, n)) => DeleteObjects;
             1363 glBindVertexArray(array: VertexArray) => BindVertexArray;
             1364 glBindVertexArrayOES(array: VertexArray) => BindVertexArray;
             1365 glVertexArrayVertexAttribIOffsetEXT(vaobj: VertexArray, buffer: Buffer, index: Uint, size: Int, r#type: Enum, stride: Int, offset: Long) => AttributePointer(Integer);
@@ -484,8 +484,8 @@ macro_rules! gl_functions {
             1467 glMultiDrawElementsIndirectCount(mode: Primitive, r#type: Enum, indirect: Pointer, drawcount: Long, maxdrawcount: Int, stride: Int) => Draw(Multiple);
             1468 glMultiDrawElementsIndirectCountARB(mode: Primitive, r#type: Enum, indirect: Pointer, drawcount: Long, maxdrawcount: Int, stride: Int) => Draw(Multiple);
             1469 glMultiDrawElementsIndirectEXT(mode: Primitive, r#type: Enum, indirect: Pointer, drawcount: Int, stride: Int) => Draw(Multiple);
-            1470 glBegin(mode: Primitive) => Begin;
-            1471 glEnd() => End;
+            1470 glBegin(mode: Primitive) => BeginPrimitive;
+            1471 glEnd() => EndPrimitive;
             1472 glDispatchCompute(num_groups_x: Uint, num_groups_y: Uint, num_groups_z: Uint) => Dispatch;
             1473 glDispatchComputeGroupSizeARB(num_groups_x: Uint, num_groups_y: Uint, num_groups_z: Uint, group_size_x: Uint, group_size_y: Uint, group_size_z: Uint) => Dispatch;
             1474 glDispatchComputeIndirect(indirect: Long) => Dispatch;

@@ -13,7 +13,7 @@ macro_rules! glx_functions {
             205 glXMakeCurrent(display: Opaque, draw: Opaque, context: GlContext) -> Success => MakeCurrent;
             206 glXMakeContextCurrent(display: Opaque, draw: Opaque, read: Opaque, context: GlContext) -> Success => MakeCurrent;
             207 glXMakeCurrentReadSGI(display: Opaque, draw: Opaque, read: Opaque, context: GlContext) -> Success => MakeCurrent;
-            208 glXSwapBuffers(display: Opaque, surface: Opaque) => Swap;
+            208 glXSwapBuffers(display: Opaque, surface: Opaque) => SwapBuffers;
         }
     };
 }

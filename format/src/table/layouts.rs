@@ -26,7 +26,7 @@ pub struct Field {
 
 impl Layout {
     /// The position of the field called `name` among [`Layout::fields`].
-    pub fn position(&self, name: &str) -> Option<usize> {
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
         self.fields.iter().position(|field| field.name == name)
     }
 

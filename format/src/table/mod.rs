@@ -11,6 +11,8 @@
 //! them. An id and its signature never change once released.
 
 mod cuda;
+mod effect;
+mod effects;
 mod egl;
 mod gl;
 mod glx;
@@ -21,11 +23,12 @@ mod variant;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+pub use effect::{Effect, Property, Rerun};
+pub(crate) use effects::effects;
 pub use types::{HandleKind, Length, Scalar, Scope, Type, Word, abi};
 pub(crate) use variant::Variant;
 
 use crate::names;
-use crate::op::Effect;
 use crate::record::Signature;
 
 /// The interface that a function belongs to.
@@ -246,7 +249,7 @@ impl Function {
 
     /// The position of the parameter called `name`.
     #[inline]
-    pub fn position(&self, name: &str) -> Option<usize> {
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
         self.parameters.iter().position(|parameter| parameter.name == name)
     }
 

@@ -98,7 +98,7 @@ fn a_newer_minor_version_is_read_by_stepping_over_what_is_new() {
     let (entries, survey) = read(&from_a_newer_minor_version());
     let [new, old] = calls(&entries)[..] else { panic!("{entries:?}") };
     assert!(matches!(new.function.effect, Effect::Unknown(_)));
-    assert_eq!((new.function.name, new.number("portal"), new.result), ("cuTeleport", Some(7), Some(999)));
+    assert_eq!((new.function.name, new.args[0].number(), new.result), ("cuTeleport", Some(7), Some(999)));
     assert_eq!((old.index, old.function.effect), (1, Effect::GlOrdering));
     assert!(survey.is_complete());
     assert_eq!(

@@ -50,7 +50,7 @@ fn check(scene: &Scene) -> Option<Draft> {
     let call = Some(scene.call).filter(|call| call.result == Some(cuda::ERROR_OUT_OF_MEMORY))?;
     let (id, done) = match call.function.effect {
         Effect::Register => (scene.object_to_register()?, "registering"),
-        Effect::Map => (scene.sharing.resources[scene.resources().next()?].object?, "mapping"),
+        Effect::MapResources => (scene.sharing.resources[scene.resources().next()?].object?, "mapping"),
         _ => return None,
     };
     let object = &scene.gl.objects[id];

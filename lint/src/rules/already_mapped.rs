@@ -40,13 +40,13 @@ fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
     let resource = &scene.sharing.resources[id];
     let name = words::resource(scene.gl, resource);
     let draft = match (scene.call.function.effect, reason) {
-        (Effect::Map, Reason::ListedTwice(_)) => Draft::new(
+        (Effect::MapResources, Reason::ListedTwice(_)) => Draft::new(
             format!("{name} is in the list to map twice"),
             scene.call,
             "so none of the list was mapped",
         )
         .help("list each resource once"),
-        (Effect::Map, _) => {
+        (Effect::MapResources, _) => {
             Draft::new(format!("{name} is already mapped for CUDA"), scene.call, "tried to map it again")
                 .help("call cuGraphicsUnmapResources after each map, on every path")
         }

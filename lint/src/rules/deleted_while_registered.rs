@@ -30,14 +30,14 @@ glDeleteBuffers(1, &buffer);
     source: "\
 \"OpenGL Interoperability\" in the CUDA C++ Programming Guide unregisters first. That the storage
 lives on was measured.",
-    checks: &[Check::Resource(&[Effect::Map, Effect::Unregister], check)],
+    checks: &[Check::Resource(&[Effect::MapResources, Effect::Unregister], check)],
 };
 
 fn check(scene: &Scene, resource: &Resource) -> Option<Draft> {
     let object = &scene.gl.objects[resource.object.filter(|_| resource.ended().is_none())?];
     let deleted = object.deleted.as_ref()?;
     let state = if resource.mapping().is_some() { "mapped" } else { "registered" };
-    let note = if deleted.function.effect == Effect::Delete {
+    let note = if deleted.function.effect == Effect::DeleteObjects {
         "deleted here"
     } else {
         "deleted here, with its last context"

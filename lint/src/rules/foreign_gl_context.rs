@@ -36,7 +36,7 @@ cuGraphicsUnregisterResource(resource);
     source: "\
 \"OpenGL Interoperability\" in the CUDA C++ Programming Guide: the context whose resources are shared
 has to be current.",
-    checks: &[Check::Resource(&[Effect::Map, Effect::Unmap, Effect::Unregister], check)],
+    checks: &[Check::Resource(&[Effect::MapResources, Effect::UnmapResources, Effect::Unregister], check)],
 };
 
 fn check(scene: &Scene, resource: &Resource) -> Option<Draft> {

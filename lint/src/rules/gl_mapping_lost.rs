@@ -49,7 +49,7 @@ glUnmapNamedBuffer(staging);
     source: "\
 `cuGraphicsMapResources` in the CUDA Driver API: the graphics API should not access a resource while
 CUDA has it mapped. That the mapping ends was measured.",
-    checks: &[Check::Resource(&[Effect::Map], check)],
+    checks: &[Check::Resource(&[Effect::MapResources], check)],
 };
 
 fn check(scene: &Scene, resource: &Resource) -> Option<Draft> {

@@ -65,7 +65,7 @@ fn check_device(scene: &Scene) -> Option<Draft> {
     let context = scene.gl_context().filter(|_| {
         matches!(
             scene.call.function.effect,
-            Effect::Register | Effect::Map | Effect::GlDevices | Effect::InitGl
+            Effect::Register | Effect::MapResources | Effect::GlDevices | Effect::InitGl
         )
     })?;
     let (driver, contexts) = (context.driver.as_ref()?, &scene.cuda.contexts);

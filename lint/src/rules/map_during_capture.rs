@@ -48,8 +48,8 @@ cuGraphicsUnregisterResource(resource);
 
 fn check(scene: &Scene) -> Option<Draft> {
     let done = match scene.call.function.effect {
-        Effect::Map => "mapped",
-        Effect::Unmap => "unmapped",
+        Effect::MapResources => "mapped",
+        Effect::UnmapResources => "unmapped",
         _ => return None,
     };
     let capture_errors = cuda::ERROR_STREAM_CAPTURE_UNSUPPORTED..=cuda::ERROR_STREAM_CAPTURE_IMPLICIT;

@@ -33,7 +33,7 @@ cuGraphicsUnregisterResource(resource);
 };
 
 fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
-    let is_unmap = scene.call.function.effect == Effect::Unmap;
+    let is_unmap = scene.call.function.effect == Effect::UnmapResources;
     let (id, note, help) = match reason {
         Reason::ListedTwice(id) if is_unmap => (id, "listed it twice", "list each resource once"),
         Reason::NotMapped(id) if is_unmap => {

@@ -28,7 +28,7 @@ cuGraphicsUnregisterResource(resource);
 
 fn check(End { process, resource, is_normal_exit }: &End) -> Option<Draft> {
     let deleted = resource.object.and_then(|id| process.gl.objects[id].deleted.as_ref());
-    let is_leak = deleted.is_some_and(|call| call.function.effect == Effect::Delete);
+    let is_leak = deleted.is_some_and(|call| call.function.effect == Effect::DeleteObjects);
     if !is_normal_exit || is_leak || resource.ended().is_some() {
         return None;
     }

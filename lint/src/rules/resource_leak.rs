@@ -36,7 +36,7 @@ API is the only call that ends a registration.",
 
 fn check(End { process, resource, .. }: &End) -> Option<Draft> {
     let object = &process.gl.objects[resource.object?];
-    let deleted = object.deleted.as_ref().filter(|call| call.function.effect == Effect::Delete)?;
+    let deleted = object.deleted.as_ref().filter(|call| call.function.effect == Effect::DeleteObjects)?;
     if matches!(resource.state, State::Unregistered(_)) {
         return None;
     }

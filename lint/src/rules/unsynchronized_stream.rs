@@ -45,7 +45,7 @@ cuGraphicsUnregisterResource(resource);
     source: "\
 `cuGraphicsMapResources` and `cuGraphicsUnmapResources` in the CUDA Driver API, and its section
 \"Stream synchronization behavior\".",
-    checks: &[Check::Touch(check_start), Check::Resource(&[Effect::Unmap], check_finish)],
+    checks: &[Check::Touch(check_start), Check::Resource(&[Effect::UnmapResources], check_finish)],
 };
 
 fn check_start(scene: &Scene, touch: &Touch) -> Option<Draft> {

@@ -16,7 +16,7 @@ pub(crate) fn check(scene: &CudaScene, op: CudaOp) -> Check {
         CudaOp::Stream(op) => check_stream(scene, op),
         CudaOp::Memory(op) => check_memory(scene, op),
         CudaOp::Work(op) => check_work(scene, op),
-        CudaOp::Unmodelled(UnmodelledOp::External { .. }) => scene.require_context().and(UNKNOWN),
+        CudaOp::Unmodelled(UnmodelledOp::CudaExternal { .. }) => scene.require_context().and(UNKNOWN),
         CudaOp::Register(_) | CudaOp::Resource(_) | CudaOp::Unmodelled(UnmodelledOp::Obsolete) => UNKNOWN,
     }
 }
@@ -28,11 +28,11 @@ fn check_context(scene: &CudaScene, op: ContextOp) -> Check {
         let exists = contexts.devices.is_empty() || device < contexts.devices.len() as u64;
         require_valid(exists, ERROR_INVALID_DEVICE, "there is no such device")
     };
-    if !matches!(op, Initialize { .. }) {
+    if !matches!(op, InitCuda { .. }) {
         scene.require_initialized()?;
     }
     match op {
-        Initialize { flags } => {
+        InitCuda { flags } => {
             require_valid(flags == 0, ERROR_INVALID_VALUE, "the flags are not 0")?;
             // Only a machine that has a device is described.
             require_known(
@@ -172,7 +172,7 @@ fn check_memory(scene: &CudaScene, op: MemoryOp) -> Check {
 fn check_work(scene: &CudaScene, op: WorkOp) -> Check {
     let (context, memory) = (scene.require_work_context()?, &scene.state.memory);
     match op {
-        WorkOp::Copy { transfer, .. } => {
+        WorkOp::CopyMemory { transfer, .. } => {
             scene.require_stream()?;
             match transfer.ok_or(Prediction::Unknown)?.regions.map(|side| require_region(scene, &side)) {
                 // One side that is wrong decides, even if the other is not known.
@@ -180,7 +180,7 @@ fn check_work(scene: &CudaScene, op: WorkOp) -> Check {
                 [source, destination] => source.and(destination),
             }
         }
-        WorkOp::Fill { region, value_bytes, .. } => {
+        WorkOp::FillMemory { region, value_bytes, .. } => {
             scene.require_stream()?;
             let Place::Device(start) = region.place else { return UNKNOWN };
             let is_aligned = region.extent[0] == 0 || start.is_multiple_of(value_bytes);

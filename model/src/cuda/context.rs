@@ -169,7 +169,7 @@ impl Contexts {
     pub(super) fn note_failure(&mut self, call: &Call, result: u32) {
         if matches!(
             call.function.effect,
-            Effect::Initialize | Effect::RetainPrimary | Effect::CreateCudaContext
+            Effect::InitCuda | Effect::RetainPrimary | Effect::CreateCudaContext
         ) {
             self.refused = Some(call.into());
         } else if let Some(id) = self.current(call.thread).filter(|_| is_sticky(result)) {
@@ -181,7 +181,7 @@ impl Contexts {
     pub(super) fn apply(&mut self, call: &Call, op: ContextOp) -> Option<CudaContextId> {
         self.is_initialized = true;
         match op {
-            ContextOp::Initialize { .. } => self.learn(&call.details().facts),
+            ContextOp::InitCuda { .. } => self.learn(&call.details().facts),
             ContextOp::RetainPrimary { context, device } => self.retain(call, context.unwrap_or(0), device),
             ContextOp::ReleasePrimary { device } => {
                 let id = self.primary(device)?;

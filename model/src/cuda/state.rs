@@ -52,7 +52,7 @@ impl Cuda {
             }
             CudaOp::Work(op) => self.apply_work(call, op),
             // The size and shape of imported memory are not recorded.
-            CudaOp::Unmodelled(UnmodelledOp::External { pointer, levels }) => {
+            CudaOp::Unmodelled(UnmodelledOp::CudaExternal { pointer, levels }) => {
                 let context = self.contexts.ensure_current(call);
                 self.memory.allocate(context, pointer.unwrap_or(0), 0, false);
                 self.memory.create_array(levels?, None);
@@ -78,12 +78,12 @@ impl Cuda {
             WorkOp::LoadCode { .. } => return None,
             WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. } => (true, false),
             // A copy to or from the host that takes no stream returns only when its stream's earlier work is done.
-            WorkOp::Copy { transfer: Some(transfer), .. } => {
+            WorkOp::CopyMemory { transfer: Some(transfer), .. } => {
                 (false, call.stream_argument().is_none() && transfer.regions.iter().any(is_on_host))
             }
-            WorkOp::Copy { transfer: None, .. } | WorkOp::CopyBatch { .. } | WorkOp::Fill { .. } => {
-                (false, false)
-            }
+            WorkOp::CopyMemory { transfer: None, .. }
+            | WorkOp::CopyBatch { .. }
+            | WorkOp::FillMemory { .. } => (false, false),
         };
         let (context, touches) = (self.work_context(call), self.touches(call));
         let stream = self.streams.ensure(context, call);

@@ -38,8 +38,8 @@ pub(super) fn apply(
     match op {
         GlOp::Control(GlOrdering { ordering: Ordering::Finish }) => context.is_idle = true,
         // The tracer cannot ask for errors in between, so `glEnd` gets them all.
-        GlOp::Render(Begin) => context.is_within_begin = true,
-        GlOp::Render(End) => context.is_within_begin = false,
+        GlOp::Render(BeginPrimitive) => context.is_within_begin = true,
+        GlOp::Render(EndPrimitive) => context.is_within_begin = false,
         GlOp::Render(
             ReadPixels | DrawPixels | Blit { .. } | Clear { .. } | Draw { .. } | Dispatch { .. },
         ) => {}
@@ -91,7 +91,7 @@ fn apply_failure(objects: &mut Objects, context: &GlContext, call: &Call, error:
 fn apply_to_names(objects: &mut Objects, context: &mut GlContext, call: &Call, op: ObjectOp) {
     let (group, bindings) = (context.group, &mut context.bindings);
     match op {
-        ObjectOp::Generate { names } => {
+        ObjectOp::GenerateNames { names } => {
             for name in names.iter() {
                 match ObjectKind::named_by(names.scalar) {
                     Some(kind) => objects.reserve_name(group, kind, name),
@@ -99,7 +99,7 @@ fn apply_to_names(objects: &mut Objects, context: &mut GlContext, call: &Call, o
                 }
             }
         }
-        ObjectOp::Create { names, target } => {
+        ObjectOp::CreateObjects { names, target } => {
             for name in names.iter() {
                 match ObjectKind::named_by(names.scalar) {
                     Some(kind) => _ = objects.ensure(group, ObjectRef::named(kind, name, target), call),
@@ -107,7 +107,7 @@ fn apply_to_names(objects: &mut Objects, context: &mut GlContext, call: &Call, o
                 }
             }
         }
-        ObjectOp::Delete { names } => {
+        ObjectOp::DeleteObjects { names } => {
             for name in names.iter() {
                 match ObjectKind::named_by(names.scalar) {
                     Some(kind) if let Some(id) = objects.delete_name(group, kind, name, call) => {

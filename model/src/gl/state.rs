@@ -104,14 +104,14 @@ impl Gl {
             }
             WindowOp::MakeCurrent { context, display, .. } => self.make_current(call, context, display),
             WindowOp::DestroyGlContext { context } => self.destroy(call, context),
-            WindowOp::Terminate { display } => {
+            WindowOp::TerminateDisplay { display } => {
                 for (handle, id) in self.by_handle.clone() {
                     if self.contexts[id].display == display {
                         self.destroy(call, handle);
                     }
                 }
             }
-            WindowOp::Swap => {}
+            WindowOp::SwapBuffers => {}
         }
     }
 
@@ -188,6 +188,8 @@ pub(crate) fn check_window_call(gl: &Gl, thread: u32, op: WindowOp) -> Check {
         }
         WindowOp::BindApi { api } => require_known(APIS.contains(&api)),
         WindowOp::DestroyGlContext { context } => known(context).map(drop),
-        WindowOp::CreateGlContext { .. } | WindowOp::Terminate { .. } | WindowOp::Swap => UNKNOWN,
+        WindowOp::CreateGlContext { .. } | WindowOp::TerminateDisplay { .. } | WindowOp::SwapBuffers => {
+            UNKNOWN
+        }
     }
 }

@@ -138,12 +138,12 @@ impl Uses<'_> {
                 self.add(buffer(has_indirect_count, gl::PARAMETER_BUFFER), Role::Indirect, false);
                 self.add_pipeline();
             }
-            RenderOp::Begin => self.add_pipeline(),
+            RenderOp::BeginPrimitive => self.add_pipeline(),
             RenderOp::Dispatch { is_indirect } => {
                 self.add(buffer(is_indirect, gl::DISPATCH_INDIRECT_BUFFER), Role::Indirect, false);
                 self.add_slots();
             }
-            RenderOp::End => {}
+            RenderOp::EndPrimitive => {}
         }
     }
 

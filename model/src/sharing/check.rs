@@ -104,8 +104,8 @@ pub(crate) fn check_resource(scene: &InteropScene, op: ResourceOp) -> Check {
     }
     let require_resource = || scene.cuda.require_no_fault().and_then(|()| Ok(scene.require_resources()?[0]));
     match op {
-        ResourceOp::Map { .. } => check_hand_off(scene, true),
-        ResourceOp::Unmap => check_hand_off(scene, false),
+        ResourceOp::MapResources { .. } => check_hand_off(scene, true),
+        ResourceOp::UnmapResources => check_hand_off(scene, false),
         ResourceOp::Unregister => {
             scene.require_unmapped(require_resource()?)?;
             scene.require_gl_context().and(scene.cuda.require_no_strict_capture())

@@ -105,8 +105,8 @@ impl Update<'_> {
             ResourceOp::SetMapFlags { flags } => {
                 (resource.map_flags, resource.flagged) = (flags, call.into())
             }
-            ResourceOp::Map { .. } => self.map(id),
-            ResourceOp::Unmap => {
+            ResourceOp::MapResources { .. } => self.map(id),
+            ResourceOp::UnmapResources => {
                 self.enqueue();
                 self.unmap(id);
             }
@@ -151,11 +151,11 @@ impl Update<'_> {
         let are_mapped = may_have_duplicate && ids.iter().all(|&id| resources[id].mapping().is_some());
         for id in ids {
             match (op, result) {
-                (ResourceOp::Unmap, ERROR_INVALID_GRAPHICS_CONTEXT) => {
+                (ResourceOp::UnmapResources, ERROR_INVALID_GRAPHICS_CONTEXT) => {
                     self.set_state(id, State::Stuck(call.into()))
                 }
-                (ResourceOp::Unmap, _) if are_mapped => self.unmap(id),
-                (ResourceOp::Map { .. }, _) if are_unmapped => self.end_gl_mapping(id),
+                (ResourceOp::UnmapResources, _) if are_mapped => self.unmap(id),
+                (ResourceOp::MapResources { .. }, _) if are_unmapped => self.end_gl_mapping(id),
                 // The deprecated interface forgets the buffer's name before it tries to unregister.
                 (ResourceOp::Unregister, ERROR_ALREADY_MAPPED | ERROR_INVALID_GRAPHICS_CONTEXT)
                     if is_legacy =>
@@ -291,7 +291,7 @@ impl Update<'_> {
 fn give_out(memory: &mut Memory, id: ResourceId, resource: &mut Resource, op: ResourceOp) {
     let (image, flags) = (resource.shape.image(), resource.register_flags);
     match op {
-        ResourceOp::Map { pointer, size } | ResourceOp::MappedPointer { pointer, size } => {
+        ResourceOp::MapResources { pointer, size } | ResourceOp::MappedPointer { pointer, size } => {
             let Some(start @ 1..) = pointer else { return };
             let (size, context) = (size.unwrap_or_else(|| resource.shape.bytes()), resource.context);
             memory.add_region(Region { start, size, resource: Some(id), is_host_visible: false, context });
@@ -308,6 +308,6 @@ fn give_out(memory: &mut Memory, id: ResourceId, resource: &mut Resource, op: Re
             memory.add_array(handle, Array { shape, resource: Some(id), layer: 0, level: 0 });
         }
         ResourceOp::MappedArray { array: None, .. } | ResourceOp::MappedLevels { levels: None } => {}
-        ResourceOp::Unregister | ResourceOp::SetMapFlags { .. } | ResourceOp::Unmap => {}
+        ResourceOp::Unregister | ResourceOp::SetMapFlags { .. } | ResourceOp::UnmapResources => {}
     }
 }

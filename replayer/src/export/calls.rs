@@ -16,7 +16,7 @@ impl Program<'_> {
     pub fn call(&mut self, scene: &Scene) {
         use Effect::*;
         let call = scene.call;
-        let is_scaffolding = matches!(call.function.effect, BindApi | Swap | DebugCallback | LoadCode)
+        let is_scaffolding = matches!(call.function.effect, BindApi | SwapBuffers | DebugCallback | LoadCode)
             || machine::comes_after_shutdown(call);
         let remarks = self.remarks.remove(&call.index).unwrap_or_default();
         if is_scaffolding && remarks.is_empty() {

@@ -44,7 +44,9 @@ impl Contexts {
                     contexts.devices.insert(context.unwrap_or(0), device);
                 }
                 Op::Cuda(CudaOp::Context(op)) => contexts.are_primary &= keeps_to_primary(call, op),
-                Op::Cuda(CudaOp::Work(WorkOp::Copy { is_peer: true, .. })) => contexts.are_primary = false,
+                Op::Cuda(CudaOp::Work(WorkOp::CopyMemory { is_peer: true, .. })) => {
+                    contexts.are_primary = false
+                }
                 Op::Window(_) | Op::Gl(_) | Op::Cuda(_) | Op::Unknown => {}
             }
         }
@@ -59,7 +61,7 @@ impl Contexts {
 fn keeps_to_primary(call: &Call, op: ContextOp) -> bool {
     use ContextOp::*;
     match op {
-        Initialize { .. } | RetainPrimary { .. } | ResetPrimary { .. } => true,
+        InitCuda { .. } | RetainPrimary { .. } | ResetPrimary { .. } => true,
         SetCudaContext { context } => context != 0,
         ReleasePrimary { .. } => !call.succeeded(),
         CreateCudaContext { .. }

@@ -83,7 +83,7 @@ impl Program<'_> {
     fn driver_argument(&mut self, scene: &Scene, op: CudaOp, position: usize) -> Option<String> {
         let call = scene.call;
         match (call.function.parameters[position].ty, &call.args[position], op) {
-            (Type::Scalar(Scalar::AnyPointer), value, CudaOp::Work(WorkOp::Copy { transfer, .. })) => {
+            (Type::Scalar(Scalar::AnyPointer), value, CudaOp::Work(WorkOp::CopyMemory { transfer, .. })) => {
                 let mode = if transfer?.parameters[0] == position { Mode::Read } else { Mode::Write };
                 self.any_pointer(scene, mode, value.number()?, Driver)
             }

@@ -44,10 +44,10 @@ impl Program<'_> {
                 let context = self.value(scene, Scalar::GlContext, context, Api::Driver)?;
                 format!("EGL(eglDestroyContext, display, {context})")
             }
-            WindowOp::Terminate { .. } => {
+            WindowOp::TerminateDisplay { .. } => {
                 "EGL(eglTerminate, display);\n  EGL(eglInitialize, display, NULL, NULL)".to_owned()
             }
-            WindowOp::BindApi { .. } | WindowOp::Swap => return None,
+            WindowOp::BindApi { .. } | WindowOp::SwapBuffers => return None,
         })
     }
 

@@ -31,7 +31,7 @@ impl Program<'_> {
         let unchecked = || format!("GL_ENTRY({name})({})", arguments.join(", "));
         Some(match call.function.returns {
             // Asking for the error between glBegin and glEnd is itself one.
-            _ if call.function.effect == Effect::Begin => unchecked(),
+            _ if call.function.effect == Effect::BeginPrimitive => unchecked(),
             Some(Scalar::Sync) => {
                 format!("{} = {}", self.output(scene, 0, Scalar::Sync, call.returned.number()), unchecked())
             }

@@ -11,7 +11,7 @@ use super::variables::Api::Runtime;
 
 /// The two sides of a copy, if `cudaMemcpy` or one of its 2D kin can make it.
 fn copied(call: &Call) -> Option<[ByteRegion; 2]> {
-    let WorkOp::Copy { transfer, is_peer: false } = WorkOp::of(call)? else { return None };
+    let WorkOp::CopyMemory { transfer, is_peer: false } = WorkOp::of(call)? else { return None };
     let sides = transfer?.regions;
     let is_array = |side: &ByteRegion| matches!(side.place, Place::Array(_));
     let is_plain = |side: &ByteRegion| {
@@ -25,7 +25,7 @@ fn copied(call: &Call) -> Option<[ByteRegion; 2]> {
 impl Program<'_> {
     /// Whether the runtime has a function for a call, which would pass it on to the driver as it is.
     pub(super) fn suits_runtime(&self, scene: &Scene, op: CudaOp) -> bool {
-        use ContextOp::{Initialize, ResetPrimary, RetainPrimary, SetCudaContext};
+        use ContextOp::{InitCuda, ResetPrimary, RetainPrimary, SetCudaContext};
         use StreamOp::{BeginCapture, InstantiateGraph, SynchronizeContext};
         let call = scene.call;
         let came_from_runtime = call.details().site.as_ref().is_some_and(|site| site.via_runtime);
@@ -39,7 +39,7 @@ impl Program<'_> {
         };
         let has_function = match op {
             CudaOp::Context(
-                Initialize { .. } | RetainPrimary { .. } | SetCudaContext { .. } | ResetPrimary { .. },
+                InitCuda { .. } | RetainPrimary { .. } | SetCudaContext { .. } | ResetPrimary { .. },
             ) => self.contexts.are_primary && call.succeeded(),
             CudaOp::Stream(SynchronizeContext { .. } | BeginCapture { .. } | InstantiateGraph { .. }) => true,
             CudaOp::Memory(MemoryOp::Allocate { pool: Some(_), .. }) => false,
@@ -48,7 +48,7 @@ impl Program<'_> {
                 memory: Some(memory),
                 ..
             }) => memory.scalar() == Scalar::Array,
-            CudaOp::Work(WorkOp::Copy { .. }) => copied(call).is_some(),
+            CudaOp::Work(WorkOp::CopyMemory { .. }) => copied(call).is_some(),
             _ => RuntimeFunction::of(call.function)
                 .is_some_and(|usual| usual.arguments != Arguments::Converted),
         };
@@ -79,7 +79,7 @@ impl Program<'_> {
                 ));
                 (usual.name.into(), arguments)
             }
-            CudaOp::Work(WorkOp::Copy { .. }) => self.copy(scene)?,
+            CudaOp::Work(WorkOp::CopyMemory { .. }) => self.copy(scene)?,
             // The table says which of the driver's parameters any other function takes.
             _ => {
                 let taken = scene

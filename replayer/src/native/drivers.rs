@@ -70,11 +70,11 @@ impl RealDriver for Drivers {
     fn settle(&mut self, model: &Model, call: &Call, result: u32, is_real: bool) {
         use Effect::*;
         match call.function.effect {
-            MakeCurrent | CreateGlContext | DestroyGlContext | Terminate => {
+            MakeCurrent | CreateGlContext | DestroyGlContext | TerminateDisplay => {
                 self.gl.follow_contexts(&model.scene(call))
             }
             _ if is_real || result != 0 => {}
-            Map if self.cuda.is_none() => self.gl.end_lost_mappings(&model.scene(call)),
+            MapResources if self.cuda.is_none() => self.gl.end_lost_mappings(&model.scene(call)),
             effect if effect.is(Property::GivesStorage) => {
                 self.lacks_state |= model.scene(call).gl_context().is_some();
             }

@@ -180,7 +180,8 @@ impl Tracker {
     fn need_handles(&mut self, scene: &Scene) {
         let effect = scene.call.function.effect;
         // Deleting an unknown name does nothing, and a kernel's parameter may be any number.
-        let need = if matches!(effect, Effect::Delete | Effect::Launch) { Need::State } else { Need::Maker };
+        let need =
+            if matches!(effect, Effect::DeleteObjects | Effect::Launch) { Need::State } else { Need::Maker };
         for (handle, _) in handles::of(scene).filter(|&(_, role)| role != Role::Made) {
             if let Some(&(maker, ender)) = self.lives.get(&handle) {
                 let need = if handle.scalar == Scalar::Stream { Need::Maker } else { need };
@@ -193,10 +194,10 @@ impl Tracker {
         let (call, effect) = (scene.call, scene.call.function.effect);
         self.need_contexts(call);
         if call.function.api() == Api::Cuda {
-            self.need_latest(Owner::Process, Effect::Initialize, 0, Need::State);
-            if effect != Effect::Map {
+            self.need_latest(Owner::Process, Effect::InitCuda, 0, Need::State);
+            if effect != Effect::MapResources {
                 for id in scene.resources() {
-                    self.need_latest(Owner::Resource(id), Effect::Map, 0, Need::State);
+                    self.need_latest(Owner::Resource(id), Effect::MapResources, 0, Need::State);
                 }
             }
         }
@@ -228,7 +229,7 @@ impl Tracker {
         }
         let Some(currents) = self.threads.get(&call.thread) else { return };
         // The model does not know that these fail without the surface that came with the context.
-        let uses_surface = matches!(effect, Draw | Begin | Clear | Blit | DrawPixels | ReadPixels);
+        let uses_surface = matches!(effect, Draw | BeginPrimitive | Clear | Blit | DrawPixels | ReadPixels);
         let need = if uses_surface { Need::Maker } else { Need::State };
         self.needs.extend(currents.gl.last().map(|&(_, node)| (node, need)));
         if let Some(level) = currents.cuda.last().filter(|_| call.function.api() == Api::Cuda) {
@@ -331,16 +332,21 @@ impl Tracker {
                 self.note_gl_context(call, context, node)
             }
             // Only the first tells what the machine has.
-            Initialize if self.latest(Owner::Process, (effect, [0, 0])).is_some() => {}
-            Initialize | RetainPrimary | ReleasePrimary | ResetPrimary => {
+            InitCuda if self.latest(Owner::Process, (effect, [0, 0])).is_some() => {}
+            InitCuda | RetainPrimary | ReleasePrimary | ResetPrimary => {
                 self.set(Owner::Process, (effect, [0, 0]), node, None)
             }
             SetCudaContext | PushCudaContext | PopCudaContext | CreateCudaContext => {
                 self.note_cuda_context(call, node)
             }
-            Register | SetMapFlags | Map | Unmap => {
+            Register | SetMapFlags | MapResources | UnmapResources => {
                 for id in scene.named_resources().filter_map(|(_, id)| id) {
-                    self.set(Owner::Resource(id), (effect, [0, 0]), node, (effect == Unmap).then_some(Map));
+                    self.set(
+                        Owner::Resource(id),
+                        (effect, [0, 0]),
+                        node,
+                        (effect == UnmapResources).then_some(MapResources),
+                    );
                 }
             }
             _ if Stage::of(effect).is_some() => {

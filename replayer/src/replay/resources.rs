@@ -144,7 +144,7 @@ fn encode_png(level: &ImageLevel, bytes: &[u8]) -> Option<Vec<u8>> {
 pub(super) fn shown_by(scene: &Scene) -> Option<ObjectId> {
     let objects = &scene.gl.objects;
     match scene.call.function.effect {
-        Effect::Unmap => {
+        Effect::UnmapResources => {
             let mut unmapped = scene.resources().filter_map(|id| scene.sharing.resources[id].object);
             unmapped.find(|&id| objects[id].image().is_some())
         }

@@ -54,7 +54,7 @@ impl Device {
     /// Tells the model what the recorder would tell it about a real machine.
     pub(crate) fn add_facts(&self, call: &mut Call) {
         match call.function.effect {
-            Effect::Initialize => {
+            Effect::InitCuda => {
                 let facts = &mut call.details_mut().facts;
                 facts.set(facts::CUDA_VERSION, limits::VERSION as u64);
                 facts.set(facts::CUDA_DEVICE_NAMES, limits::NAME);
@@ -95,17 +95,17 @@ impl Device {
             CudaOp::Work(WorkOp::LaunchGraph { executable }) => {
                 self.transfers(scene).launch_graph(executable).and(NO_OUTPUTS)
             }
-            CudaOp::Work(WorkOp::Fill { region, value, value_bytes }) => self
+            CudaOp::Work(WorkOp::FillMemory { region, value, value_bytes }) => self
                 .transfers(scene)
                 .fill(region, &value.to_le_bytes()[..value_bytes as usize])
                 .and(NO_OUTPUTS),
-            CudaOp::Work(WorkOp::Copy { .. } | WorkOp::CopyBatch { is_3d: false, .. }) => {
+            CudaOp::Work(WorkOp::CopyMemory { .. } | WorkOp::CopyBatch { is_3d: false, .. }) => {
                 // SAFETY: the caller vouches for the arguments.
                 unsafe { self.transfers(scene).copy(arguments.words) }.and(NO_OUTPUTS)
             }
             CudaOp::Work(WorkOp::CopyBatch { is_3d: true, .. })
             | CudaOp::Register(RegisterOp::RegisterExternal { .. })
-            | CudaOp::Unmodelled(UnmodelledOp::External { .. } | UnmodelledOp::Obsolete) => {
+            | CudaOp::Unmodelled(UnmodelledOp::CudaExternal { .. } | UnmodelledOp::Obsolete) => {
                 Err(not_simulated(call.function.base_name()))
             }
         }
@@ -115,7 +115,7 @@ impl Device {
         use ContextOp::*;
         let contexts = &scene.cuda.contexts;
         match op {
-            Initialize { .. } | ReleasePrimary { .. } | ResetPrimary { .. } => NO_OUTPUTS,
+            InitCuda { .. } | ReleasePrimary { .. } | ResetPrimary { .. } => NO_OUTPUTS,
             CreateCudaContext { .. } => output(self.handles.make()),
             RetainPrimary { device, .. } => {
                 output(contexts.primary(device).map_or_else(|| self.handles.make(), |id| contexts[id].handle))
@@ -134,13 +134,13 @@ impl Device {
         let mut outputs = Vec::new();
         for id in scene.resources() {
             let resource = &scene.sharing.resources[id];
-            if let Map { .. } = op {
+            if let MapResources { .. } = op {
                 self.shared.map(scene, id);
             }
             outputs = match op {
-                Unregister | SetMapFlags { .. } | Unmap => Vec::new(),
-                Map { .. } if !scene.call.resources().is_legacy => Vec::new(),
-                Map { .. } | MappedPointer { .. } => {
+                Unregister | SetMapFlags { .. } | UnmapResources => Vec::new(),
+                MapResources { .. } if !scene.call.resources().is_legacy => Vec::new(),
+                MapResources { .. } | MappedPointer { .. } => {
                     vec![self.shared.address(resource.number)?.into(), resource.shape.bytes().into()]
                 }
                 MappedArray { layer, level, .. } => {

@@ -33,7 +33,7 @@ pub unsafe extern "C-unwind" fn before_gl(id: u16, words: *const u64) -> u32 {
     let effect = arguments.function.effect;
     let prediction = Simulator::with(|simulator| {
         let is_watched =
-            matches!(effect, Delete | MapBuffer | TextureImage | TextureStorage | RenderbufferStorage);
+            matches!(effect, DeleteObjects | MapBuffer | TextureImage | TextureStorage | RenderbufferStorage);
         if !is_watched && !simulator.device.shared.has_pending() {
             return Prediction::Unknown;
         }
@@ -89,7 +89,7 @@ pub unsafe extern "C" fn after_gl(id: u16, words: *const u64, returned: u64, res
 
 /// The objects whose present bytes CUDA goes on seeing after this call, although GL can no longer read them.
 fn becoming_unreadable(scene: &Scene) -> Vec<ObjectId> {
-    if let Some(ObjectOp::Delete { names }) = ObjectOp::of(scene.call) {
+    if let Some(ObjectOp::DeleteObjects { names }) = ObjectOp::of(scene.call) {
         let named = |&name| {
             scene.gl.objects.named(
                 scene.gl_context()?.group,

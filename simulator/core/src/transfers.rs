@@ -71,7 +71,7 @@ impl Located {
 fn copies(call: &Call, words: &[u64]) -> Vec<Job> {
     let host_addresses = match (call.strided_copy(), WorkOp::of(call)) {
         (Some(copy), _) => copy.sides.map(|side| side.host),
-        (None, Some(WorkOp::Copy { transfer: Some(transfer), .. })) => {
+        (None, Some(WorkOp::CopyMemory { transfer: Some(transfer), .. })) => {
             transfer.parameters.map(|position| words[position])
         }
         _ => [0; 2],

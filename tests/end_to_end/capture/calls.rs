@@ -5,9 +5,9 @@ use std::process::Command;
 
 use cugltrace_format::names::{cuda, gl};
 use cugltrace_format::record::{Owner, Site};
-use cugltrace_format::{Call, Record, facts};
+use cugltrace_format::{Call, Record, Value, facts};
 
-use super::support::{Trace, compile, line_of, record, record_unchanged, scenario, source};
+use super::support::{Trace, argument, compile, line_of, record, record_unchanged, scenario, source};
 use crate::support::cuda_folder;
 
 const SECRET: &[u8] = b"not for a trace.";
@@ -55,8 +55,8 @@ fn errors_and_messages_go_to_both_the_trace_and_the_program() {
 fn contexts_are_recorded_with_their_sharing_their_failures_and_their_renderer() {
     let (_, trace) = record_unchanged(&[], scenario("calls", "shares_contexts"));
     let [first, second] = trace.all("eglCreateContext")[..] else { panic!("two contexts are made") };
-    assert_eq!(second.number("share"), first.returned.number());
-    assert_eq!(second.arg("attributes").unwrap().numbers().len(), 8);
+    assert_eq!(argument(second, "share").and_then(Value::number), first.returned.number());
+    assert_eq!(argument(second, "attributes").unwrap().numbers().len(), 8);
     let [_, refused, taken] = trace.all("eglMakeCurrent")[..] else { panic!("three are made current") };
     assert_eq!((refused.result, taken.result), (Some(1), Some(0)));
     for fact in [facts::GL_VENDOR, facts::GL_RENDERER, facts::GL_VERSION] {
@@ -123,7 +123,9 @@ fn contents_are_what_each_call_consumes_and_are_stored_once() {
 fn without_the_flag_a_trace_holds_no_data_not_even_a_kernels() {
     let trace = simulated(&[], "moves_data");
     assert!(blobs(&trace).is_empty() && trace.calls.iter().all(|call| call.details().contents.is_empty()));
-    let pointer = trace.last("cuGraphicsResourceGetMappedPointer_v2").number("pointer").unwrap();
+    let pointer = argument(trace.last("cuGraphicsResourceGetMappedPointer_v2"), "pointer")
+        .and_then(Value::number)
+        .unwrap();
     let launch = trace.last("cuLaunchKernel");
     assert_eq!(numbers(launch, facts::KERNEL_WORDS), [pointer + 8]);
     assert_eq!(launch.details().facts.text(facts::KERNEL_NAME), Some("poke"));
@@ -139,7 +141,9 @@ fn a_repeated_launch_has_its_name_times_and_failure_like_the_first() {
     let times = Vec::from_iter(launches.iter().flat_map(|launch| [launch.started, launch.ended]));
     assert!(times[0] > 0 && times.is_sorted(), "{times:?}");
     assert_eq!(site(launches[3]).caller, "launch");
-    let pointer = trace.last("cuGraphicsResourceGetMappedPointer_v2").number("pointer").unwrap();
+    let pointer = argument(trace.last("cuGraphicsResourceGetMappedPointer_v2"), "pointer")
+        .and_then(Value::number)
+        .unwrap();
     assert_eq!(numbers(launches[4], facts::KERNEL_WORDS), [pointer]);
 }
 

@@ -8,10 +8,10 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use cugltrace_format::{Api, Call, Function};
+use cugltrace_format::{Api, Call, Function, Value};
 
 use super::support::{
-    TOOL, Tape, Trace, assert_same, build_folder, compile, line_of, record, source, within,
+    TOOL, Tape, Trace, argument, assert_same, build_folder, compile, line_of, record, source, within,
 };
 use crate::support::{PYTHON, Run};
 
@@ -73,7 +73,9 @@ fn tally(functions: impl Iterator<Item = &'static Function>) -> BTreeMap<&'stati
 
 fn counts(trace: &Trace) -> BTreeMap<&'static str, usize> {
     // apitrace leaves out the calls that set arrays in host memory.
-    let is_compared = |call: &&Call| call.number("pointer").is_none_or(|pointer| pointer <= u32::MAX.into());
+    let is_compared = |call: &&Call| {
+        argument(call, "pointer").and_then(Value::number).is_none_or(|pointer| pointer <= u32::MAX.into())
+    };
     tally(trace.calls.iter().filter(is_compared).map(|call| call.function))
 }
 

@@ -9,7 +9,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{LazyLock, Mutex};
 use std::{fs, process};
 
-use cugltrace_format::{Call, Entry, Reader, Record, Survey};
+use cugltrace_format::{Call, Entry, Reader, Record, Survey, Value};
 use tempfile::TempDir;
 
 use crate::support::{Run, cuda_folder, repository};
@@ -101,6 +101,11 @@ pub struct Trace {
     pub survey: Survey,
 }
 
+/// What was recorded for the parameter called `name`.
+pub fn argument<'a>(call: &'a Call, name: &str) -> Option<&'a Value> {
+    call.parameters().find(|(parameter, _)| parameter.name == name).map(|(_, value)| value)
+}
+
 impl Trace {
     pub fn read(path: &Path) -> Self {
         let mut reader = Reader::new(fs::File::open(path).unwrap()).unwrap();
@@ -132,7 +137,10 @@ impl Trace {
 
     /// The numbers that `mark` carried.
     pub fn marks(&self) -> Vec<u64> {
-        self.all("glPixelStorei").iter().map(|call| call.number("param").unwrap()).collect()
+        self.all("glPixelStorei")
+            .iter()
+            .map(|call| argument(call, "param").and_then(Value::number).unwrap())
+            .collect()
     }
 
     #[track_caller]

@@ -131,7 +131,7 @@ impl<'a> Matcher<'a> {
     #[inline]
     pub(super) fn passes(&mut self, scene: &Scene) -> bool {
         let (call, filter, frame) = (scene.call, self.filter, self.frame);
-        self.frame += u64::from(call.function.effect == Effect::Swap);
+        self.frame += u64::from(call.function.effect == Effect::SwapBuffers);
         let holds =
             |spans: &[Span], number| spans.is_empty() || spans.iter().any(|span| span.0.contains(&number));
         let is_named = || filter.functions.iter().any(|pattern| is_called(call.function, pattern));

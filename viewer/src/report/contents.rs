@@ -84,7 +84,7 @@ impl HandOffs {
             self.pictures.entry(ObjectKey::of_object(scene, buffer)).or_insert(shape);
         }
         let contents = &call.details().contents;
-        if contents.is_empty() || !matches!(effect, Effect::Map | Effect::Unmap) {
+        if contents.is_empty() || !matches!(effect, Effect::MapResources | Effect::UnmapResources) {
             return;
         }
         self.snapshots += contents.len();
@@ -103,7 +103,7 @@ impl HandOffs {
             let Some((id, snapshots)) = id.zip(snapshots) else { continue };
             let taken = Some(Snapshots { call: call.index, snapshots });
             let all = self.of.entry(ObjectKey::of_resource(scene, id)).or_default();
-            if effect == Effect::Map {
+            if effect == Effect::MapResources {
                 all.push(HandOff { before: taken, ..HandOff::default() });
                 continue;
             }

@@ -195,7 +195,7 @@ impl<'a> Builder<'a> {
         let flag = |holds, flag| if holds { flag } else { 0 };
         let flags = flag(is_trouble(call), FAILED)
             | flag(call.function.api() == Api::Cuda, CUDA)
-            | flag(call.function.effect == Effect::Swap, ENDS_FRAME)
+            | flag(call.function.effect == Effect::SwapBuffers, ENDS_FRAME)
             | flag(scene.gl_context().is_some(), HAS_GL_CONTEXT);
         let Columns { threads, streams, .. } = &mut self.columns;
         let thread = *self.threads.entry(call.thread).or_insert_with(|| {
@@ -290,7 +290,10 @@ fn bits(owner: Ownership) -> u32 {
 /// The stream that a call names or puts work on.
 fn stream_of(scene: &Scene) -> Option<StreamId> {
     use Effect::*;
-    let queues = matches!(scene.call.function.effect, Map | Unmap | Copy | Fill | Launch);
+    let queues = matches!(
+        scene.call.function.effect,
+        MapResources | UnmapResources | CopyMemory | FillMemory | Launch
+    );
     let takes_stream =
         scene.call.parameters().any(|(parameter, _)| parameter.ty.scalar() == Some(Scalar::Stream));
     (queues || takes_stream).then(|| scene.stream())?

@@ -31,15 +31,15 @@ pub(crate) fn check(scene: &GlScene, op: GlOp) -> Check {
         GlOp::Render(ReadPixels | DrawPixels) => transfer::check(scene).and(UNKNOWN),
         GlOp::Render(Draw { .. } | Dispatch { .. }) => buffer::check_draw(scene).and(UNKNOWN),
         GlOp::Control(GlOrdering { ordering: Ordering::Finish | Ordering::Flush } | DebugCallback) => Ok(()),
-        GlOp::Render(Blit { .. } | Clear { .. } | Begin | End) => UNKNOWN,
+        GlOp::Render(Blit { .. } | Clear { .. } | BeginPrimitive | EndPrimitive) => UNKNOWN,
         GlOp::Control(GlOrdering { .. } | DeleteSync | GlExternal | DebugGroup) => UNKNOWN,
     }
 }
 
 fn check_names(op: ObjectOp) -> Check {
     let (names, target) = match op {
-        ObjectOp::Generate { names } | ObjectOp::Delete { names } => (names, None),
-        ObjectOp::Create { names, target } => (names, target),
+        ObjectOp::GenerateNames { names } | ObjectOp::DeleteObjects { names } => (names, None),
+        ObjectOp::CreateObjects { names, target } => (names, target),
         ObjectOp::Label { .. } => return UNKNOWN,
     };
     require_valid(names.count >= 0, INVALID_VALUE, "the count is negative")?;

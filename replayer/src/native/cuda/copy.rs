@@ -26,7 +26,7 @@ pub fn place_sides(
         let (layout, value) =
             parameters.find_map(|(parameter, value)| Some((parameter.ty.layout()?, value)))?;
         *value = copy.to_fields(layout).into();
-    } else if let Some(WorkOp::Copy { transfer: Some(transfer), .. }) = WorkOp::of(call) {
+    } else if let Some(WorkOp::CopyMemory { transfer: Some(transfer), .. }) = WorkOp::of(call) {
         for ((region, position), is_source) in
             transfer.regions.into_iter().zip(transfer.parameters).zip(IS_SOURCE)
         {

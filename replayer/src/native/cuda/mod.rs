@@ -92,11 +92,11 @@ impl RealCuda {
             self.adopt_primary_context(context);
         }
         let mut placed = call.clone();
-        if effect == Effect::Copy {
+        if effect == Effect::CopyMemory {
             copy::place_sides(&mut placed, &self.handles, arguments, contents)?;
         }
         arguments.fill(&placed, contents, |position, scalar, word| match (scalar, effect) {
-            (Scalar::AnyPointer | Scalar::Opaque, Effect::Copy) => Some(word),
+            (Scalar::AnyPointer | Scalar::Opaque, Effect::CopyMemory) => Some(word),
             (Scalar::Opaque, Effect::FreeHost) => self.handles.real(Scalar::DevicePointer, word),
             // Options that the trace does not hold are left out.
             (Scalar::Opaque | Scalar::Int, Effect::CreateCudaContext)

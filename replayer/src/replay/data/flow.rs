@@ -52,10 +52,10 @@ pub(super) fn is_followed(region: &ByteRegion) -> bool {
 pub(super) fn of(scene: &Scene, op: Op) -> Vec<[Endpoint; 2]> {
     match op {
         Op::Gl(op) => Vec::from_iter(of_gl(scene, op)),
-        Op::Cuda(CudaOp::Work(WorkOp::Fill { region, value, value_bytes })) => {
+        Op::Cuda(CudaOp::Work(WorkOp::FillMemory { region, value, value_bytes })) => {
             vec![[Endpoint::Pattern(value, value_bytes as usize), cuda_end(scene, &region, true)]]
         }
-        Op::Cuda(CudaOp::Work(WorkOp::Copy { .. } | WorkOp::CopyBatch { .. })) => {
+        Op::Cuda(CudaOp::Work(WorkOp::CopyMemory { .. } | WorkOp::CopyBatch { .. })) => {
             let ends = |[from, to]: &[Access; 2]| {
                 [cuda_end(scene, &from.region, false), cuda_end(scene, &to.region, true)]
             };

@@ -166,7 +166,9 @@ impl<D: RealDriver> Tracking<'_, D> {
                 _ => {}
             }
         }
-        if self.scene.call.function.effect == Effect::Map && self.scene.predict() == Prediction::Succeeds {
+        if self.scene.call.function.effect == Effect::MapResources
+            && self.scene.predict() == Prediction::Succeeds
+        {
             self.hand_to_cuda();
         }
     }
@@ -186,9 +188,9 @@ impl<D: RealDriver> Tracking<'_, D> {
     fn after(&mut self, is_real: bool) {
         let (scene, call, op) = (self.scene, self.scene.call, self.scene.call.op());
         match op {
-            Op::Cuda(CudaOp::Resource(ResourceOp::Unmap)) => return self.hand_to_gl(),
+            Op::Cuda(CudaOp::Resource(ResourceOp::UnmapResources)) => return self.hand_to_gl(),
             Op::Cuda(CudaOp::Work(WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. }))
-            | Op::Cuda(CudaOp::Unmodelled(UnmodelledOp::External { .. }))
+            | Op::Cuda(CudaOp::Unmodelled(UnmodelledOp::CudaExternal { .. }))
             | Op::Gl(GlOp::Control(ControlOp::GlExternal))
             | Op::Unknown => return self.run_unseen(),
             Op::Cuda(CudaOp::Work(_)) if scene.capture().is_some() => return,

@@ -16,7 +16,7 @@ const PART: u64 = 1 << 20;
 /// Sends what a copy reads, or what it has written, if that is host memory.
 pub fn send_host_side(call: &Call, mode: Mode) {
     let (decoded, side) = (call.decode(), usize::from(mode == Mode::Write));
-    let (Some(driver), Some(WorkOp::Copy { transfer: Some(transfer), .. })) =
+    let (Some(driver), Some(WorkOp::CopyMemory { transfer: Some(transfer), .. })) =
         (driver::get(), WorkOp::of(&decoded))
     else {
         return;

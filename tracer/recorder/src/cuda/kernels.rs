@@ -70,7 +70,7 @@ impl ProcessState {
                 WorkOp::of(&call.decode_with_outputs())
         {
             self.add_function(kernel, name.map(str::to_owned));
-        } else if is_about_code || call.effect().is(Property::EndsCudaContext) {
+        } else if is_about_code || call.effect().is(Property::EndsContext) {
             self.forget_handles();
         }
     }
@@ -78,7 +78,7 @@ impl ProcessState {
     /// Takes in a call that has succeeded, and may have made something that kernels can refer to.
     pub fn follow_targets(&self, call: &cugltrace_format::Call) {
         if let Some(
-            ResourceOp::Map { pointer: Some(start), size }
+            ResourceOp::MapResources { pointer: Some(start), size }
             | ResourceOp::MappedPointer { pointer: Some(start), size },
         ) = ResourceOp::of(call)
         {

@@ -39,11 +39,11 @@ impl ProcessState {
         if !call.records_contents() {
             return Vec::new();
         }
-        if effect == Effect::Copy {
+        if effect == Effect::CopyMemory {
             contents::send_host_side(call, Mode::Read);
-        } else if effect == Effect::Unmap {
+        } else if effect == Effect::UnmapResources {
             contents::send_resources(&self.resources, call);
-        } else if effect == Effect::Map {
+        } else if effect == Effect::MapResources {
             let buffer = |object| match object {
                 Object::Buffer { name } | Object::LegacyBuffer { name, .. } => Some(name),
                 Object::Image { .. } | Object::External => None,
@@ -79,7 +79,7 @@ impl ProcessState {
         if !has_succeeded {
             return;
         }
-        if effect == Effect::Initialize && !self.has_described_devices.swap(true, Relaxed) {
+        if effect == Effect::InitCuda && !self.has_described_devices.swap(true, Relaxed) {
             let facts = driver::get().and_then(device_facts).unwrap_or_default();
             call.writer().facts(facts);
         }
@@ -88,9 +88,9 @@ impl ProcessState {
             self.kernels.follow_targets(&decoded);
             self.resources.follow(&decoded);
         }
-        if call.records_contents() && effect == Effect::Copy {
+        if call.records_contents() && effect == Effect::CopyMemory {
             contents::send_host_side(call, Mode::Write);
-        } else if call.records_contents() && effect == Effect::Map {
+        } else if call.records_contents() && effect == Effect::MapResources {
             contents::send_resources(&self.resources, call);
         }
     }

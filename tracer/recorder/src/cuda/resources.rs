@@ -85,7 +85,7 @@ impl Resources {
         let Some(op) = ResourceOp::of(call) else { return };
         match op {
             ResourceOp::Unregister => self.update(call, |_| None),
-            ResourceOp::Map { pointer, size } => {
+            ResourceOp::MapResources { pointer, size } => {
                 self.has_ever_mapped.store(true, Relaxed);
                 self.update(call, |resource| {
                     let object = match (resource?.object, pointer.zip(size)) {
@@ -97,7 +97,7 @@ impl Resources {
                     Some(Resource { object, is_mapped: true })
                 });
             }
-            ResourceOp::Unmap => {
+            ResourceOp::UnmapResources => {
                 self.has_ever_mapped.store(true, Relaxed);
                 self.update(call, |resource| Some(Resource { is_mapped: false, ..resource? }));
             }

@@ -31,8 +31,8 @@ pub fn before(state: &ThreadState, call: &Call, has_data: bool, while_shared: bo
 /// Gives the call's result.
 #[inline]
 pub fn after(state: &ThreadState, call: &Call, has_data: bool) -> u32 {
-    if let effect @ (Effect::Begin | Effect::End) = call.effect() {
-        state.set_within_begin(effect == Effect::Begin);
+    if let effect @ (Effect::BeginPrimitive | Effect::EndPrimitive) = call.effect() {
+        state.set_within_begin(effect == Effect::BeginPrimitive);
     }
     let error = state.error_of_call();
     if error == 0 && has_data && call.records_contents() {

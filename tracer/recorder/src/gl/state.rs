@@ -115,7 +115,7 @@ impl ThreadState {
                     Some(context)
                 }));
             }
-            WindowOp::BindApi { .. } | WindowOp::Terminate { .. } | WindowOp::Swap => {}
+            WindowOp::BindApi { .. } | WindowOp::TerminateDisplay { .. } | WindowOp::SwapBuffers => {}
         }
         0
     }

@@ -1,0 +1,62 @@
+//! The operations, group by group, made from the declarations in `table/effects.rs`.
+
+use super::{
+    AllocationSize, ArrayLayout, Attachment, AttributeKind, BindingPoints, BufferRange, BufferSource, Code,
+    CudaOp, FramebufferRef, GlOp, ImageUnit, ObjectKind, ObjectNames, ObjectRef, Op, Ordering, Sampling,
+    TexelSource, TextureBinding, Transfer, VertexInput, ViewedMemory, gl,
+};
+use crate::geometry::{ArrayShape, ByteRegion};
+use crate::table::{Effect, Variant, effects};
+use crate::{Call, Scalar, Type};
+
+macro_rules! operations {
+    (|$call:ident| $(
+        $(#[$group_doc:meta])* $group:ident $(<$life:lifetime>)? in $wrap:path {$(
+            $(#[$doc:meta])* $effect:ident: $rerun:ident $([$($property:ident)+])?
+            $({$($(#[$field_doc:meta])* $field:ident: $ty:ty = $value:expr),+ $(,)?})?
+        )+}
+    )+) => {
+        impl Call {
+            /// What it does, with its arguments.
+            #[inline]
+            pub fn op(&self) -> Op<'_> {
+                let op = match self.function.effect {
+                    $($(Effect::$effect)|+ => $group::of(self).map(|op| $wrap(op).into()),)+
+                    Effect::Unknown(_) => None,
+                };
+                op.unwrap_or(Op::Unknown)
+            }
+        }
+
+        $(
+            $(#[$group_doc])*
+            #[derive(Clone, Copy, Debug)]
+            #[allow(missing_docs, reason = "most fields are the API's own parameters")]
+            pub enum $group $(<$life>)? {
+                $($(#[$doc])* $effect $({$($(#[$field_doc])* $field: $ty),+})?,)+
+            }
+
+            impl $(<$life>)? $group $(<$life>)? {
+                /// The effects of this group.
+                pub const EFFECTS: &'static [Effect] = &[$(Effect::$effect),+];
+
+                /// Whether an effect is of this group.
+                #[inline]
+                pub const fn includes(effect: Effect) -> bool {
+                    matches!(effect, $(Effect::$effect)|+)
+                }
+
+                /// What a call does, if its effect is of this group.
+                #[inline]
+                pub fn of($call: &$($life)? Call) -> Option<Self> {
+                    match $call.function.effect {
+                        $(Effect::$effect => Some(Self::$effect $({$($field: $value),+})?),)+
+                        _ => None,
+                    }
+                }
+            }
+        )+
+    };
+}
+
+effects!(operations);

@@ -1,0 +1,429 @@
+//! Every effect, declared once:
+//!
+//! ```text
+//! Name: Rerun [Property ...] { field: Type = how it is decoded, ... }
+//! ```
+//!
+//! That makes a variant of [`Effect`](super::Effect), and one of its group's operation in [`crate::op`].
+//! An output is an `Option`,
+//! which is `None` until the call has written it.
+
+/// Hands every declaration to the macro `$consumer`.
+macro_rules! effects {
+    ($consumer:ident) => { $consumer! { |call|
+        /// What an EGL or GLX call does.
+        WindowOp in Op::Window {
+            /// Chooses between GL and GLES for the thread.
+            BindApi: Exact { api: u32 = call.uint("api") }
+            /// Makes a context, sharing objects with `share`.
+            CreateGlContext: Exact [SiteAlways MakesHandle] {
+                context: Option<u64> = call.returned.number(), display: u64 = call.word("display"),
+                share: u64 = call.word("share"),
+            }
+            /// Destroys a context once it is no longer current.
+            DestroyGlContext: Exact [EndsHandle SiteAlways EndsContext] { context: u64 = call.word("context") }
+            /// Makes `context`, or with 0 none, current on the thread.
+            MakeCurrent: Exact [SiteAlways] {
+                context: u64 = call.number("context").unwrap_or(0), display: u64 = call.number("display").unwrap_or(0),
+                has_surface: bool = call.number("draw").is_some_and(|surface| surface != 0),
+            }
+            /// Destroys every context of a display.
+            TerminateDisplay: Exact [SiteAlways EndsContext] { display: u64 = call.word("display") }
+            /// Ends a frame.
+            SwapBuffers: Exact [SiteOnFailure]
+        }
+
+        /// What a GL call does with objects' names.
+        ObjectOp<'a> in GlOp::Object {
+            /// Reserves names; each object exists once it is bound.
+            GenerateNames: Exact [SiteOnFailure MakesHandle] { names: ObjectNames<'a> = ObjectNames::of(call) }
+            /// Makes objects.
+            CreateObjects: Exact [SiteOnFailure MakesHandle] { names: ObjectNames<'a> = ObjectNames::of(call), target: Option<u32> = call.optional_uint("target") }
+            /// Deletes objects.
+            DeleteObjects: Exact [EndsHandle SiteOnceShared] { names: ObjectNames<'a> = ObjectNames::of(call) }
+            /// Names an object for debugging.
+            Label: Exact [SiteOnFailure] {
+                kind: Option<ObjectKind> = ObjectKind::identified_by(call.uint("identifier")), name: u32 = call.uint("name"),
+                label: Option<&'a str> = call.text("label"),
+            }
+        }
+
+        /// What a GL call binds or selects in its context.
+        BindingOp<'a> in GlOp::Binding {
+            /// Binds a buffer to a target.
+            BindBuffer: Exact [SetsState] { target: u32 = call.uint("target"), buffer: u32 = call.uint("buffer") }
+            /// Binds buffers to the numbered binding points of a target, or of the transform-feedback object `feedback`.
+            BindIndexedBuffers: Exact [SetsState] {
+                target: Option<u32> = call.optional_uint("target"), feedback: Option<u32> = call.optional_uint("xfb"),
+                points: BindingPoints<'a> = BindingPoints::of(call, Scalar::Buffer),
+                offsets: &'a [u64] = call.any_list(&["offset", "offsets"]), sizes: &'a [u64] = call.any_list(&["size", "sizes"]),
+            }
+            /// Selects a texture unit, from `GL_TEXTURE0`.
+            ActiveTexture: Exact [SetsState] { unit: u32 = call.uint("texture") }
+            /// Binds textures to texture units.
+            BindTextures: Exact [SetsState] { binding: TextureBinding<'a> = TextureBinding::of(call) }
+            /// Binds textures to image units. A call that takes a list has no `unit`.
+            BindImages: Exact [SetsState] {
+                points: BindingPoints<'a> = BindingPoints::of(call, Scalar::Texture), unit: Option<ImageUnit> = ImageUnit::of(call),
+            }
+            /// Sets how pixels lie in memory.
+            PixelStore: Exact [SetsState] { name: u32 = call.uint("pname"), value: Option<i64> = gl::setting(call) }
+            /// Binds a renderbuffer.
+            BindRenderbuffer: Exact [SetsState] { target: u32 = call.uint("target"), renderbuffer: u32 = call.uint("renderbuffer") }
+            /// Binds a transform-feedback object.
+            BindFeedback: Never [SetsState] { feedback: u32 = call.uint("id") }
+            /// Starts or resumes transform feedback.
+            BeginFeedback: Never
+            /// Ends or pauses transform feedback.
+            EndFeedback: Never { pauses: bool = call.has_variant(Variant::Pause) }
+        }
+
+        /// What a GL call does with a buffer, which is its [`Call::subject`]. A `range` of `None` is the whole buffer.
+        BufferOp in GlOp::Buffer {
+            /// Gives a buffer new storage.
+            BufferData: Exact [GivesStorage QueuesGlWork SiteAlways] {
+                size: i64 = call.int("size"), usage: u32 = call.uint("usage"), source: BufferSource = BufferSource::of(call),
+            }
+            /// Gives a buffer storage for good.
+            BufferStorage: Exact [GivesStorage QueuesGlWork SiteAlways] {
+                size: i64 = call.int("size"), flags: u32 = call.optional_uint("flags").unwrap_or(0),
+                source: BufferSource = BufferSource::of(call),
+            }
+            /// Uploads into a buffer.
+            WriteBuffer: Exact [QueuesGlWork] { range: BufferRange = BufferRange::at(call, "offset", "size") }
+            /// Downloads from a buffer.
+            ReadBuffer: Exact [QueuesGlWork] { range: BufferRange = BufferRange::at(call, "offset", "size") }
+            /// Fills a buffer with a texel of the call's [`Call::pixel_format`].
+            ClearBuffer: Exact [QueuesGlWork] {
+                range: Option<BufferRange> = BufferRange::given(call, "size"), internal_format: u32 = call.uint("internalformat"),
+            }
+            /// Discards a buffer's contents.
+            InvalidateBuffer: Exact [QueuesGlWork] { range: Option<BufferRange> = BufferRange::given(call, "length") }
+            /// Writes a query's result into a buffer.
+            StoreQuery: Never [QueuesGlWork]
+            /// Copies between buffers. It has no one subject.
+            CopyBuffer: Exact [QueuesGlWork] {
+                source: ObjectRef = ObjectRef::buffer(call, "readBuffer", "readTarget"),
+                destination: ObjectRef = ObjectRef::buffer(call, "writeBuffer", "writeTarget"),
+                read: BufferRange = BufferRange::at(call, "readOffset", "size"),
+                written: BufferRange = BufferRange::at(call, "writeOffset", "size"),
+            }
+            /// Maps a buffer into host memory.
+            MapBuffer: Exact [QueuesGlWork SiteAlways] {
+                range: Option<BufferRange> = BufferRange::given(call, "length"),
+                /// `GL_MAP_*` flags, or `None` if `glMapBuffer` was given something that is no access mode.
+                access: Option<u32> = gl::map_access(call),
+            }
+            /// Publishes writes to part of a mapping. The range counts from the mapping's start.
+            FlushBuffer: Exact [QueuesGlWork SiteOnceShared] { range: BufferRange = BufferRange::at(call, "offset", "length") }
+            /// Ends a mapping.
+            UnmapBuffer: Exact [QueuesGlWork SiteOnceShared]
+            /// Reads a buffer's state.
+            QueryBuffer: Exact [SiteOnFailure] { name: u32 = call.uint("pname") }
+        }
+
+        /// What a GL call does with a texture or renderbuffer, which is its [`Call::subject`], in its [`Call::image_region`].
+        ImageOp in GlOp::Image {
+            /// Gives one level of a texture new storage.
+            TextureImage: Exact [GivesStorage QueuesGlWork SiteAlways] {
+                internal_format: u32 = call.uint("internalformat"), samples: Option<u64> = call.number("samples"),
+                has_border: bool = call.number("border").is_some_and(|border| border != 0),
+                /// `None` for a multisampled texture.
+                source: Option<TexelSource> = (!call.has("samples")).then(|| TexelSource::of(call)),
+            }
+            /// Gives a texture storage for good. It has either `levels` or `samples`.
+            TextureStorage: Exact [GivesStorage SiteAlways] {
+                internal_format: u32 = call.uint("internalformat"), levels: Option<u64> = call.number("levels"),
+                samples: Option<u64> = call.number("samples"), is_imported: bool = call.has_variant(Variant::Imported),
+                has_attributes: bool = call.has("attrib_list"),
+            }
+            /// Uploads, copies or clears into a texture.
+            WriteTexture: Exact [QueuesGlWork] { source: TexelSource = TexelSource::of(call) }
+            /// Discards a texture's contents.
+            InvalidateTexture: Exact [QueuesGlWork]
+            /// Downloads from a texture.
+            ReadTexture: Exact [QueuesGlWork]
+            /// Fills a texture's smaller levels.
+            GenerateMipmap: Exact [QueuesGlWork]
+            /// Sets how a texture is sampled. `value` is the first, if the call takes a list.
+            TextureParameter: Exact [SiteOnFailure] {
+                name: u32 = call.uint("pname"), value: Option<i64> = gl::setting(call),
+                takes_list: bool = call.function.parameters.iter().any(|parameter| matches!(parameter.ty, Type::List(..))),
+            }
+            /// Makes a buffer the storage of a texture.
+            TextureBuffer: Exact { buffer: u32 = call.uint("buffer") }
+            /// Makes a texture share the storage of `original`.
+            TextureView: Exact {
+                original: u32 = call.uint("origtexture"), internal_format: u32 = call.uint("internalformat"),
+                first_level: u32 = call.uint("minlevel"), levels: u32 = call.uint("numlevels"),
+            }
+            /// Makes an EGL image the storage of a texture or renderbuffer.
+            ExternalImage: Never [GivesStorage External]
+            /// Copies between textures and renderbuffers. It has no one subject.
+            CopyImage: Exact [QueuesGlWork] {
+                source: ObjectRef = ObjectRef::image(call.uint("srcName"), call.uint("srcTarget")),
+                destination: ObjectRef = ObjectRef::image(call.uint("dstName"), call.uint("dstTarget")),
+            }
+            /// Gives a renderbuffer new storage.
+            RenderbufferStorage: Exact [GivesStorage SiteAlways] {
+                internal_format: u32 = call.uint("internalformat"), samples: Option<u64> = call.number("samples"),
+            }
+        }
+
+        /// What a GL call sets in a framebuffer.
+        FramebufferOp in GlOp::Framebuffer {
+            /// Binds a framebuffer for drawing, reading or both.
+            BindFramebuffer: Exact [SetsState] { target: u32 = call.uint("target"), framebuffer: u32 = call.uint("framebuffer") }
+            /// Attaches an image to a framebuffer.
+            Attach: Exact {
+                framebuffer: FramebufferRef = FramebufferRef::of(call), point: u32 = call.uint("attachment"),
+                image: Attachment = Attachment::of(call),
+            }
+        }
+
+        /// What a GL call sets in a vertex array: its [`Call::vertex_array`], or else the one that is bound.
+        VertexArrayOp<'a> in GlOp::VertexArray {
+            /// Binds a vertex array.
+            BindVertexArray: Exact [SetsState] { array: u32 = call.uint("array") }
+            /// Sources a generic attribute from a buffer.
+            AttributePointer: Exact [SetsState] {
+                index: u32 = call.uint("index"), kind: AttributeKind = AttributeKind::of(call), layout: ArrayLayout = ArrayLayout::of(call),
+            }
+            /// Sources a fixed-function array, such as `GL_NORMAL_ARRAY`, from a buffer.
+            FixedPointer: Exact [SetsState] {
+                array: u32 = gl::fixed_array(call), layout: ArrayLayout = ArrayLayout::of(call),
+                /// The unit whose texture coordinates they are, from `GL_TEXTURE0`, if the call names one.
+                unit: Option<u32> = call.optional_uint("texunit"),
+            }
+            /// Selects a texture-coordinate array, from `GL_TEXTURE0`.
+            ClientActiveTexture: Exact [SetsState] { unit: u32 = call.uint("texture") }
+            /// Enables an attribute or fixed-function array.
+            EnableArray: Exact [SetsState] { input: VertexInput = VertexInput::of(call) }
+            /// Disables an attribute or fixed-function array.
+            DisableArray: Exact [SetsState] { input: VertexInput = VertexInput::of(call) }
+            /// Binds buffers to a vertex array's binding points.
+            BindVertexBuffers: Exact [SetsState] {
+                points: BindingPoints<'a> = BindingPoints::of(call, Scalar::Buffer),
+                offsets: &'a [u64] = call.any_list(&["offset", "offsets"]), strides: &'a [u64] = call.any_list(&["stride", "strides"]),
+            }
+            /// Sources an attribute from a binding point.
+            AttributeBinding: Exact [SetsState] { attribute: u32 = call.uint("attribindex"), point: u32 = call.uint("bindingindex") }
+            /// Sets a vertex array's index buffer.
+            ElementBuffer: Exact [SetsState] { buffer: u32 = call.uint("buffer") }
+        }
+
+        /// What a GL call draws, computes or reads back. A framebuffer of `None` is the one that is bound.
+        RenderOp in GlOp::Render {
+            /// Downloads from the read framebuffer.
+            ReadPixels: Exact [QueuesGlWork]
+            /// Uploads into the draw framebuffer.
+            DrawPixels: StandIn [QueuesGlWork]
+            /// Copies between framebuffers.
+            Blit: StandIn [QueuesGlWork] {
+                read: Option<u32> = call.optional_uint("readFramebuffer"), draw: Option<u32> = call.optional_uint("drawFramebuffer"),
+                has_colour: bool = gl::has_colour(call),
+            }
+            /// Fills a framebuffer.
+            Clear: StandIn [QueuesGlWork] {
+                framebuffer: Option<u32> = call.optional_uint("framebuffer"), has_colour: bool = gl::has_colour(call),
+            }
+            /// Draws from the enabled arrays.
+            Draw: StandIn [QueuesGlWork RunsProgram] {
+                is_indexed: bool = call.has("type"), is_indirect: bool = call.has("indirect"),
+                /// It takes the number of its draws from the parameter buffer.
+                has_indirect_count: bool = call.has("maxdrawcount"),
+            }
+            /// Starts an immediate-mode draw.
+            BeginPrimitive: StandIn [QueuesGlWork RunsProgram]
+            /// Ends an immediate-mode draw.
+            EndPrimitive: StandIn
+            /// Runs a compute shader.
+            Dispatch: StandIn [QueuesGlWork RunsProgram] { is_indirect: bool = call.has("indirect") }
+        }
+
+        /// What a GL call does to order work, or for debugging.
+        ControlOp in GlOp::Control {
+            /// Flushes, waits, or makes a fence.
+            GlOrdering: Exact [SiteOnFailure MakesHandle] { ordering: Ordering = Ordering::of(call) }
+            /// Deletes a fence.
+            DeleteSync: Exact [EndsHandle SiteOnFailure]
+            /// Imports memory or a semaphore, or signals or waits for one.
+            GlExternal: Never [External SiteAlways]
+            /// Opens or closes a debug group.
+            DebugGroup: Exact [SetsState]
+            /// Sets the debug callback.
+            DebugCallback: StandIn
+        }
+
+        /// What a CUDA call does with contexts.
+        ContextOp in CudaOp::Context {
+            /// Starts the driver.
+            InitCuda: Exact { flags: u32 = call.uint("flags") }
+            /// Takes a reference to a device's primary context.
+            RetainPrimary: Exact { context: Option<u64> = call.output("context"), device: u64 = call.word("device") }
+            /// Drops a reference to a device's primary context.
+            ReleasePrimary: Exact [SiteAlways EndsContext] { device: u64 = call.word("device") }
+            /// Destroys everything in a device's primary context.
+            ResetPrimary: Exact [SiteAlways EndsContext] { device: u64 = call.word("device") }
+            /// Makes a context and pushes it on the thread's stack.
+            CreateCudaContext: Exact [SiteAlways MakesHandle] {
+                context: Option<u64> = call.output("context"), flags: u32 = call.uint("flags"), device: u64 = call.word("device"),
+            }
+            /// Destroys a context.
+            DestroyCudaContext: Exact [EndsHandle SiteAlways EndsContext] { context: u64 = call.word("context") }
+            /// Replaces the top of the thread's context stack.
+            SetCudaContext: Exact { context: u64 = call.word("context") }
+            /// Pushes on the thread's context stack.
+            PushCudaContext: Exact { context: u64 = call.word("context") }
+            /// Pops the thread's context stack.
+            PopCudaContext: Exact { context: Option<u64> = call.output("context") }
+        }
+
+        /// What a CUDA call does to begin sharing. A registration's new handle is in [`Call::resources`].
+        RegisterOp in CudaOp::Register {
+            /// Lists the CUDA devices that the current GL context is on.
+            GlDevices: Exact [Interop SiteAlways] { list: u32 = call.uint("list") }
+            /// Prepares the deprecated interface. The runtime does so before each of its registers and unregisters.
+            InitGl: Exact [Interop]
+            /// Registers a GL object.
+            Register: Exact [Interop TakesAddressSpace SiteAlways MakesHandle] {
+                kind: ObjectKind = call.optional_uint("target").map_or(ObjectKind::Buffer, ObjectKind::of_image),
+                name: u32 = call.optional_uint("image").unwrap_or_else(|| call.uint("buffer")),
+                /// An image's target, or 0 for a buffer.
+                target: u32 = call.optional_uint("target").unwrap_or(0), flags: u32 = call.optional_uint("flags").unwrap_or(0),
+            }
+            /// Registers an object that is not a GL name.
+            RegisterExternal: Never [Interop External TakesAddressSpace SiteAlways MakesHandle] { flags: u32 = call.uint("flags") }
+        }
+
+        /// What a CUDA call does with its [`Call::resources`].
+        ResourceOp in CudaOp::Resource {
+            /// Ends a registration.
+            Unregister: Exact [Interop EndsHandle SiteAlways]
+            /// Declares how CUDA will access a resource.
+            SetMapFlags: Exact [Interop SiteAlways] { flags: u32 = call.uint("flags") }
+            /// Hands resources to CUDA. The deprecated interface gives the buffer's address and size at once.
+            MapResources: Exact [Interop TakesAddressSpace SiteAlways] { pointer: Option<u64> = call.number("pointer"), size: Option<u64> = call.number("size") }
+            /// Hands resources back to GL.
+            UnmapResources: Exact [Interop SiteAlways]
+            /// Gets a mapped buffer's address.
+            MappedPointer: Exact [Interop SiteAlways] { pointer: Option<u64> = call.output("pointer"), size: Option<u64> = call.output("size") }
+            /// Gets one level and layer of a mapped image.
+            MappedArray: Exact [Interop SiteAlways] {
+                array: Option<u64> = call.output("array"), layer: u32 = call.uint("layer"), level: u32 = call.uint("level"),
+            }
+            /// Gets all levels of a mapped image.
+            MappedLevels: Exact [Interop SiteAlways] { levels: Option<u64> = call.output("levels") }
+        }
+
+        /// What a CUDA call does with its [`Call::stream`], or with events and graphs.
+        StreamOp in CudaOp::Stream {
+            /// Waits for all of a context's work.
+            SynchronizeContext: Exact { context: Option<u64> = call.number("context") }
+            /// Makes a stream.
+            CreateStream: Exact [MakesHandle] { stream: Option<u64> = call.output("stream"), flags: u32 = call.uint("flags") }
+            /// Destroys a stream.
+            DestroyStream: Exact [EndsHandle] { stream: u64 = call.word("stream") }
+            /// Waits for a stream.
+            SynchronizeStream: Exact
+            /// Asks whether a stream is idle.
+            QueryStream: Exact
+            /// Makes a stream wait for an event.
+            WaitEvent: Exact { event: u64 = call.word("event") }
+            /// Makes an event.
+            CreateEvent: Exact [MakesHandle] { event: Option<u64> = call.output("event") }
+            /// Destroys an event.
+            DestroyEvent: Exact [EndsHandle] { event: u64 = call.word("event") }
+            /// Marks a stream's position with an event.
+            RecordEvent: Exact { event: u64 = call.word("event") }
+            /// Waits for an event.
+            SynchronizeEvent: Exact { event: u64 = call.word("event") }
+            /// Asks whether an event has been reached.
+            QueryEvent: Exact { event: u64 = call.word("event") }
+            /// Starts collecting a stream's work into a graph.
+            BeginCapture: Exact [SiteAlways] {
+                /// A `CUstreamCaptureMode`. The first version has only the global one, which is 0.
+                mode: u32 = call.optional_uint("mode").unwrap_or(0),
+                /// The graph that the work is added to, if that is not a new one.
+                graph: Option<u64> = call.number("graph"),
+            }
+            /// Stops collecting a stream's work.
+            EndCapture: Exact [MakesHandle] { graph: Option<u64> = call.output("graph") }
+            /// Makes a graph ready to launch.
+            InstantiateGraph: StandIn [MakesHandle] { executable: Option<u64> = call.output("executable"), graph: u64 = call.word("graph") }
+        }
+
+        /// What a CUDA call does with allocations, arrays, and surface and texture objects.
+        MemoryOp in CudaOp::Memory {
+            /// Reads the device's free memory.
+            MemoryInfo: Exact
+            /// Allocates device memory.
+            Allocate: Exact [TakesAddressSpace MakesHandle] {
+                pointer: Option<u64> = call.output("pointer"), size: AllocationSize = AllocationSize::of(call),
+                is_managed: bool = call.has_variant(Variant::Managed), pool: Option<u64> = call.number("pool"),
+            }
+            /// Frees device memory.
+            Free: Exact [EndsHandle] { pointer: u64 = call.word("pointer") }
+            /// Allocates host memory that the device can reach.
+            AllocateHost: Exact [TakesAddressSpace MakesHandle] { pointer: Option<u64> = call.output("pointer"), size: u64 = call.word("size") }
+            /// Frees such host memory.
+            FreeHost: Exact [EndsHandle] { pointer: u64 = call.word("pointer") }
+            /// Backs a reserved range of device addresses.
+            MapMemory: Never { pointer: u64 = call.word("pointer"), size: u64 = call.word("size") }
+            /// Removes that backing.
+            UnmapMemory: Never [EndsHandle] { pointer: u64 = call.word("pointer"), size: u64 = call.word("size") }
+            /// Makes an array or, with `levels`, a mipmapped array.
+            CreateArray: Exact [TakesAddressSpace MakesHandle] {
+                array: Option<u64> = call.array_handle(), shape: Option<ArrayShape> = call.array_shape(),
+                levels: Option<u32> = call.optional_uint("count"),
+            }
+            /// Gets one level of a mipmapped array.
+            ArrayLevel: Exact { array: Option<u64> = call.output("array"), levels: u64 = call.word("levels"), level: u32 = call.uint("level") }
+            /// Destroys an array or mipmapped array.
+            DestroyArray: Exact [EndsHandle] { array: u64 = call.array_handle().unwrap_or(0) }
+            /// Reads an array's shape.
+            DescribeArray: Exact { array: u64 = call.word("array"), shape: Option<ArrayShape> = call.array_shape() }
+            /// Makes a surface or texture object, as `kind` says.
+            CreateView: Exact [MakesHandle] {
+                kind: Scalar = call.view_kind(), view: Option<u64> = call.output("object"),
+                memory: Option<ViewedMemory> = ViewedMemory::of(call), sampling: Option<Sampling> = Sampling::of(call),
+            }
+            /// Destroys a surface or texture object.
+            DestroyView: Exact [EndsHandle] { kind: Scalar = call.view_kind(), view: u64 = call.word("object") }
+        }
+
+        /// What a CUDA call gives its [`Call::stream`] to do. [`Call::accesses`] has the memory of all in one form.
+        WorkOp<'a> in CudaOp::Work {
+            /// Copies memory. A structure that could not be read, or has an unknown memory type, gives no `transfer`.
+            CopyMemory: Exact { transfer: Option<Transfer> = Transfer::of(call), is_peer: bool = call.has_variant(Variant::Peer) }
+            /// Makes several copies. Those of a 3D batch are not recorded.
+            CopyBatch: Never {
+                sources: &'a [u64] = call.any_list(&["srcs"]), destinations: &'a [u64] = call.any_list(&["dsts"]),
+                sizes: &'a [u64] = call.any_list(&["sizes"]), is_3d: bool = call.has("copies"),
+            }
+            /// Fills memory with a value of `value_bytes` bytes.
+            FillMemory: Exact {
+                region: ByteRegion = call.filled_region(), value: u64 = call.word("value"), value_bytes: u64 = call.fill_value_bytes(),
+            }
+            /// Loads, looks up or unloads kernels.
+            LoadCode: StandIn [MakesHandle] { code: Code<'a> = Code::of(call) }
+            /// Runs a kernel. `parameters` and `extra` are host addresses, or 0.
+            Launch: StandIn {
+                kernel: u64 = call.word("kernel"), parameters: u64 = call.word("parameters"),
+                extra: u64 = call.number("extra").unwrap_or(0),
+            }
+            /// Runs a graph.
+            LaunchGraph: StandIn { executable: u64 = call.word("executable") }
+        }
+
+        /// A CUDA call whose meaning is not followed.
+        UnmodelledOp in CudaOp::Unmodelled {
+            /// Shares memory, semaphores or frames. It may give an address or a mipmapped array.
+            CudaExternal: Never [External SiteAlways] { pointer: Option<u64> = call.number("pointer"), levels: Option<u64> = call.number("levels") }
+            /// Uses the 32-bit addresses and sizes of CUDA before 3.2.
+            Obsolete: Never
+        }
+    }};
+}
+
+pub(crate) use effects;
