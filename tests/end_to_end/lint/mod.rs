@@ -2,6 +2,7 @@
 
 mod check;
 mod formats;
+mod orderings;
 mod recorded;
 mod rule_pages;
 mod settings;

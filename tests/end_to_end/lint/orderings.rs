@@ -1,0 +1,49 @@
+//! Programs that come close to a rule from either side, each against its line of a table.
+//!
+//! A line is `case, builds, rule, names`. The rule must be among the case's findings, and that finding
+//! must contain `names`. `-` stands for no error or warning, and `~` for no error.
+
+use std::fs;
+
+use serde_json::Value as Json;
+
+use super::simulate;
+use crate::support::{cases, findings, repository};
+
+/// Each has `NAME.c` and `NAME.tsv` in `tests/programs`.
+const SOURCES: &[&str] = &[
+    "orderings",
+];
+
+fn holds(rule: &str, names: &str, findings: &[Json]) -> bool {
+    let has = |severity: &str| findings.iter().any(|found| found["severity"] == severity);
+    match rule {
+        "-" => !has("error") && !has("warning"),
+        "~" => !has("error"),
+        _ => findings.iter().any(|found| found["rule"] == rule && found.to_string().contains(names)),
+    }
+}
+
+/// Checks every line against the findings that `lint` gives for a source and a case.
+fn assert_tables_hold(lint: impl Fn(&str, &str) -> Vec<Json>) {
+    let mut wrong = Vec::new();
+    for source in SOURCES {
+        let table = fs::read_to_string(repository(&format!("tests/programs/{source}.tsv"))).unwrap();
+        for line in table.lines().skip(1) {
+            let cells: Vec<_> = line.split('\t').collect();
+            let (case, rule, names) = (cells[0], cells[2], cells.get(3).copied().unwrap_or_default());
+            let findings = lint(source, case);
+            if !holds(rule, names, &findings) {
+                let found: Vec<_> = findings.iter().map(|found| format!("{} {}", found["severity"], found["rule"])).collect();
+                wrong.push(format!("{source} {case}: expected {rule} {names}, found {}", found.join(", ")));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn every_line_holds_under_the_simulator() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_tables_hold(|source, case| findings(&simulate(folder.path(), cases(source, "driver"), case)));
+}
