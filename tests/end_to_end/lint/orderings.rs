@@ -11,9 +11,7 @@ use super::simulate;
 use crate::support::{cases, findings, repository};
 
 /// Each has `NAME.c` and `NAME.tsv` in `tests/programs`.
-const SOURCES: &[&str] = &[
-    "orderings",
-];
+const SOURCES: &[&str] = &["orderings"];
 
 fn holds(rule: &str, names: &str, findings: &[Json]) -> bool {
     let has = |severity: &str| findings.iter().any(|found| found["severity"] == severity);
@@ -34,7 +32,8 @@ fn assert_tables_hold(lint: impl Fn(&str, &str) -> Vec<Json>) {
             let (case, rule, names) = (cells[0], cells[2], cells.get(3).copied().unwrap_or_default());
             let findings = lint(source, case);
             if !holds(rule, names, &findings) {
-                let found: Vec<_> = findings.iter().map(|found| format!("{} {}", found["severity"], found["rule"])).collect();
+                let found: Vec<_> =
+                    findings.iter().map(|found| format!("{} {}", found["severity"], found["rule"])).collect();
                 wrong.push(format!("{source} {case}: expected {rule} {names}, found {}", found.join(", ")));
             }
         }
