@@ -1,6 +1,7 @@
 //! The `cugltrace` command.
 
 mod commands;
+mod destination;
 mod input;
 mod out_of_memory;
 mod output;

@@ -65,6 +65,12 @@ pub fn exit(exit: Exit) -> String {
     }
 }
 
+/// Text as one word of a shell's command: quoted, unless it means nothing to a shell.
+pub fn shell_word(text: &str) -> Cow<'_, str> {
+    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%".contains(c));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")).into() }
+}
+
 /// Such as `13.0`, for 13000.
 pub fn cuda_version(version: u64) -> String {
     format!("{}.{}", version / 1000, version % 1000 / 10)

@@ -4,7 +4,7 @@ use std::io::{Cursor, Read, sink};
 use std::path::PathBuf;
 
 use cugltrace_format::Reader;
-use cugltrace_lint::Outcome;
+use cugltrace_lint::{Config, Outcome};
 use cugltrace_replayer::{export, reduce, replay};
 use cugltrace_viewer::diff::{Comparison, Run};
 use cugltrace_viewer::dump::{self, Filter};
@@ -52,8 +52,8 @@ fn view(trace: &[u8], outcome: Outcome) -> Vec<u8> {
     plan.write(open(trace), "", limits, sink()).unwrap().concat().into()
 }
 
-fn lint(_: &[u8], outcome: Outcome) -> Vec<u8> {
-    let linted = [Linted { outcome, calls: 1, ..Linted::default() }];
+fn lint(trace: &[u8], _: Outcome) -> Vec<u8> {
+    let linted = [Linted::of(PathBuf::new(), &mut open(trace), Config::default())];
     let (sources, mut text) = (Sources::new(PathBuf::from(env!("CARGO_MANIFEST_DIR"))), Vec::new());
     for format in [Format::Human(PLAIN), Format::Github, Format::Junit] {
         format.write(&linted, &sources, &mut text).unwrap();

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use cugltrace_format::names;
+use cugltrace_viewer::findings::Linted;
 
 use super::{lint, record};
 use crate::output;
@@ -8,24 +9,32 @@ use crate::output;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cugltrace check --deny warnings -- ./my-app --its-flag")]
 pub struct Arguments {
-    /// Go by the findings alone, even if the program fails
-    #[arg(long)]
-    ignore_exit_status: bool,
     #[command(flatten)]
     lint_flags: lint::Flags,
     #[command(flatten)]
     record_flags: record::Flags,
 }
 
-pub fn run(Arguments { ignore_exit_status, lint_flags, record_flags }: Arguments) -> Result<u8> {
-    let job = lint_flags.prepare()?;
-    let recorded = record_flags.record()?;
-    let verdict = job.lint(std::slice::from_ref(&recorded.trace))?.iter().map(lint::exit_code).max();
+pub fn run(Arguments { lint_flags, record_flags }: Arguments) -> Result<u8> {
+    let ignores_exit = lint_flags.ignore_exit_status;
+    let program = record_flags.program();
+    let job = lint_flags.prepare(&record_flags.command, &[&program])?.after_program();
+    let (trace, recorded) = match record_flags.record_to_read() {
+        Ok(recorded) => recorded,
+        Err(error) => {
+            job.write(&[Linted::refused(&program, lint::told(&error))])?;
+            return Ok(output::UNABLE);
+        }
+    };
+    let mut linted = job.lint(&trace);
+    // A trace that is cut short does not say.
+    linted.exit = Some(recorded.exit);
+    job.write(std::slice::from_ref(&linted))?;
     match (recorded.exit.signal, recorded.exit_code()) {
         (0, 0) => {}
         (0, code) => output::tell(format_args!("the program exited with {code}")),
         (signal, _) => output::tell(format_args!("the program was killed by {}", names::signal(signal))),
     }
-    let has_failed = recorded.exit_code() != 0 && !ignore_exit_status;
-    Ok(if has_failed { 1 } else { verdict.unwrap_or(0) })
+    let has_failed = recorded.exit_code() != 0 && !ignores_exit;
+    Ok(if has_failed { 1 } else { lint::exit_code(&linted) })
 }

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use cugltrace_replayer::export;
 
+use crate::destination::{Destination, Kind};
 use crate::{input, output};
 
 /// Write a standalone C program that makes a trace's calls
@@ -32,12 +33,13 @@ pub fn run(Arguments { trace, output, api }: Arguments) -> Result<u8> {
         Api::Runtime => export::Api::Runtime,
         Api::Driver => export::Api::Driver,
     };
+    let destination = Destination::claim(&output, Kind::Program, &[&trace])?;
     let (mut reader, file_name) =
         (input::open(&trace)?, output.file_name().unwrap_or_default().to_string_lossy());
     let exported =
         export::export(&mut reader, api, &file_name).with_context(|| trace.display().to_string())?;
     input::require_calls(&trace, reader.survey())?;
-    output::write_whole(&output, &[&trace], |out| {
+    destination.write(|out| {
         out.write_all(exported.source.as_bytes())
             .with_context(|| format!("cannot write {}", output.display()))
     })?;

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use cugltrace_format::jsonl::{self, ImportError};
 
-use crate::{output, progress};
+use crate::destination::{Destination, Kind};
+use crate::progress;
 
 /// Turn the JSON lines of `dump --format jsonl` back into a trace
 #[derive(clap::Args)]
@@ -25,7 +26,7 @@ pub fn run(Arguments { lines, output }: Arguments) -> Result<u8> {
     } else {
         (Box::new(BufReader::new(progress::watch(File::open(&lines).with_context(name)?, &lines))), &*lines)
     };
-    output::write_whole(&output, &[source], |out| {
+    Destination::claim(&output, Kind::Trace, &[source])?.write(|out| {
         let calls = jsonl::import(input, out).map_err(|error| match error {
             ImportError::Write(_) => anyhow!(error).context(format!("cannot write {}", output.display())),
             _ => anyhow!(error).context(name()),

@@ -1,11 +1,14 @@
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, bail};
+use cugltrace_format::Survey;
 use cugltrace_lint::Config;
 use cugltrace_viewer::Colour;
 use cugltrace_viewer::findings::{self, Linted, Sources};
 
+use crate::destination::{Destination, Kind};
 use crate::settings::{Settings, repository_root};
 use crate::{input, output};
 
@@ -33,6 +36,9 @@ pub struct Flags {
     /// Let a trace that is damaged or incomplete pass, if it has no errors
     #[arg(long)]
     allow_incomplete: bool,
+    /// Go by the findings alone, even if the program fails
+    #[arg(long)]
+    pub ignore_exit_status: bool,
     /// The folder that source paths are given relative to [default: the repository around this folder]
     #[arg(long, value_name = "DIR")]
     source_root: Option<PathBuf>,
@@ -55,7 +61,10 @@ enum Format {
 }
 
 pub fn run(Arguments { traces, flags }: Arguments) -> Result<u8> {
-    Ok(flags.prepare()?.lint(&traces)?.iter().map(exit_code).max().unwrap_or(0))
+    let job = flags.prepare(&traces, &traces)?;
+    let linted: Vec<_> = traces.iter().map(|trace| job.lint(trace)).collect();
+    job.write(&linted)?;
+    Ok(linted.iter().map(exit_code).max().unwrap_or(0))
 }
 
 /// Flags that have been checked, so that a mistake in them shows before any long work.
@@ -63,64 +72,96 @@ pub struct Job {
     flags: Flags,
     config: Config,
     sources: Sources,
+    report: Option<Destination>,
+    /// Whether a program's own output comes before the findings.
+    follows_program: bool,
 }
 
 impl Flags {
-    pub fn prepare(self) -> Result<Job> {
+    /// From now until the job is done, a report's file says that `subjects` were not checked. So an earlier
+    /// report never stands for a run that failed or was killed.
+    pub fn prepare(self, inputs: &[impl AsRef<Path>], subjects: &[impl AsRef<Path>]) -> Result<Job> {
         let here = env::current_dir().context("cannot find the current folder")?;
+        let claim = |path| Destination::claim(path, Kind::Findings, inputs);
+        let report = self.report.as_deref().map(claim).transpose()?;
+        if let Some(report) = report.as_ref().filter(|report| report.is_file()) {
+            let unfinished = |subject: &Path| Linted::refused(subject, "cugltrace did not finish".to_owned());
+            let linted: Vec<_> = subjects.iter().map(|subject| unfinished(subject.as_ref())).collect();
+            let sources = Sources::new(here.clone());
+            report.write(|out| Ok(self.format.with(Colour(false)).write(&linted, &sources, out)?))?;
+        }
         let root = self.source_root.as_deref().unwrap_or_else(|| repository_root(&here));
         let sources = Sources::new(fs::canonicalize(root).with_context(|| root.display().to_string())?);
-        if let Some(report) = &self.report {
-            let has_folder = here.join(report).parent().is_some_and(Path::is_dir);
-            ensure!(has_folder, "cannot write {}: there is no such folder", report.display());
-        }
-        Ok(Job { config: self.settings.load()?, flags: self, sources })
+        Ok(Job { config: self.settings.load()?, flags: self, sources, report, follows_program: false })
     }
 }
 
 impl Job {
-    /// Lints each trace, and writes the findings. One that cannot be read does not stop the others.
-    pub fn lint(&self, traces: &[PathBuf]) -> Result<Vec<Linted>> {
-        let linted: Vec<_> = traces.iter().map(|trace| self.lint_one(trace)).collect();
+    pub fn after_program(self) -> Self {
+        Self { follows_program: true, ..self }
+    }
+
+    /// Lints a trace. If it cannot be read, the result says why.
+    pub fn lint(&self, trace: &Path) -> Linted {
+        let mut reader = match input::open(trace) {
+            Ok(reader) => reader,
+            Err(error) => return Linted::refused(trace, told(&error)),
+        };
+        let mut linted = Linted::of(trace.to_owned(), &mut reader, self.config.clone());
+        linted.ignores_exit = self.flags.ignore_exit_status;
+        linted.refusal = self.require_checked(&linted, reader.survey()).err().as_ref().map(told);
+        linted
+    }
+
+    fn require_checked(&self, linted: &Linted, survey: &Survey) -> Result<()> {
+        let name = linted.trace.display();
+        input::require_calls(&linted.trace, survey)?;
+        if let Some(reason) = &linted.outcome.overflow {
+            bail!("{name}: {reason}");
+        }
+        if let Some(loss) = survey.losses().first() {
+            if !self.flags.allow_incomplete && !linted.has_errors() {
+                bail!("{name}: {loss}; --allow-incomplete lets it pass");
+            }
+            output::tell(format_args!("{name}: {loss}"));
+        }
+        Ok(())
+    }
+
+    /// Writes the findings to the report and to standard output.
+    pub fn write(&self, linted: &[Linted]) -> Result<()> {
         let mut shown = self.flags.format;
-        if let Some(report) = &self.flags.report {
-            output::write_whole(report, traces, |out| {
-                Ok(shown.with(Colour(false)).write(&linted, &self.sources, out)?)
-            })?;
+        if let Some(report) = &self.report {
+            report.write(|out| Ok(self.write_as(shown, Colour(false), linted, out)?))?;
             shown = Format::Human;
         }
-        // The reason for a trace with nothing in it has been told, and text has no more to add.
-        if !matches!(shown, Format::Human) || linted.iter().any(|linted| linted.calls > 0) {
-            let format = shown.with(output::colour());
-            output::unless_closed(format.write(&linted, &self.sources, &mut output::stdout()))?;
+        // The reason for a trace with nothing in it has been told, and text may have no more to add.
+        if !matches!(shown, Format::Human) || !linted.iter().all(Linted::has_only_refusal) {
+            output::unless_closed(self.write_as(shown, output::colour(), linted, &mut output::stdout()))?;
         }
-        Ok(linted)
+        Ok(())
     }
 
-    fn lint_one(&self, trace: &Path) -> Linted {
-        self.read(trace).unwrap_or_else(|error| {
-            output::tell(format_args!("{error:#}"));
-            Linted { trace: trace.to_owned(), refusal: Some(format!("{error:#}")), ..Linted::default() }
-        })
-    }
-
-    fn read(&self, trace: &Path) -> Result<Linted> {
-        let mut reader = input::open(trace)?;
-        let mut linted = Linted::of(trace.to_owned(), &mut reader, self.config.clone());
-        input::require_calls(trace, reader.survey())?;
-        if let Some(reason) = &linted.outcome.overflow {
-            let message = format!("{}: {reason}", trace.display());
-            output::tell(&message);
-            linted.refusal = Some(message);
-        } else if let Some(loss) = reader.survey().losses().first() {
-            let is_refused = !self.flags.allow_incomplete && !linted.has_errors();
-            let remedy = if is_refused { "; --allow-incomplete lets it pass" } else { "" };
-            let message = format!("{}: {loss}{remedy}", trace.display());
-            output::tell(&message);
-            linted.refusal = is_refused.then_some(message);
+    fn write_as(
+        &self,
+        format: Format,
+        colour: Colour,
+        linted: &[Linted],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        // GitHub takes a command only at the start of a line, and the program may have left one open.
+        if self.follows_program && matches!(format, Format::Github) {
+            writeln!(out)?;
         }
-        Ok(linted)
+        format.with(colour).write(linted, &self.sources, out)
     }
+}
+
+/// Tells the user of an error, and gives its text for the report.
+pub fn told(error: &Error) -> String {
+    let text = format!("{error:#}");
+    output::tell(&text);
+    text
 }
 
 pub fn exit_code(linted: &Linted) -> u8 {

@@ -1,10 +1,11 @@
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cugltrace_format::names;
 use cugltrace_tracer::{Options, Recorded};
 
+use crate::destination::Recording;
 use crate::output;
 
 /// The exit code for "could not record", as `env` and `timeout` have it.
@@ -36,31 +37,53 @@ pub struct Flags {
     max_size: Option<u64>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "APP")]
-    command: Vec<OsString>,
+    pub command: Vec<OsString>,
 }
 
 impl Flags {
-    /// Runs the program to its end, and tells the user of anything that limits its trace.
-    pub fn record(self) -> Result<Recorded> {
-        let Self { output, contents, simulate_cuda, max_size, command } = self;
-        let recorded =
-            cugltrace_tracer::record(&Options { command, output, contents, simulate_cuda, max_size })?;
+    /// The program, as the user named it.
+    pub fn program(&self) -> PathBuf {
+        PathBuf::from(&self.command[0])
+    }
+
+    /// Records into a file that can be read back.
+    pub fn record_to_read(self) -> Result<(PathBuf, Recorded)> {
+        let destination = Recording::open(self.output.as_deref(), &self.command, true)?;
+        self.record(destination)
+    }
+
+    /// Runs the program to its end, and tells the user of anything that limits its trace. Gives its path.
+    fn record(self, destination: Recording) -> Result<(PathBuf, Recorded)> {
+        let Self { contents, simulate_cuda, max_size, command, .. } = self;
+        let options = Options { command, contents, simulate_cuda, max_size };
+        let outcome = cugltrace_tracer::record(&options, destination.beginning()?);
+        let recorded = match outcome {
+            Ok(recorded) => recorded,
+            Err(error) => {
+                destination.abandon();
+                return Err(error);
+            }
+        };
+        let trace = destination.finish()?;
         for remark in &recorded.tally.remarks {
             output::tell(remark);
         }
         if let Some(error) = &recorded.tally.write_error {
-            let trace = recorded.trace.display();
+            let trace = trace.display();
             output::tell(format_args!("cannot write {trace}: {error}; the trace is incomplete"));
         }
-        Ok(recorded)
+        Ok((trace, recorded))
     }
 }
 
 pub fn run(Arguments { flags }: Arguments) -> Result<u8> {
-    Ok(match flags.record() {
-        Ok(recorded) if recorded.tally.write_error.is_some() && recorded.tally.bytes == 0 => NOT_RECORDED,
-        Ok(recorded) => {
-            output::tell(summary(&recorded));
+    let destination = Recording::open(flags.output.as_deref(), &flags.command, false);
+    Ok(match destination.and_then(|destination| flags.record(destination)) {
+        Ok((_, recorded)) if recorded.tally.write_error.is_some() && recorded.tally.bytes == 0 => {
+            NOT_RECORDED
+        }
+        Ok((trace, recorded)) => {
+            output::tell(summary(&trace, &recorded));
             recorded.exit_code()
         }
         Err(error) => {
@@ -71,9 +94,9 @@ pub fn run(Arguments { flags }: Arguments) -> Result<u8> {
 }
 
 /// One line on what was recorded and what to do next.
-fn summary(Recorded { trace, exit, tally }: &Recorded) -> String {
+fn summary(trace: &Path, Recorded { exit, tally }: &Recorded) -> String {
     const REASONS: &str = "is static, setuid or 32-bit, or its environment was cleared";
-    let trace = trace.display();
+    let trace = output::as_argument(trace);
     let ending = match exit.signal {
         0 => String::new(),
         signal => format!("the program was killed by {}; ", names::signal(signal)),

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use cugltrace_lint::{Linter, Rule, Severity};
 use cugltrace_replayer::reduce;
 
+use crate::destination::{Destination, Kind};
 use crate::{input, output};
 
 /// Shrink a trace to the fewest calls that still give a finding
@@ -24,7 +25,7 @@ pub fn run(Arguments { trace, output, rule }: Arguments) -> Result<u8> {
     let name = || trace.display().to_string();
     input::require_file(&trace)?;
     let mut reader = input::open(&trace)?;
-    let summary = output::write_whole(&output, &[&trace], |out| {
+    let summary = Destination::claim(&output, Kind::Trace, &[&trace])?.write(|out| {
         let outcome = Linter::new().run(&mut reader);
         input::require_calls(&trace, reader.survey())?;
         let finding = reduce::choose(&outcome, rule).with_context(name)?;
@@ -46,6 +47,9 @@ pub fn run(Arguments { trace, output, rule }: Arguments) -> Result<u8> {
             kept.severity, kept.rule.id, kept.call
         ))
     })?;
-    output::tell(format_args!("{summary}; next: cugltrace export {} -o repro.c", output.display()));
+    output::tell(format_args!(
+        "{summary}; next: cugltrace export {} -o repro.c",
+        output::as_argument(&output)
+    ));
     Ok(0)
 }

@@ -1,12 +1,13 @@
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use cugltrace_replayer::native::{self, Request, Window};
 use cugltrace_replayer::replay::{self, Options};
 
+use crate::destination::{Destination, Kind};
 use crate::{input, output};
 
 /// Make a trace's calls again, and compare the results with the recorded ones
@@ -75,7 +76,7 @@ pub fn run(
         );
     }
     if let Some(folder) = &save_resources {
-        fs::create_dir_all(folder).with_context(|| format!("cannot write {}", folder.display()))?;
+        claim_folder(folder, &trace)?;
     }
     let options = Options { until, save_resources, frames: window.is_some() };
     let mut screen = |frame| window.as_mut().map_or(Ok(()), |window| window.show(frame));
@@ -111,4 +112,18 @@ pub fn run(
         (true, false) => output::UNABLE,
         (true, true) => 0,
     })
+}
+
+/// Makes the folder, and checks each file in it that a saved resource could replace.
+fn claim_folder(folder: &Path, trace: &Path) -> Result<()> {
+    let cannot_write = || format!("cannot write {}", folder.display());
+    fs::create_dir_all(folder).with_context(cannot_write)?;
+    for entry in fs::read_dir(folder).with_context(cannot_write)? {
+        let path = entry.with_context(cannot_write)?.path();
+        if replay::is_name_of_saved_resource(&path) {
+            let kind = if path.extension() == Some("png".as_ref()) { Kind::Picture } else { Kind::Raw };
+            Destination::claim(&path, kind, &[trace])?;
+        }
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use cugltrace_lint::Linter;
 use cugltrace_viewer::report::{Limits, Plan};
 
+use crate::destination::{Destination, Kind};
 use crate::settings::Settings;
 use crate::{input, output, size};
 
@@ -33,7 +34,7 @@ pub fn run(Arguments { trace, output, max_calls, max_contents, settings }: Argum
     input::require_file(&trace)?;
     let linter = Linter::with_config(settings.load()?);
     let limits = Limits { calls: max_calls, contents: max_contents };
-    let left_out = output::write_whole(&output, &[&trace], |out| {
+    let left_out = Destination::claim(&output, Kind::Page, &[&trace])?.write(|out| {
         let mut reader = input::open(&trace)?;
         let outcome = linter.run(&mut reader);
         input::require_calls(&trace, reader.survey())?;

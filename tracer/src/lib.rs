@@ -7,7 +7,6 @@
 //! `docs/capture.md` describes what is recorded, and how.
 
 mod cached_records;
-mod destination;
 mod libraries;
 mod merge;
 mod program;
@@ -17,19 +16,18 @@ mod threads;
 mod trace_file;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs::File;
 use std::process::Child;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cugltrace_channel::Channel;
 use cugltrace_format::record::{Exit, Recording};
 use cugltrace_format::{Facts, facts};
 use cugltrace_sys::process;
 use cugltrace_sys::signals::Signals;
 
-use crate::destination::Destination;
 use crate::merge::Merger;
 use crate::sink::Sink;
 pub use crate::trace_file::Tally;
@@ -40,13 +38,11 @@ const IDLE: Duration = Duration::from_millis(20);
 /// How often the file is brought up to date, and the rings of ended processes are freed.
 const HOUSEKEEPING: Duration = Duration::from_millis(200);
 
-/// What to record, and where to.
+/// What to record.
 #[derive(Debug, Default)]
 pub struct Options {
     /// The program and its arguments.
     pub command: Vec<OsString>,
-    /// The trace to write. By default it is named after the program, and replaces nothing.
-    pub output: Option<PathBuf>,
     /// Whether to record the contents of buffers and textures.
     pub contents: bool,
     /// Whether to give the program a simulated CUDA driver in place of any real one.
@@ -58,8 +54,6 @@ pub struct Options {
 /// A finished recording.
 #[derive(Debug)]
 pub struct Recorded {
-    /// Where the trace is.
-    pub trace: PathBuf,
     /// How the program ended.
     pub exit: Exit,
     /// What the trace holds.
@@ -73,29 +67,23 @@ impl Recorded {
     }
 }
 
-/// Runs the program to its end. An error means that it was not started.
+/// Runs the program to its end. An error means that it was not started. Once it has been, `begin` gives the
+/// file for the trace.
 ///
 /// While it runs, signals that are sent to this process are passed on to it.
-pub fn record(options: &Options) -> Result<Recorded> {
-    let program = options.command.first().context("there is no program to record")?;
+pub fn record(options: &Options, begin: impl FnOnce() -> File) -> Result<Recorded> {
+    ensure!(!options.command.is_empty(), "there is no program to record");
     let channel = Channel::create().context("cannot share memory with the program")?;
     let channel: &Channel = Box::leak(Box::new(channel));
     channel.header().contents.store(options.contents.into(), Relaxed);
     let libraries = libraries::unpack(options.simulate_cuda)?;
-    let destination = Destination::open(options.output.as_deref(), program)?;
 
     let signals = Signals::catch(channel.header().launcher());
-    let mut child = match program::start(&options.command, &libraries, channel) {
-        Ok(child) => child,
-        Err(error) => {
-            destination.abandon();
-            return Err(error);
-        }
-    };
-    let (trace, file) = destination.commit();
+    let mut child = program::start(&options.command, &libraries, channel)?;
+    let file = begin();
     let mut sink = Sink::new(TraceFile::new(file, description(options), options.max_size));
     let exit = follow(&mut child, channel, &mut sink, &signals);
-    Ok(Recorded { trace, exit, tally: sink.file.finish(exit) })
+    Ok(Recorded { exit, tally: sink.file.finish(exit) })
 }
 
 /// Moves records into the trace until the program ends.

@@ -188,11 +188,5 @@ fn spell_fact(key: &str, value: &Value) -> String {
 
 /// The command line, quoted as for a shell.
 pub(crate) fn command(recording: &Recording) -> String {
-    let is_plain = |word: &str| {
-        !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%".contains(c))
-    };
-    let quote = |word: &String| {
-        if is_plain(word) { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-    };
-    Vec::from_iter(recording.command.iter().map(quote)).join(" ")
+    Vec::from_iter(recording.command.iter().map(|word| spell::shell_word(word))).join(" ")
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Version;
-use crate::record::{Exit, Recording};
-use crate::{Effect, Entry, Record};
+use crate::record::{Exit, Fault, Recording};
+use crate::{Effect, Entry, Record, names};
 
 /// How many distinct gaps, and how many remarks, are kept to be shown.
 const MOST_TEXTS: usize = 20;
@@ -56,6 +56,7 @@ pub struct Survey {
     pub ending: Option<Ending>,
     gaps: BTreeSet<String>,
     remarks: BTreeSet<String>,
+    faults: Vec<Fault>,
     unknown_calls: BTreeMap<&'static str, u64>,
     unknown_records: u64,
 }
@@ -70,6 +71,7 @@ impl Survey {
             ending: None,
             gaps: BTreeSet::new(),
             remarks: BTreeSet::new(),
+            faults: Vec::new(),
             unknown_calls: BTreeMap::new(),
             unknown_records: 0,
         }
@@ -99,6 +101,7 @@ impl Survey {
             Record::Exit(exit) => self.exit = Some(*exit),
             Record::Gap(gap) => keep(&mut self.gaps, &gap.text),
             Record::Remark(remark) => keep(&mut self.remarks, &remark.text),
+            Record::Fault(fault) if self.faults.len() < MOST_TEXTS => self.faults.push(fault.clone()),
             Record::Unknown(_) => self.unknown_records += 1,
             _ => {}
         }
@@ -115,10 +118,31 @@ impl Survey {
         reasons.map(|reason| format!("the trace is incomplete: {reason}")).collect()
     }
 
-    /// Everything that limits what the trace can show, [`losses`](Self::losses) first. The sentences
-    /// may hold text from the trace.
+    /// The processes that crashed, one sentence each. How the program itself ended is in [`exit`](Self::exit).
+    pub fn crashes(&self) -> Vec<String> {
+        let signal = self.exit.map(|exit| exit.signal);
+        // The program's own fault is written last.
+        let own = self.faults.last().filter(|fault| Some(fault.signal) == signal);
+        let others = &self.faults[..self.faults.len() - usize::from(own.is_some())];
+        let sentence = |fault: &Fault| {
+            format!("a process crashed with {}, on thread {}", names::signal(fault.signal), fault.thread)
+        };
+        others.iter().map(sentence).collect()
+    }
+
+    /// What the trace's writer had to say of it, such as which calls it may have missed.
+    pub fn remarks(&self) -> Vec<String> {
+        self.remarks.iter().cloned().collect()
+    }
+
+    /// All that a reader should be told, [`losses`](Self::losses) first. The sentences may hold text from the trace.
     pub fn caveats(&self) -> Vec<String> {
-        let mut caveats = self.losses();
+        [self.losses(), self.crashes(), self.limits(), self.remarks()].concat()
+    }
+
+    /// What limits the meaning of the calls that the trace has.
+    pub fn limits(&self) -> Vec<String> {
+        let mut caveats = Vec::new();
         if self.recording.simulated {
             caveats.push("CUDA was simulated: its results are the model's, and no kernel ran".to_owned());
         }
@@ -139,7 +163,6 @@ impl Survey {
                 self.unknown_records
             ));
         }
-        caveats.extend(self.remarks.iter().cloned());
         caveats
     }
 }

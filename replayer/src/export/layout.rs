@@ -1,5 +1,6 @@
 //! Lays a program out as one C file.
 
+use cugltrace_format::names::printable;
 use cugltrace_format::spell;
 use cugltrace_model::Model;
 
@@ -24,8 +25,8 @@ impl Helper {
 }
 
 pub(super) fn source(program: &Program, model: &Model, file_name: &str) -> String {
-    let mut parts =
-        vec![heading(program, model, file_name), includes(program), include_str!("c/checks.c").to_owned()];
+    let heading = build_line(program.api, file_name) + &heading(program, model);
+    let mut parts = vec![heading, includes(program), include_str!("c/checks.c").to_owned()];
     parts.extend(program.helpers.iter().map(|helper| helper.source().to_owned()));
     parts.extend(["// ---- The recorded calls ----\n".to_owned(), declarations(program)]);
     parts.extend(functions(program, model));
@@ -33,25 +34,31 @@ pub(super) fn source(program: &Program, model: &Model, file_name: &str) -> Strin
     parts.join("\n")
 }
 
-fn heading(program: &Program, model: &Model, file_name: &str) -> String {
-    // The command is for a shell, so the name must mean nothing to one.
-    let is_plain = |name: &&str| {
-        name.ends_with(".c")
-            && !name.starts_with(['-', '.'])
-            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
-    };
-    let file = Some(file_name).filter(is_plain).unwrap_or("repro.c");
-    let libraries = match program.api {
+/// How a program's first line starts.
+const BUILD_START: &str = "// cuda=${CUDA_HOME:-/usr/local/cuda}; cc -g";
+
+/// Whether `text` starts as an exported program does.
+pub fn is_start_of_program(text: &str) -> bool {
+    text.starts_with(BUILD_START)
+}
+
+/// The first line: the command that compiles the program. Quotes keep the name from meaning anything to a shell.
+fn build_line(api: Api, file_name: &str) -> String {
+    // A name that is no C file's is a stream's, or one that the compiler would not take.
+    let stem = file_name.strip_suffix(".c").filter(|stem| !stem.is_empty() && printable(stem) == *stem);
+    let stem = stem.unwrap_or("repro");
+    let folder = if stem.starts_with(['-', '@']) { "./" } else { "" };
+    let [file, executable] =
+        [".c", ""].map(|end| spell::shell_word(&format!("{folder}{stem}{end}")).into_owned());
+    let libraries = match api {
         Api::Runtime => " -L$cuda/lib64 -L$cuda/lib -lcudart_static -lrt -lstdc++",
         Api::Driver => "",
     };
-    let executable = file.trim_end_matches(".c");
-    let mut lines = vec![
-        format!(
-            "cuda=${{CUDA_HOME:-/usr/local/cuda}}; cc -g {file} -o {executable} -I$cuda/include{libraries} -lEGL -ldl -lpthread"
-        ),
-        String::new(),
-    ];
+    format!("{BUILD_START} {file} -o {executable} -I$cuda/include{libraries} -lEGL -ldl -lpthread\n")
+}
+
+fn heading(program: &Program, model: &Model) -> String {
+    let mut lines = vec![String::new()];
     for finding in program.findings {
         lines.push(format!("{}[{}]: {}", finding.severity, finding.rule.id, finding.message));
         lines.extend([format!("help: {}", finding.help), String::new()]);

@@ -20,6 +20,7 @@ use cugltrace_format::{Api as Interface, Call, Entry, Reader, Record};
 use cugltrace_lint::{Finding, Linter, Severity};
 use cugltrace_model::{InEffectOrder, Model};
 
+pub use layout::is_start_of_program;
 use program::Program;
 pub use variables::Api;
 

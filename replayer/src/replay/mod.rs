@@ -33,6 +33,7 @@ pub use report::{
     Backend, ByteDifference, Crash, Diverged, Frame, Report, Reproduced, ResourceState, Screen, Tally,
     TraceSummary,
 };
+pub use resources::is_name_of_saved_resource;
 
 /// What to do besides replaying.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

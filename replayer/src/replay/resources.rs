@@ -106,9 +106,24 @@ fn save(folder: &Path, stem: &str, part: &ObjectPart, bytes: &[u8]) -> Result<St
         },
     };
     let path = folder.join(name);
+    // The name may be a link to a file that is not ours.
+    let _ = fs::remove_file(&path);
     fs::write(&path, png.as_deref().unwrap_or(bytes))
         .with_context(|| format!("cannot write {}", path.display()))?;
     Ok(path.display().to_string())
+}
+
+/// Whether a replay that saves resources could give a file this name.
+pub fn is_name_of_saved_resource(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut parts = name.split('-');
+    let mut has_number = |letter| {
+        parts
+            .next()
+            .and_then(|part| part.strip_prefix(letter))
+            .is_some_and(|rest| rest.parse::<u64>().is_ok())
+    };
+    has_number('p') && has_number('r') && (name.ends_with(".png") || name.ends_with(".raw"))
 }
 
 /// Rows stay in memory order, and layers are stacked.

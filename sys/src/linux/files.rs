@@ -1,20 +1,52 @@
 //! Files and folders.
 
-use std::env;
 use std::ffi::CString;
-use std::fs::DirBuilder;
-use std::mem;
+use std::fs::{DirBuilder, File, Metadata};
+use std::os::fd::{FromRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::{env, io, mem};
 
 const STICKY: u32 = 0o1000;
 const OTHERS_WRITE: u32 = 0o022;
 const OTHERS_ANYTHING: u32 = 0o077;
 
-/// What two paths to the same file have in common, if the file exists.
-pub fn identity(path: &Path) -> Option<impl Eq + use<>> {
-    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
+/// The path of this process's standard output.
+pub const STANDARD_OUTPUT: &str = "/dev/stdout";
+
+/// What two names or descriptors of the same file have in common.
+pub fn identity(metadata: Metadata) -> impl Eq {
+    (metadata.dev(), metadata.ino())
+}
+
+/// Where a chain of symbolic links ends, whether or not anything is there. A descriptor's path ends it too.
+pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    /// As many as Linux follows.
+    const MOST_LINKS: usize = 40;
+    let mut end = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        if !end.is_symlink() || descriptor_at(&end).is_some() {
+            return Ok(end);
+        }
+        end = end.with_file_name(end.read_link()?);
+    }
+    Err(io::Error::from_raw_os_error(libc::ELOOP))
+}
+
+/// A copy of the descriptor that a path such as `/dev/fd/1` stands for. Opening that path would start at the
+/// file's beginning, and forget that the shell opened it to append.
+pub fn open_descriptor(path: &Path) -> Option<io::Result<File>> {
+    // SAFETY: it takes no pointer, and fails if the descriptor is not open.
+    let copy = unsafe { libc::fcntl(descriptor_at(path)?, libc::F_DUPFD_CLOEXEC, 0) };
+    // SAFETY: nothing else has the new descriptor.
+    Some(if copy < 0 { Err(io::Error::last_os_error()) } else { Ok(unsafe { File::from_raw_fd(copy) }) })
+}
+
+fn descriptor_at(path: &Path) -> Option<RawFd> {
+    let number = path.file_name()?.to_str()?.parse().ok()?;
+    let own = Path::new("/proc/self/fd").canonicalize().ok()?;
+    (path.parent()?.canonicalize().ok()? == own).then_some(number)
 }
 
 /// Folders from which libraries can be preloaded, and which no other user can change, the best first.

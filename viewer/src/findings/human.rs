@@ -10,6 +10,9 @@ use super::{Linted, Sources};
 use crate::Colour;
 use crate::style::{BAD, STRONG};
 
+/// A longer cell pushes the rest of its own row aside, and not every row's.
+const WIDEST: usize = 120;
+
 pub(super) fn write(
     traces: &[Linted],
     sources: &Sources,
@@ -25,7 +28,7 @@ pub(super) fn write(
         }
         for finding in findings {
             let tag = format!("{}[{}]", finding.severity, finding.rule.id);
-            let (tag, message) = (colour.paint(style(finding), &tag), printable(&finding.message));
+            let (tag, message) = (colour.paint(style(finding.severity), &tag), printable(&finding.message));
             writeln!(
                 out,
                 "{tag}: {}\n{}",
@@ -34,15 +37,30 @@ pub(super) fn write(
             )?;
         }
         writeln!(out, "{}: {}", printable(&name), linted.summary())?;
-        for sentence in &linted.outcome.unseen {
-            writeln!(out, "  note: {}", printable(sentence))?;
+        for caveat in linted.caveats() {
+            let severity = caveat.kind.severity();
+            let emphasis = if severity == Severity::Note { Style::new() } else { style(severity) };
+            writeln!(
+                out,
+                "  {}: {}",
+                colour.paint(emphasis, &severity.to_string()),
+                printable(&caveat.text)
+            )?;
         }
     }
     if traces.len() > 1 {
-        let failing = traces.iter().filter(|linted| linted.has_errors() || linted.refusal.is_some()).count();
+        let failing = traces.iter().filter(|linted| linted.has_errors() || linted.has_failed_run()).count();
         writeln!(out, "\n{failing} of {} failed", counted(traces.len() as u64, "trace"))?;
     }
     Ok(())
+}
+
+/// Whether this is a finding's headline or a trace's summary.
+pub(super) fn is_own_first_line(line: &str) -> bool {
+    let tag = line.split_once("]: ").and_then(|(tag, _)| tag.split_once('['));
+    tag.is_some_and(|(severity, rule)| !severity.contains(' ') && super::is_rule(rule))
+        || line.contains(": no findings in ") && line.contains(" interop)")
+        || line.ends_with(": not checked")
 }
 
 /// The lines under a finding's headline.
@@ -55,13 +73,14 @@ pub(super) fn details(finding: &Finding, sources: &Sources, colour: Colour) -> S
             .map(|cell| printable(&cell).into_owned())
     };
     let rows: Vec<_> = finding.steps.iter().map(cells).collect();
-    let widths: [usize; 4] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let widths: [usize; 4] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count().min(WIDEST)).max().unwrap_or(0)
+    });
     let mut text = String::new();
     for (step, row) in finding.steps.iter().zip(&rows) {
         let columns = row.iter().zip(widths).filter(|&(_, width)| width > 0);
         text.extend(columns.map(|(cell, width)| format!("  {cell:width$}")));
-        let emphasis = if step.call.index == finding.call { style(finding) } else { Style::new() };
+        let emphasis = if step.call.index == finding.call { style(finding.severity) } else { Style::new() };
         text += &format!("  {}\n", colour.paint(emphasis, &printable(&step.note)));
     }
     let origin = origin(finding, sources).map(|sentence| ("note", sentence));
@@ -89,8 +108,8 @@ fn extent(finding: &Finding) -> Option<String> {
     repeats.into_iter().chain(knock_on).reduce(|repeats, knock_on| format!("{repeats}, and {knock_on}"))
 }
 
-fn style(finding: &Finding) -> Style {
-    match finding.severity {
+fn style(severity: Severity) -> Style {
+    match severity {
         Severity::Error => BAD,
         Severity::Warning => AnsiColor::Yellow.on_default().bold(),
         Severity::Note => AnsiColor::Cyan.on_default().bold(),

@@ -6,6 +6,7 @@ use cugltrace_format::names::printable;
 use cugltrace_lint::{Finding, Severity, Step};
 use serde_json::{Value as Json, json};
 
+use super::caveats::Caveat;
 use super::{Linted, findings};
 
 pub(super) fn write(traces: &[Linted], out: &mut dyn Write) -> io::Result<()> {
@@ -18,9 +19,16 @@ pub(super) fn write(traces: &[Linted], out: &mut dyn Write) -> io::Result<()> {
             "warnings": total(Severity::Warning),
             "notes": total(Severity::Note),
             "silenced": traces.iter().map(|linted| linted.outcome.silenced.len()).sum::<usize>(),
+            "failed_runs": traces.iter().filter(|linted| linted.has_failed_run()).count(),
         },
     });
     write_inert(&report, out)
+}
+
+/// Whether `text` starts as [`write`]'s does. A finding's keys, or else a trace's, come first.
+pub(super) fn is_own_start(text: &str) -> bool {
+    text.starts_with("{\n  \"findings\": [")
+        && (text.contains("\"call\": ") || text.contains("\"interop_calls\": "))
 }
 
 /// Writes JSON that is also safe to print: it escapes more characters than JSON requires.
@@ -71,6 +79,9 @@ fn step(step: &Step) -> Json {
 }
 
 fn trace(linted: &Linted) -> Json {
+    let unseen = linted.of_trace.iter().map(|caveat| &caveat.text).chain(&linted.outcome.unseen);
+    let caveat =
+        |caveat: Caveat| json!({ "severity": caveat.kind.severity().to_string(), "message": caveat.text });
     json!({
         "trace": linted.trace.to_string_lossy(),
         "calls": linted.calls,
@@ -78,7 +89,9 @@ fn trace(linted: &Linted) -> Json {
         "complete": linted.is_complete,
         "simulated": linted.is_simulated,
         "silenced": linted.outcome.silenced.len(),
-        "unseen": linted.outcome.unseen,
+        "unseen": Vec::from_iter(unseen),
         "error": linted.refusal,
+        "exit": linted.exit,
+        "caveats": linted.caveats().into_iter().map(caveat).collect::<Json>(),
     })
 }

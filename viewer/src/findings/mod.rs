@@ -1,5 +1,6 @@
 //! Lint's findings, for people and for CI systems. `docs/ci.md` describes each format.
 
+pub(crate) mod caveats;
 mod github;
 mod human;
 mod json;
@@ -8,13 +9,15 @@ mod sarif;
 mod sources;
 
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cugltrace_format::Reader;
 use cugltrace_format::names::counted;
-use cugltrace_lint::{Config, Finding, Linter, Outcome, Severity};
+use cugltrace_format::record::Exit;
+use cugltrace_lint::{Config, Finding, Linter, Outcome, RULES, Severity};
 
 use crate::Colour;
+use caveats::{Caveat, Kind};
 pub use sources::Sources;
 
 /// What came of linting one trace.
@@ -22,7 +25,7 @@ pub use sources::Sources;
 pub struct Linted {
     /// The trace.
     pub trace: PathBuf,
-    /// Its findings. `unseen` starts with what limits the trace itself.
+    /// Its findings.
     pub outcome: Outcome,
     /// How many calls were read.
     pub calls: u64,
@@ -32,22 +35,61 @@ pub struct Linted {
     pub is_simulated: bool,
     /// Why the trace fails for something other than its findings.
     pub refusal: Option<String>,
+    /// How the program ended, if that is known.
+    pub exit: Option<Exit>,
+    /// Whether the user has said that the program may fail.
+    pub ignores_exit: bool,
+    /// What the trace says of its run and of itself.
+    of_trace: Vec<Caveat>,
 }
 
 impl Linted {
     /// Lints the rest of `reader`.
     pub fn of(trace: PathBuf, reader: &mut Reader<impl Read>, config: Config) -> Self {
-        let mut outcome = Linter::with_config(config).run(reader);
+        let outcome = Linter::with_config(config).run(reader);
         let survey = reader.survey();
-        outcome.unseen.splice(..0, survey.caveats());
         Self {
             trace,
             outcome,
             calls: survey.calls,
             is_complete: survey.is_complete(),
             is_simulated: survey.recording.simulated,
-            refusal: None,
+            exit: survey.exit,
+            of_trace: caveats::of_trace(survey),
+            ..Self::default()
         }
+    }
+
+    /// A trace that could not be read at all.
+    pub fn refused(trace: &Path, reason: String) -> Self {
+        Self { trace: trace.to_owned(), refusal: Some(reason), ..Self::default() }
+    }
+
+    /// Whether there is nothing to say but why it could not be checked.
+    pub fn has_only_refusal(&self) -> bool {
+        let is_of_run = |kind| matches!(kind, Kind::Failure | Kind::IgnoredFailure | Kind::Crash);
+        self.calls == 0 && !self.caveats().iter().any(|caveat| is_of_run(caveat.kind))
+    }
+
+    /// Everything besides the findings that keeps the run from being a clean one, the worst first.
+    fn caveats(&self) -> Vec<Caveat> {
+        // Reports name the trace themselves.
+        let name = format!("{}: ", self.trace.display());
+        let refusal = self.refusal.as_deref().map(|text| text.strip_prefix(&name).unwrap_or(text));
+        let is_in_refusal = |caveat: &Caveat| refusal.is_some_and(|refusal| refusal.contains(&caveat.text));
+        let failure = if self.ignores_exit { Kind::IgnoredFailure } else { Kind::Failure };
+
+        let mut all =
+            Vec::from_iter(refusal.map(|text| Caveat { kind: Kind::Refusal, text: text.to_owned() }));
+        all.extend(caveats::failure(self.exit).map(|text| Caveat { kind: failure, text }));
+        all.extend(self.of_trace.iter().filter(|caveat| !is_in_refusal(caveat)).cloned());
+        all.extend(self.outcome.unseen.iter().map(|text| Caveat { kind: Kind::Limit, text: text.clone() }));
+        all
+    }
+
+    /// Whether a caveat is as bad as an error.
+    fn has_failed_run(&self) -> bool {
+        self.caveats().iter().any(|caveat| caveat.kind.severity() == Severity::Error)
     }
 
     /// Whether any finding is an error.
@@ -107,6 +149,21 @@ impl Format {
         }?;
         out.flush()
     }
+}
+
+/// Whether `text` starts as findings do, in any [`Format`].
+pub fn is_start_of_report(text: &str) -> bool {
+    let text = text.trim_start();
+    let line = text.lines().find(|line| !line.starts_with("== ")).unwrap_or_default();
+    json::is_own_start(text)
+        || sarif::is_own_start(text)
+        || junit::is_own_start(text)
+        || github::is_own_line(line)
+        || human::is_own_first_line(line)
+}
+
+fn is_rule(id: &str) -> bool {
+    RULES.iter().any(|rule| rule.id == id)
 }
 
 /// Each finding, with its trace.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use cugltrace_format::names::printable;
-use cugltrace_lint::{Finding, RULES, Rule};
+use cugltrace_lint::{Finding, RULES, Rule, Severity};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 
@@ -26,13 +26,18 @@ pub(super) fn write(traces: &[Linted], sources: &Sources, out: &mut dyn Write) -
                 "rules": RULES.iter().map(|known| rule(known)).collect::<Json>(),
             } },
             "invocations": [{
-                "executionSuccessful": traces.iter().all(|linted| linted.refusal.is_none()),
+                "executionSuccessful": !traces.iter().any(Linted::has_failed_run),
                 "toolExecutionNotifications": traces.iter().flat_map(notifications).collect::<Json>(),
             }],
             "results": findings(traces).map(|(linted, found)| result(linted, found, sources)).collect::<Json>(),
         }],
     });
     json::write_inert(&log, out)
+}
+
+/// Whether `text` starts as [`write`]'s does.
+pub(super) fn is_own_start(text: &str) -> bool {
+    text.starts_with("{\n  \"$schema\": ") && text.contains("\"name\": \"cugltrace\"")
 }
 
 fn rule(rule: &Rule) -> Json {
@@ -47,16 +52,16 @@ fn rule(rule: &Rule) -> Json {
 }
 
 fn result(linted: &Linted, finding: &Finding, sources: &Sources) -> Json {
-    // Code scanning drops a result that has no place, so the trace stands in for a source file.
-    let (path, line) = sources.anchor(finding).unwrap_or_else(|| (sources.of_trace(&linted.trace), 0));
+    // Code scanning refuses a location that has no place, so the trace stands in for a source file.
+    let trace = || (sources.of_trace(&linted.trace), 0);
+    let (path, line) = sources.anchor(finding).unwrap_or_else(trace);
     let related = finding.steps.iter().enumerate().map(|(id, step)| {
         let text = format!("call {}, {}: {}", step.call.index, step.function, step.note);
-        let mut location = json!({ "id": id, "message": message(&text) });
-        if let Some(site) = step.call.site.as_deref().filter(|site| !site.file.is_empty()) {
-            let path = sources.find(&site.file).unwrap_or_else(|| site.file.clone().into());
-            location["physicalLocation"] = physical_location(&path, site.line);
-        }
-        location
+        let site = step.call.site.as_deref().filter(|site| !site.file.is_empty());
+        let (path, line) = site.map_or_else(trace, |site| {
+            (sources.find(&site.file).unwrap_or_else(|| site.file.clone().into()), site.line)
+        });
+        json!({ "id": id, "message": message(&text), "physicalLocation": physical_location(&path, line) })
     });
     let object = finding.subject.iter().map(|subject| format!("Object: {}", subject.description));
     let notes = finding.notes.iter().map(|note| format!("Note: {}", note.trim_end_matches('.')));
@@ -77,18 +82,17 @@ fn result(linted: &Linted, finding: &Finding, sources: &Sources) -> Json {
 fn notifications(linted: &Linted) -> impl Iterator<Item = Json> {
     let name = linted.trace.display();
     let summary = ("note", format!("{name}: {}", linted.summary()));
-    let unseen = linted.outcome.unseen.iter().map(move |sentence| ("warning", format!("{name}: {sentence}")));
-    let refusal = linted.refusal.clone().map(|refusal| ("error", refusal));
-    let all = [summary].into_iter().chain(unseen).chain(refusal);
+    let caveats = linted.caveats().into_iter().map(move |caveat| {
+        let level = if caveat.kind.severity() == Severity::Error { "error" } else { "warning" };
+        (level, format!("{name}: {}", caveat.text))
+    });
+    let all = [summary].into_iter().chain(caveats);
     all.map(|(level, text)| json!({ "level": level, "message": message(&text) }))
 }
 
+/// Code scanning needs a line too, so the first stands in for one that is not known.
 fn physical_location(path: &Path, line: u32) -> Json {
-    let mut location = json!({ "artifactLocation": artifact(path) });
-    if line > 0 {
-        location["region"] = json!({ "startLine": line });
-    }
-    location
+    json!({ "artifactLocation": artifact(path), "region": { "startLine": line.max(1) } })
 }
 
 fn artifact(path: &Path) -> Json {

@@ -23,12 +23,14 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::TooManyObjects;
+use crate::findings::caveats;
 use crate::inventory::{Inventory, Observer, Time};
 use crate::objects::ObjectUse;
 use crate::overview::{self, Row};
 use contents::{HandOff, HandOffs, Observation};
 use findings::Finding;
 use page::Page;
+pub use page::is_start_of_page;
 use rows::{Builder, Columns, Omission};
 use shape::Shape;
 
@@ -151,9 +153,9 @@ impl Plan {
         page.finish(&Report {
             title: printable(command.as_deref().unwrap_or(name)).into_owned(),
             summary: format!("{}; {}", overview.totals(survey), overview.ending(survey)),
-            caveats: survey
-                .caveats()
+            caveats: caveats::failure(survey.exit)
                 .iter()
+                .chain(&survey.caveats())
                 .chain(&self.outcome.unseen)
                 .chain(&left_out)
                 .map(|caveat| printable(caveat).into_owned())

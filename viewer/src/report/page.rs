@@ -29,6 +29,11 @@ const MODULES: [&str; 16] = [
 ];
 const COMPRESSION_LEVEL: u8 = 3;
 
+/// Whether `text` starts as a page does.
+pub fn is_start_of_page(text: &str) -> bool {
+    text.starts_with("<!doctype html>") && text.contains("<title>cugltrace</title>\n    <style>")
+}
+
 /// A page that is being written. Whatever comes from a trace goes in as JSON or base64, never as markup.
 pub(super) struct Page<W> {
     out: W,
