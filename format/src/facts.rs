@@ -42,6 +42,20 @@ pub const KERNEL_NAME: &str = "kernel_name";
 /// Missing where the parameters were not read.
 pub const KERNEL_WORDS: &str = "kernel_words";
 
+/// On a copy or fill made while CUDA has a resource mapped: the `CUmemorytype` of each side, the source
+/// first, or [`PAGEABLE`].
+pub const MEMORY_TYPES: &str = "memory_types";
+/// In [`MEMORY_TYPES`], host memory that CUDA does not know.
+pub const PAGEABLE: u32 = 0;
+/// 1 beside [`MEMORY_TYPES`], if a side or the context has `SYNC_MEMOPS`. Managed memory always has.
+pub const SYNC_MEMOPS: &str = "sync_memops";
+/// On a batch of 3D copies: for each, the fields of the `CUDA_MEMCPY3D` that would do the same.
+pub const BATCHED_COPIES: &str = "batched_copies";
+/// On the launch of a host function whose start is watched: a number that no other has in its process.
+pub const HOST_FUNCTION: &str = "host_function";
+/// Outside any call: the number of a watched host function that is about to start.
+pub const HOST_FUNCTION_STARTS: &str = "host_function_starts";
+
 /// Free bytes on the current device, after a registration or allocation ran out of memory.
 pub const DEVICE_MEMORY_FREE: &str = "device_memory_free";
 /// Bytes of address space that the process may use. On a registration, map or allocation, when

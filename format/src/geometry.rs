@@ -21,6 +21,13 @@ pub enum Place {
     Word(u64),
 }
 
+impl Place {
+    /// Its address, if it is memory that CUDA addresses.
+    pub fn address(self) -> Option<u64> {
+        if let Self::Device(address) | Self::Any(address) = self { Some(address) } else { None }
+    }
+}
+
 /// A box of bytes within a [`Place`]. Its offsets saturate, since a program can pass any numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ByteRegion {

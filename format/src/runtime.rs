@@ -91,6 +91,9 @@ runtime_functions! {
     "cudaEventRecordWithFlags": cuEventRecordWithFlags => Same;
     "cudaEventSynchronize": cuEventSynchronize => Same;
     "cudaEventQuery": cuEventQuery => Same;
+    "cudaEventElapsedTime": cuEventElapsedTime cuEventElapsedTime_v2 => Same;
+    "cudaLaunchHostFunc": cuLaunchHostFunc => Same;
+    "cudaStreamAddCallback": cuStreamAddCallback => Same;
     "cudaStreamBeginCapture": cuStreamBeginCapture cuStreamBeginCapture_v2 => Converted;
     "cudaStreamBeginCaptureToGraph": cuStreamBeginCaptureToGraph => Same;
     "cudaStreamEndCapture": cuStreamEndCapture => Same;
@@ -121,13 +124,17 @@ runtime_functions! {
     "cudaCreateTextureObject": cuTexObjectCreate => Converted;
     "cudaDestroyTextureObject": cuTexObjectDestroy => Same;
 
-    "cudaMemcpy": cuMemcpy cuMemcpyPeer cuMemcpyHtoD_v2 cuMemcpyDtoH_v2 cuMemcpyDtoD_v2 cuMemcpyDtoA_v2
+    "cudaMemcpy": cuMemcpy cuMemcpyHtoD_v2 cuMemcpyDtoH_v2 cuMemcpyDtoD_v2 cuMemcpyDtoA_v2
         cuMemcpyAtoD_v2 cuMemcpyHtoA_v2 cuMemcpyAtoH_v2 cuMemcpyAtoA_v2 => Converted;
-    "cudaMemcpyAsync": cuMemcpyAsync cuMemcpyPeerAsync cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2
+    "cudaMemcpyAsync": cuMemcpyAsync cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2
         cuMemcpyDtoDAsync_v2 cuMemcpyHtoAAsync_v2 cuMemcpyAtoHAsync_v2 => Converted;
+    "cudaMemcpyPeer": cuMemcpyPeer => Converted;
+    "cudaMemcpyPeerAsync": cuMemcpyPeerAsync => Converted;
     // Each of these two stands for a family: `cudaMemcpy2DToArray` and its kin all arrive alike.
-    "cudaMemcpy2D/3D": cuMemcpy2D_v2 cuMemcpy2DUnaligned_v2 cuMemcpy3D_v2 cuMemcpy3DPeer => Converted;
-    "cudaMemcpy2D/3DAsync": cuMemcpy2DAsync_v2 cuMemcpy3DAsync_v2 cuMemcpy3DPeerAsync => Converted;
+    "cudaMemcpy2D/3D": cuMemcpy2D_v2 cuMemcpy2DUnaligned_v2 cuMemcpy3D_v2 => Converted;
+    "cudaMemcpy2D/3DAsync": cuMemcpy2DAsync_v2 cuMemcpy3DAsync_v2 => Converted;
+    "cudaMemcpy3DPeer": cuMemcpy3DPeer => Converted;
+    "cudaMemcpy3DPeerAsync": cuMemcpy3DPeerAsync => Converted;
     "cudaMemcpyBatchAsync": cuMemcpyBatchAsync cuMemcpyBatchAsync_v2 => Converted;
     "cudaMemcpy3DBatchAsync": cuMemcpy3DBatchAsync cuMemcpy3DBatchAsync_v2 => Converted;
     "cudaMemset": cuMemsetD8_v2 => Same;
@@ -163,6 +170,9 @@ const RENAMED_RESULTS: [(u32, &str); 17] = [
     (cuda::ERROR_PRIMARY_CONTEXT_ACTIVE, "cudaErrorSetOnActiveProcess"),
     (cuda::ERROR_LAUNCH_FAILED, "cudaErrorLaunchFailure"),
 ];
+
+/// The driver's results that the runtime has no name for.
+const DRIVER_RESULTS: [u32; 2] = [cuda::ERROR_CONTEXT_ALREADY_CURRENT, cuda::ERROR_KEY_ROTATION];
 
 /// The flags of registrations, mappings and streams, as the driver and the runtime name them.
 const FLAGS: [(&str, &str); 10] = [
@@ -218,7 +228,7 @@ pub fn result(code: u32) -> Option<String> {
     if let Some((_, name)) = RENAMED_RESULTS.iter().find(|(renamed, _)| *renamed == code) {
         return Some((*name).to_owned());
     }
-    let name = cuda::RESULTS.name(code)?;
+    let name = cuda::RESULTS.name(code).filter(|_| !DRIVER_RESULTS.contains(&code))?;
     let words = name.strip_prefix("CUDA_ERROR_")?.split('_');
     Some(words.fold("cudaError".to_owned(), |name, word| name + &word[..1] + &word[1..].to_lowercase()))
 }
@@ -245,12 +255,13 @@ mod tests {
         assert_eq!(renamed("glBindBuffer"), None);
         assert_eq!(result(208).unwrap(), "cudaErrorAlreadyMapped");
         assert_eq!(result(2).unwrap(), "cudaErrorMemoryAllocation");
-        assert_eq!(result(12345), None);
+        assert_eq!([202, 916, 12345].map(result), [None, None, None]);
+        assert_eq!(renamed("cuMemcpyPeer").unwrap(), "cudaMemcpyPeer");
     }
 
     #[test]
     fn only_what_the_runtime_hides_has_no_name_there() {
-        let hidden = ["Init", "Ctx", "Module", "MemMap", "MemUnmap"];
+        let hidden = ["Init", "Ctx", "Module", "MemMap", "MemUnmap", "Value", "MemOp"];
         for nameless in
             Function::all().filter(|driver| driver.api() == crate::Api::Cuda && function(driver).is_none())
         {

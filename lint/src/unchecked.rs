@@ -57,7 +57,9 @@ impl Unchecked {
         }
         if effect == Effect::Launch && call.details().facts.get(facts::KERNEL_WORDS).is_none() {
             self.unread_launches += 1;
-        } else if let Some(WorkOp::CopyBatch { is_3d: true, .. }) = WorkOp::of(call) {
+        } else if let Some(WorkOp::CopyBatch { is_3d: true, .. }) = WorkOp::of(call)
+            && call.batched_copies().is_none()
+        {
             self.opaque_copies.add(call.function);
         }
     }

@@ -20,6 +20,8 @@ pub enum StreamId {
     PerThread(CudaContextId, u32),
     /// The process's created stream with this number, from 1, and whether it waits for the legacy stream.
     Created(u64, bool),
+    /// GL's own queue, as a context's maps and unmaps meet it. No CUDA work goes there.
+    Graphics(CudaContextId),
 }
 
 impl StreamId {
@@ -34,6 +36,7 @@ impl fmt::Display for StreamId {
         match self {
             Self::Legacy(_) => f.write_str("the default stream"),
             Self::PerThread(_, thread) => write!(f, "the default stream of thread {thread}"),
+            Self::Graphics(_) => f.write_str("OpenGL"),
             Self::Created(number, true) => write!(f, "stream {number}"),
             Self::Created(number, false) => write!(f, "non-blocking stream {number}"),
         }

@@ -35,7 +35,7 @@ mod walk;
 pub use limit::MAX_OBJECTS;
 pub use model::Model;
 pub use moment::Moment;
-pub use order::Position;
+pub use order::{Order, Position};
 pub use prediction::{Misuse, Prediction, Reason};
 pub use process::Process;
 pub use reorder::{InEffectOrder, Reorderer};

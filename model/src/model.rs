@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cugltrace_format::record::Recording;
-use cugltrace_format::{Call, Entry, Record};
+use cugltrace_format::{Call, Entry, Record, facts};
 use rustc_hash::FxHashMap;
 
 use crate::limit::{MAX_OBJECTS, ObjectLimit};
@@ -87,6 +87,13 @@ impl Model {
         match record {
             Record::Recording(recording) => self.recording = recording.clone(),
             Record::Thread(thread) => _ = self.process_of.insert(thread.thread, thread.process),
+            Record::Facts(learned) => {
+                if let Some(number) = learned.detail.number(facts::HOST_FUNCTION_STARTS)
+                    && let Some(process) = self.processes.get_mut(&self.process_of(learned.thread))
+                {
+                    process.timeline.start_host_function(number);
+                }
+            }
             Record::ThreadExit(exit) => {
                 let number = self.process_of.remove(&exit.thread).unwrap_or_default();
                 if let Some(process) = self.processes.get_mut(&number) {

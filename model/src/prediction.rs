@@ -78,6 +78,8 @@ pub enum Reason {
     UnsupportedFormat(ObjectId),
     /// Multisampled images cannot be shared.
     Multisampled(ObjectId),
+    /// Nor can a texture that has a border.
+    Bordered(ObjectId),
     /// The flags do not apply.
     InvalidFlags,
     /// The process cannot map this many more bytes.

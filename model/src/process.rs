@@ -1,6 +1,6 @@
 //! One process, whose parts each call is handed to.
 
-use cugltrace_format::op::Op;
+use cugltrace_format::op::{Op, WindowOp};
 use cugltrace_format::{Api, Call};
 
 use crate::cuda::Cuda;
@@ -26,8 +26,16 @@ impl Process {
     pub(crate) fn apply(&mut self, call: &Call, result: u32) {
         let Self { gl, cuda, sharing, timeline } = self;
         match call.op() {
-            Op::Window(op) => gl.apply_window_call(call, op, result),
+            Op::Window(op) => {
+                gl.apply_window_call(call, op, result);
+                if result == 0 && matches!(op, WindowOp::AwaitGl { has_finished: true }) {
+                    timeline.finish_graphics();
+                }
+            }
             Op::Gl(op) => {
+                if result == 0 && gl.follow_progress(call, op, sharing.resources.made() > 0) {
+                    timeline.finish_graphics();
+                }
                 if let Some(change) = gl.apply(call, op, result) {
                     sharing.apply_gl_change(&mut gl.objects, change);
                 }
@@ -42,8 +50,8 @@ impl Process {
 
     pub(crate) fn end_thread(&mut self, thread: u32) {
         self.gl.end_thread(thread);
-        if let Some(action) = self.cuda.end_thread(thread) {
-            self.timeline.apply(&action);
+        if let Some(stream) = self.cuda.end_thread(thread) {
+            self.timeline.end_stream(stream);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use cugltrace_format::op::{Property, WindowOp};
-use cugltrace_format::{Call, Entry};
+use cugltrace_format::{Call, Effect, Entry};
 
 /// How many entries are held back while a release is under way. Past that it takes effect on return.
 const MOST_HELD: usize = 1024;
@@ -98,9 +98,10 @@ impl<I: Iterator<Item = Entry>> Iterator for InEffectOrder<I> {
     }
 }
 
-/// Whether a call frees a handle, or a GL context for another thread.
+/// Whether a call frees a handle, a GL context for another thread, or a host function to start.
 fn is_release(call: &Call) -> bool {
     call.function.effect.is(Property::EndsHandle)
+        || call.function.effect == Effect::HostFunction
         || matches!(WindowOp::of(call), Some(WindowOp::MakeCurrent { context: 0, .. }))
 }
 

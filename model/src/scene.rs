@@ -3,13 +3,13 @@
 use cugltrace_format::names::cuda::*;
 use cugltrace_format::op::{CudaOp, Op, RegisterOp};
 use cugltrace_format::record::Recording;
-use cugltrace_format::{Api, Call};
+use cugltrace_format::{Api, Call, Effect};
 
 use crate::cuda::{Cuda, CudaScene, Touch};
 use crate::gl::{Claims, Gl, GlContext, GlScene, Transfer, Use, check_window_call};
 use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
 use crate::moment::Moment;
-use crate::order::{Position, Timeline};
+use crate::order::{Order, Position, Timeline};
 use crate::prediction::{Prediction, UNKNOWN, require_known};
 use crate::sharing::{InteropScene, Sharing, check_register, check_resource};
 
@@ -94,10 +94,18 @@ impl<'a> Scene<'a> {
         self.in_cuda().capture()
     }
 
-    /// Whether the call's work is sure to start after `position`, or might be for all the trace shows.
-    pub fn follows(&self, position: Position) -> bool {
-        let stream = self.in_cuda().work_context().zip(self.stream());
-        stream.is_none_or(|(context, stream)| self.timeline.follows(context, stream, position))
+    /// Whether the call's work starts after `position` or, for an unmap, whether GL's later work does.
+    pub fn order(&self, position: Position) -> Order<'a> {
+        let Some((context, stream)) = self.in_cuda().work_context().zip(self.stream()) else {
+            return Order::After;
+        };
+        if self.call.function.effect != Effect::UnmapResources {
+            self.timeline.order(context, &[stream], position)
+        } else if self.call.joins_all_streams() {
+            Order::After
+        } else {
+            self.timeline.order(context, &[stream, StreamId::Graphics(context)], position)
+        }
     }
 
     /// The resources whose memory a CUDA call uses. Captured work uses it when its graph is launched.

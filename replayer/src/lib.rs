@@ -15,3 +15,4 @@ mod machine;
 pub mod native;
 pub mod reduce;
 pub mod replay;
+mod scratch;

@@ -40,8 +40,13 @@ cuda_functions! {
     cuFuncGetParamInfo(function: Kernel, index: usize, offset: *mut usize, size: *mut usize);
     cuKernelGetParamInfo(kernel: Kernel, index: usize, offset: *mut usize, size: *mut usize);
 
+    cuStreamCreate(stream: *mut Stream, flags: u32);
     cuStreamIsCapturing(stream: Stream, status: *mut u32);
     cuStreamSynchronize(stream: Stream);
+    cuLaunchHostFunc(stream: Stream, function: extern "system" fn(usize), data: usize);
+    cuCtxGetFlags(flags: *mut u32);
+    cuMemAlloc_v2(pointer: *mut DevicePointer, size: usize);
+    cuMemFree_v2(pointer: DevicePointer);
     cuPointerGetAttributes(count: u32, names: *const u32, values: *const *mut c_void, pointer: DevicePointer);
     cuGraphicsResourceGetMappedPointer_v2(pointer: *mut DevicePointer, size: *mut usize, resource: Resource);
     cuGraphicsSubResourceGetMappedArray(array: *mut Array, resource: Resource, layer: u32, level: u32);

@@ -1,6 +1,7 @@
 //! The CUDA driver. Handles and device addresses are the 64-bit words that a trace holds.
 
 mod functions;
+mod ordering;
 pub mod variants;
 
 use std::ffi::CStr;

@@ -120,6 +120,12 @@ constants! {
     /// `CUstream_flags`.
     STREAM_FLAGS, Flags, "CU_" { STREAM_DEFAULT = 0, STREAM_NON_BLOCKING = 1, }
 
+    /// `CUevent_flags`.
+    EVENT_FLAGS, Flags, "CU_" { EVENT_BLOCKING_SYNC = 1, EVENT_DISABLE_TIMING = 2, EVENT_INTERPROCESS = 4, }
+
+    /// What makes every copy and fill that takes no stream wait: a context's flag, and an allocation's attribute.
+    SYNCHRONOUS_MEMORY, Exact, "CU_" { CTX_SYNC_MEMOPS = 0x80, POINTER_ATTRIBUTE_SYNC_MEMOPS = 6, }
+
     /// `CUmemorytype`.
     MEMORY_TYPES, Exact, "CU_" {
         MEMORYTYPE_HOST = 1, MEMORYTYPE_DEVICE = 2, MEMORYTYPE_ARRAY = 3, MEMORYTYPE_UNIFIED = 4,

@@ -3,7 +3,7 @@
 use super::{Effect, ViewedMemory, WorkOp};
 use crate::geometry::{ByteRegion, Place};
 use crate::names::{cuda, symbols};
-use crate::table::layouts::Layout;
+use crate::table::layouts::{COPY_3D, Layout};
 use crate::{Call, Scalar, Type, Value, facts};
 
 /// What a call does with some memory.
@@ -40,9 +40,7 @@ pub struct Transfer {
 impl Transfer {
     pub(super) fn of(call: &Call) -> Option<Self> {
         if let Some(position) = call.function.position("copy") {
-            let copy = call.strided_copy()?;
-            let [source, destination] = copy.sides.map(|side| side.region(copy.extent));
-            return Some(Self { regions: [source?, destination?], parameters: [position; 2] });
+            return Some(Self { regions: call.strided_copy()?.regions()?, parameters: [position; 2] });
         }
         let side = |name, offset| {
             let place = match call.type_of(name) {
@@ -111,6 +109,12 @@ impl StridedCopy {
         };
         let extent = [field("WidthInBytes")?, field("Height")?, field("Depth").unwrap_or(1)];
         Some(Self { sides: SIDE_FIELDS.map(side), extent })
+    }
+
+    /// The bytes of its source and its destination, unless a memory type is unknown.
+    pub fn regions(&self) -> Option<[ByteRegion; 2]> {
+        let [source, destination] = self.sides.map(|side| side.region(self.extent));
+        Some([source?, destination?])
     }
 
     /// Its fields, as one of the three structures has them.
@@ -197,6 +201,15 @@ impl Call {
         words.filter(move |&word| word > u8::MAX.into() || takes_views())
     }
 
+    /// The copies of a 3D batch, if they were recorded.
+    pub fn batched_copies(&self) -> Option<Vec<StridedCopy>> {
+        let fields = self.details().facts.get(facts::BATCHED_COPIES)?.numbers();
+        fields
+            .chunks_exact(COPY_3D.fields.len())
+            .map(|fields| StridedCopy::from_fields(&COPY_3D, fields))
+            .collect()
+    }
+
     /// What a CUDA call's own arguments say that it uses. A copy gives its source, then its destination.
     pub fn accesses(&self) -> Vec<Access> {
         let copy = |[from, to]: [ByteRegion; 2]| {
@@ -207,12 +220,28 @@ impl Call {
             Some(WorkOp::CopyMemory { transfer, .. }) => {
                 transfer.map_or(Vec::new(), |sides| copy(sides.regions).into())
             }
+            Some(WorkOp::CopyBatch { is_3d: true, .. }) => self
+                .batched_copies()
+                .into_iter()
+                .flatten()
+                .filter_map(|strided| strided.regions())
+                .flat_map(copy)
+                .collect(),
             Some(WorkOp::CopyBatch { sources, destinations, sizes, .. }) => {
                 let copies = sources.iter().zip(destinations).zip(sizes);
                 let line = |address, size| ByteRegion::line(Place::Any(address), 0, size);
                 copies.flat_map(|((&from, &to), &size)| copy([line(from, size), line(to, size)])).collect()
             }
-            Some(WorkOp::FillMemory { region, .. }) => vec![Access { region, mode: Mode::Write }],
+            Some(WorkOp::FillMemory { region, .. } | WorkOp::WriteValue { region, .. }) => {
+                vec![Access { region, mode: Mode::Write }]
+            }
+            Some(WorkOp::WaitValue { region }) => vec![Access { region, mode: Mode::Read }],
+            Some(
+                WorkOp::HostFunction { .. }
+                | WorkOp::ValueBatch { .. }
+                | WorkOp::SignalSemaphores
+                | WorkOp::WaitSemaphores,
+            ) => Vec::new(),
             Some(WorkOp::Launch { .. }) => {
                 self.kernel_words().map(|word| somewhere(Place::Word(word), Mode::Kernel)).collect()
             }

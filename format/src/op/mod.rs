@@ -11,6 +11,7 @@ mod cuda;
 mod gl;
 mod groups;
 mod handles;
+mod order;
 
 pub use copy::{Access, Mode, StridedCopy, StridedSide, Transfer};
 pub use cuda::{AllocationSize, Code, ResourceHandles, Sampling, StreamHandle, ViewedMemory};

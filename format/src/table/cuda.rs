@@ -57,7 +57,7 @@ macro_rules! cuda_functions {
             5042 cuGLUnmapBufferObjectAsync @2030 (buffer: Buffer, stream: Stream) -> Status => UnmapResources(BufferObject);
 
             // Sharing through EGL, VDPAU and external objects
-            5043 cuGraphicsEGLRegisterImage @7000 (resource: Out(Resource), image: Opaque, flags: RegisterFlags) -> Status => RegisterExternal;
+            5043 cuGraphicsEGLRegisterImage @7000 (resource: Out(Resource), image: Opaque, flags: RegisterFlags) -> Status => RegisterExternal(EglImage);
             5044 cuGraphicsVDPAURegisterVideoSurface @3010 (resource: Out(Resource), surface: Uint, flags: RegisterFlags) -> Status => RegisterExternal;
             5045 cuGraphicsVDPAURegisterOutputSurface @3010 (resource: Out(Resource), surface: Uint, flags: RegisterFlags) -> Status => RegisterExternal;
             5046 cuGraphicsResourceGetMappedEglFrame @7000 (frame: Opaque, resource: Resource, layer: Uint, level: Uint) -> Status => CudaExternal;
@@ -66,10 +66,10 @@ macro_rules! cuda_functions {
             5049 cuExternalMemoryGetMappedMipmappedArray @10000 (levels: Out(MipmappedArray), memory: Opaque, description: Opaque) -> Status => CudaExternal;
             5050 cuDestroyExternalMemory @10000 (memory: Opaque) -> Status => CudaExternal;
             5051 cuImportExternalSemaphore @10000 (semaphore: Out(Opaque), description: Opaque) -> Status => CudaExternal;
-            5052 cuSignalExternalSemaphoresAsync @10000 (semaphores: List(Opaque, count), parameters: Opaque, count: Uint, stream: Stream) -> Status => CudaExternal;
-            5053 cuSignalExternalSemaphoresAsync_ptsz @10000 (semaphores: List(Opaque, count), parameters: Opaque, count: Uint, stream: Stream) -> Status => CudaExternal;
-            5054 cuWaitExternalSemaphoresAsync @10000 (semaphores: List(Opaque, count), parameters: Opaque, count: Uint, stream: Stream) -> Status => CudaExternal;
-            5055 cuWaitExternalSemaphoresAsync_ptsz @10000 (semaphores: List(Opaque, count), parameters: Opaque, count: Uint, stream: Stream) -> Status => CudaExternal;
+            5052 cuSignalExternalSemaphoresAsync @10000 (semaphores: List(Opaque, count), parameters: Opaque, count: Uint, stream: Stream) -> Status => SignalSemaphores;
+            5053 cuSignalExternalSemaphoresAsync_ptsz @10000 (semaphores: List(Opaque, count), parameters: Opaque, count: Uint, stream: Stream) -> Status => SignalSemaphores;
+            5054 cuWaitExternalSemaphoresAsync @10000 (semaphores: List(Opaque, count), parameters: Opaque, count: Uint, stream: Stream) -> Status => WaitSemaphores;
+            5055 cuWaitExternalSemaphoresAsync_ptsz @10000 (semaphores: List(Opaque, count), parameters: Opaque, count: Uint, stream: Stream) -> Status => WaitSemaphores;
             5056 cuDestroyExternalSemaphore @10000 (semaphore: Opaque) -> Status => CudaExternal;
 
             // Streams, events and graphs
@@ -237,6 +237,45 @@ macro_rules! cuda_functions {
             5208 cuLaunchCooperativeKernel_ptsz @9000 (kernel: Kernel, gridX: Uint, gridY: Uint, gridZ: Uint, blockX: Uint, blockY: Uint, blockZ: Uint, sharedBytes: Uint, stream: Stream, parameters: Opaque) -> Status => Launch;
             5209 cuLaunchKernelEx @11060 (config: Struct(LAUNCH), kernel: Kernel, parameters: Opaque, extra: Opaque) -> Status => Launch;
             5210 cuLaunchKernelEx_ptsz @11060 (config: Struct(LAUNCH), kernel: Kernel, parameters: Opaque, extra: Opaque) -> Status => Launch;
+
+            // Host functions, and values in memory that streams write or wait for
+            5249 cuLaunchHostFunc @10000 (stream: Stream, function: Opaque, data: Opaque) -> Status => HostFunction;
+            5250 cuLaunchHostFunc_ptsz @10000 (stream: Stream, function: Opaque, data: Opaque) -> Status => HostFunction;
+            5251 cuStreamAddCallback @5000 (stream: Stream, function: Opaque, data: Opaque, flags: Bits) -> Status => HostFunction;
+            5252 cuStreamAddCallback_ptsz @7000 (stream: Stream, function: Opaque, data: Opaque, flags: Bits) -> Status => HostFunction;
+            5253 cuStreamWriteValue32 @8000 (stream: Stream, address: DevicePointer, value: Uint, flags: Bits) -> Status => WriteValue;
+            5254 cuStreamWriteValue32_ptsz @8000 (stream: Stream, address: DevicePointer, value: Uint, flags: Bits) -> Status => WriteValue;
+            5255 cuStreamWriteValue32_v2 @11070 (stream: Stream, address: DevicePointer, value: Uint, flags: Bits) -> Status => WriteValue;
+            5256 cuStreamWriteValue32_v2_ptsz @11070 (stream: Stream, address: DevicePointer, value: Uint, flags: Bits) -> Status => WriteValue;
+            5257 cuStreamWriteValue64 @9000 (stream: Stream, address: DevicePointer, value: Uint64, flags: Bits) -> Status => WriteValue;
+            5258 cuStreamWriteValue64_ptsz @9000 (stream: Stream, address: DevicePointer, value: Uint64, flags: Bits) -> Status => WriteValue;
+            5259 cuStreamWriteValue64_v2 @11070 (stream: Stream, address: DevicePointer, value: Uint64, flags: Bits) -> Status => WriteValue;
+            5260 cuStreamWriteValue64_v2_ptsz @11070 (stream: Stream, address: DevicePointer, value: Uint64, flags: Bits) -> Status => WriteValue;
+            5261 cuStreamWaitValue32 @8000 (stream: Stream, address: DevicePointer, value: Uint, flags: Bits) -> Status => WaitValue;
+            5262 cuStreamWaitValue32_ptsz @8000 (stream: Stream, address: DevicePointer, value: Uint, flags: Bits) -> Status => WaitValue;
+            5263 cuStreamWaitValue32_v2 @11070 (stream: Stream, address: DevicePointer, value: Uint, flags: Bits) -> Status => WaitValue;
+            5264 cuStreamWaitValue32_v2_ptsz @11070 (stream: Stream, address: DevicePointer, value: Uint, flags: Bits) -> Status => WaitValue;
+            5265 cuStreamWaitValue64 @9000 (stream: Stream, address: DevicePointer, value: Uint64, flags: Bits) -> Status => WaitValue;
+            5266 cuStreamWaitValue64_ptsz @9000 (stream: Stream, address: DevicePointer, value: Uint64, flags: Bits) -> Status => WaitValue;
+            5267 cuStreamWaitValue64_v2 @11070 (stream: Stream, address: DevicePointer, value: Uint64, flags: Bits) -> Status => WaitValue;
+            5268 cuStreamWaitValue64_v2_ptsz @11070 (stream: Stream, address: DevicePointer, value: Uint64, flags: Bits) -> Status => WaitValue;
+            5269 cuStreamBatchMemOp @8000 (stream: Stream, count: Uint, operations: Opaque, flags: Bits) -> Status => ValueBatch;
+            5270 cuStreamBatchMemOp_ptsz @8000 (stream: Stream, count: Uint, operations: Opaque, flags: Bits) -> Status => ValueBatch;
+            5271 cuStreamBatchMemOp_v2 @11070 (stream: Stream, count: Uint, operations: Opaque, flags: Bits) -> Status => ValueBatch;
+            5272 cuStreamBatchMemOp_v2_ptsz @11070 (stream: Stream, count: Uint, operations: Opaque, flags: Bits) -> Status => ValueBatch;
+
+            // Events of whole contexts, and timing
+            5273 cuCtxRecordEvent @12050 (context: Context, event: Event) -> Status => RecordContextEvent;
+            5274 cuCtxWaitEvent @12050 (context: Context, event: Event) -> Status => WaitContextEvent;
+            5275 cuEventElapsedTime @2000 (milliseconds: Out(Float), start: Event, end: Event) -> Status => ElapsedTime;
+            5276 cuEventElapsedTime_v2 @12080 (milliseconds: Out(Float), start: Event, end: Event) -> Status => ElapsedTime;
+
+            // Green contexts
+            5277 cuGreenCtxCreate @12040 (context: Out(Context), resources: Opaque, device: Device, flags: Bits) -> Status => CreateGreenContext;
+            5278 cuCtxFromGreenCtx @12040 (context: Out(Context), green: Context) -> Status => ConvertGreenContext;
+            5279 cuGreenCtxStreamCreate @12050 (stream: Out(Stream), context: Context, flags: StreamFlags, priority: Int) -> Status => CreateStream;
+            5280 cuGreenCtxRecordEvent @12040 (context: Context, event: Event) -> Status => RecordContextEvent;
+            5281 cuGreenCtxWaitEvent @12040 (context: Context, event: Event) -> Status => WaitContextEvent;
 
             // First versions. `cuda.h` renames them away, so programs reach them only by looking the name up.
             5211 cuCtxCreate @2000 (context: Out(Context), flags: Bits, device: Device) -> Status => CreateCudaContext;

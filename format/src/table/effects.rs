@@ -29,6 +29,8 @@ macro_rules! effects {
             }
             /// Destroys every context of a display.
             TerminateDisplay: Exact [SiteAlways EndsContext] { display: u64 = call.word("display") }
+            /// Waits for GL's work or for an EGL fence, or asks about such a fence.
+            AwaitGl: Never [SiteOnFailure] { has_finished: bool = call.egl_has_finished() }
             /// Ends a frame.
             SwapBuffers: Exact [SiteOnFailure]
         }
@@ -245,6 +247,8 @@ macro_rules! effects {
         ControlOp in GlOp::Control {
             /// Flushes, waits, or makes a fence.
             GlOrdering: Exact [SiteOnFailure MakesHandle] { ordering: Ordering = Ordering::of(call) }
+            /// Reads a fence's state.
+            QuerySync: Never [SiteOnFailure]
             /// Deletes a fence.
             DeleteSync: Exact [EndsHandle SiteOnFailure]
             /// Imports memory or a semaphore, or signals or waits for one.
@@ -275,6 +279,10 @@ macro_rules! effects {
             SetCudaContext: Exact { context: u64 = call.word("context") }
             /// Pushes on the thread's context stack.
             PushCudaContext: Exact { context: u64 = call.word("context") }
+            /// Makes a green context: a share of a device's primary context.
+            CreateGreenContext: Never [MakesHandle] { context: Option<u64> = call.output("context"), device: u64 = call.word("device") }
+            /// Gets the handle under which a green context can be made current.
+            ConvertGreenContext: Never [MakesHandle] { context: Option<u64> = call.output("context"), green: u64 = call.word("green") }
             /// Pops the thread's context stack.
             PopCudaContext: Exact { context: Option<u64> = call.output("context") }
         }
@@ -293,7 +301,9 @@ macro_rules! effects {
                 target: u32 = call.optional_uint("target").unwrap_or(0), flags: u32 = call.optional_uint("flags").unwrap_or(0),
             }
             /// Registers an object that is not a GL name.
-            RegisterExternal: Never [Interop External TakesAddressSpace SiteAlways MakesHandle] { flags: u32 = call.uint("flags") }
+            RegisterExternal: Never [Interop External TakesAddressSpace SiteAlways MakesHandle] {
+                flags: u32 = call.uint("flags"), needs_map: bool = !call.has_variant(Variant::EglImage),
+            }
         }
 
         /// What a CUDA call does with its [`Call::resources`].
@@ -321,7 +331,10 @@ macro_rules! effects {
             /// Waits for all of a context's work.
             SynchronizeContext: Exact { context: Option<u64> = call.number("context") }
             /// Makes a stream.
-            CreateStream: Exact [MakesHandle] { stream: Option<u64> = call.output("stream"), flags: u32 = call.uint("flags") }
+            CreateStream: Exact [MakesHandle] {
+                stream: Option<u64> = call.output("stream"), flags: u32 = call.uint("flags"),
+                priority: i32 = call.optional_uint("priority").unwrap_or(0) as i32,
+            }
             /// Destroys a stream.
             DestroyStream: Exact [EndsHandle] { stream: u64 = call.word("stream") }
             /// Waits for a stream.
@@ -331,7 +344,7 @@ macro_rules! effects {
             /// Makes a stream wait for an event.
             WaitEvent: Exact { event: u64 = call.word("event") }
             /// Makes an event.
-            CreateEvent: Exact [MakesHandle] { event: Option<u64> = call.output("event") }
+            CreateEvent: Exact [MakesHandle] { event: Option<u64> = call.output("event"), flags: u32 = call.uint("flags") }
             /// Destroys an event.
             DestroyEvent: Exact [EndsHandle] { event: u64 = call.word("event") }
             /// Marks a stream's position with an event.
@@ -340,6 +353,12 @@ macro_rules! effects {
             SynchronizeEvent: Exact { event: u64 = call.word("event") }
             /// Asks whether an event has been reached.
             QueryEvent: Exact { event: u64 = call.word("event") }
+            /// Marks all of a context's work so far with an event.
+            RecordContextEvent: Exact { event: u64 = call.word("event") }
+            /// Makes all of a context's later work wait for an event.
+            WaitContextEvent: Exact { event: u64 = call.word("event") }
+            /// Gets the time between two events, if both have been reached.
+            ElapsedTime: Never { events: [u64; 2] = [call.word("start"), call.word("end")] }
             /// Starts collecting a stream's work into a graph.
             BeginCapture: Exact [SiteAlways] {
                 /// A `CUstreamCaptureMode`. The first version has only the global one, which is 0.
@@ -361,6 +380,7 @@ macro_rules! effects {
             Allocate: Exact [TakesAddressSpace MakesHandle] {
                 pointer: Option<u64> = call.output("pointer"), size: AllocationSize = AllocationSize::of(call),
                 is_managed: bool = call.has_variant(Variant::Managed), pool: Option<u64> = call.number("pool"),
+                is_pooled: bool = call.has("stream"),
             }
             /// Frees device memory.
             Free: Exact [EndsHandle] { pointer: u64 = call.word("pointer") }
@@ -396,7 +416,7 @@ macro_rules! effects {
         WorkOp<'a> in CudaOp::Work {
             /// Copies memory. A structure that could not be read, or has an unknown memory type, gives no `transfer`.
             CopyMemory: Exact { transfer: Option<Transfer> = Transfer::of(call), is_peer: bool = call.has_variant(Variant::Peer) }
-            /// Makes several copies. Those of a 3D batch are not recorded.
+            /// Makes several copies. Those of a 3D batch are in [`Call::batched_copies`].
             CopyBatch: Never {
                 sources: &'a [u64] = call.any_list(&["srcs"]), destinations: &'a [u64] = call.any_list(&["dsts"]),
                 sizes: &'a [u64] = call.any_list(&["sizes"]), is_3d: bool = call.has("copies"),
@@ -405,6 +425,20 @@ macro_rules! effects {
             FillMemory: Exact {
                 region: ByteRegion = call.filled_region(), value: u64 = call.word("value"), value_bytes: u64 = call.fill_value_bytes(),
             }
+            /// Has a thread of the driver call the program. A callback is also given the stream and a result.
+            HostFunction: Never {
+                function: u64 = call.word("function"), data: u64 = call.word("data"), is_callback: bool = call.has("flags"),
+            }
+            /// Writes a value that the host or another stream may be waiting for.
+            WriteValue: Never { region: ByteRegion = call.value_region(), value: u64 = call.word("value") }
+            /// Holds the stream until memory has some value.
+            WaitValue: Never { region: ByteRegion = call.value_region() }
+            /// Writes or waits for several values. `operations` is a host address: they are not recorded.
+            ValueBatch: Never { count: u32 = call.uint("count"), operations: u64 = call.word("operations") }
+            /// Signals semaphores of another API.
+            SignalSemaphores: Never [External SiteAlways]
+            /// Holds the stream until semaphores of another API are signalled.
+            WaitSemaphores: Never [External SiteAlways]
             /// Loads, looks up or unloads kernels.
             LoadCode: StandIn [MakesHandle] { code: Code<'a> = Code::of(call) }
             /// Runs a kernel. `parameters` and `extra` are host addresses, or 0.
@@ -418,7 +452,7 @@ macro_rules! effects {
 
         /// A CUDA call whose meaning is not followed.
         UnmodelledOp in CudaOp::Unmodelled {
-            /// Shares memory, semaphores or frames. It may give an address or a mipmapped array.
+            /// Imports or lets go of memory, a semaphore or a frame. It may give an address or a mipmapped array.
             CudaExternal: Never [External SiteAlways] { pointer: Option<u64> = call.number("pointer"), levels: Option<u64> = call.number("levels") }
             /// Uses the 32-bit addresses and sizes of CUDA before 3.2.
             Obsolete: Never

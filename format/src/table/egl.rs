@@ -14,6 +14,12 @@ macro_rules! egl_functions {
             106 eglSwapBuffers(display: Opaque, surface: Opaque) -> Success => SwapBuffers;
             107 eglSwapBuffersWithDamageKHR(display: Opaque, surface: Opaque, rectangles: Opaque, count: Int) -> Success => SwapBuffers;
             108 eglSwapBuffersWithDamageEXT(display: Opaque, surface: Opaque, rectangles: Opaque, count: Int) -> Success => SwapBuffers;
+            194 eglWaitClient() -> Success => AwaitGl;
+            195 eglWaitGL() -> Success => AwaitGl;
+            196 eglClientWaitSync(display: Opaque, sync: Opaque, flags: Int, timeout: Uint64) -> Int => AwaitGl;
+            197 eglClientWaitSyncKHR(display: Opaque, sync: Opaque, flags: Int, timeout: Uint64) -> Int => AwaitGl;
+            198 eglGetSyncAttrib(display: Opaque, sync: Opaque, attribute: Int, value: Out(Long)) -> Success => AwaitGl;
+            199 eglGetSyncAttribKHR(display: Opaque, sync: Opaque, attribute: Int, value: Out(Int)) -> Success => AwaitGl;
         }
     };
 }

@@ -501,6 +501,7 @@ macro_rules! gl_functions {
             1482 glClientWaitSync(sync: Sync, flags: Bits, timeout: Uint64) -> Enum => GlOrdering(ClientWait);
             1483 glDeleteSync(sync: Sync) => DeleteSync;
             1484 glFenceSync(condition: Enum, flags: Bits) -> Sync => GlOrdering(Fence);
+            2499 glGetSynciv(sync: Sync, pname: Enum, count: Int, length: Opaque, values: Out(Int)) => QuerySync;
             1485 glFinish() => GlOrdering(Finish);
             1486 glFlush() => GlOrdering(Flush);
             1487 glMemoryBarrier(barriers: Bits) => GlOrdering(Barrier);

@@ -14,6 +14,7 @@ macro_rules! glx_functions {
             206 glXMakeContextCurrent(display: Opaque, draw: Opaque, read: Opaque, context: GlContext) -> Success => MakeCurrent;
             207 glXMakeCurrentReadSGI(display: Opaque, draw: Opaque, read: Opaque, context: GlContext) -> Success => MakeCurrent;
             208 glXSwapBuffers(display: Opaque, surface: Opaque) => SwapBuffers;
+            299 glXWaitGL() => AwaitGl;
         }
     };
 }

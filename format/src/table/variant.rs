@@ -46,6 +46,7 @@ pub(crate) enum Variant {
     // CUDA's memory
     Managed,
     Peer,
+    EglImage,
 
     // CUDA's modules
     FromFile,

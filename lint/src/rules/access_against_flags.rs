@@ -2,8 +2,10 @@ use cugltrace_format::Scalar;
 use cugltrace_format::names::cuda;
 use cugltrace_format::op::MemoryOp;
 use cugltrace_format::op::Mode;
+use cugltrace_format::{Effect, names};
 use cugltrace_model::Scene;
 use cugltrace_model::cuda::Touch;
+use cugltrace_model::sharing::Resource;
 
 use crate::draft::Draft;
 use crate::rule::Check;
@@ -15,8 +17,9 @@ pub(crate) static RULE: Rule = Rule {
     what: "CUDA uses a resource in a way that its flags rule out.",
     why: "\
 Flags are promises that the driver acts on. What CUDA writes to a read-only resource is silently
-lost. Two lesser cases work on the measured driver and are warnings: reading a write-discard
-resource before writing it, and making a surface of an image that lacks the surface flag.
+lost. Three lesser cases work on the measured driver and are warnings: reading a write-discard
+resource before writing it, writing only part of one, and making a surface of an image that lacks
+the surface flag.
 
 Only copies and fills are checked, since a trace does not show whether a kernel reads or writes.",
     bad: Example::C(
@@ -40,7 +43,7 @@ cuGraphicsUnregisterResource(resource);
 ",
     ),
     source: "`cuGraphicsGLRegisterImage` and `cuGraphicsResourceSetMapFlags` in the CUDA Driver API.",
-    checks: &[Check::Touch(check)],
+    checks: &[Check::Touch(check), Check::Resource(&[Effect::UnmapResources], check_coverage)],
 };
 
 fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
@@ -70,5 +73,33 @@ fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
         }
         _ => return None,
     };
+    Some(draft.about_resource(scene.gl, resource))
+}
+
+fn check_coverage(scene: &Scene, resource: &Resource) -> Option<Draft> {
+    let mapping =
+        resource.mapping().filter(|_| resource.map_flags == cuda::MAP_RESOURCE_FLAGS_WRITE_DISCARD)?;
+    // Any kernel may write the rest, through a pointer that is not among its parameters.
+    let has_launched =
+        scene.cuda.contexts.last_launch.as_ref().is_some_and(|launch| launch.call.index > mapping.made.index);
+    // GL can make the smaller levels again.
+    let size = match resource.shape.image() {
+        Some(image) => image.array(0, 0).bytes().saturating_mul(image.layers()),
+        None => resource.shape.bytes(),
+    };
+    if has_launched || !(1..size).contains(&mapping.written_bytes) {
+        return None;
+    }
+    let name = words::resource(scene.gl, resource);
+    let note =
+        format!("unmapped with {} of {} written", names::bytes(mapping.written_bytes), names::bytes(size));
+    let draft = Draft::new(
+        format!("CUDA wrote only part of {name}, and may have discarded the rest"),
+        scene.call,
+        note,
+    )
+    .step(&resource.flagged, "made it write-discard")
+    .severity(Severity::Warning)
+    .help("write all of it, or use CU_GRAPHICS_REGISTER_FLAGS_NONE");
     Some(draft.about_resource(scene.gl, resource))
 }

@@ -1,5 +1,5 @@
 use cugltrace_format::names::symbols;
-use cugltrace_model::cuda::Launch;
+use cugltrace_model::cuda::{Launch, is_kernel_fault};
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -13,7 +13,7 @@ pub(crate) static RULE: Rule = Rule {
     why: "\
 Kernels run after their launch has returned, so a fault is reported by some later call, often an
 unmap, which is not to blame. The context is then useless. The finding names the launches that had
-not been waited for.",
+not been waited for. An MPS server or an external device can end the use of CUDA in the same way.",
     bad: Example::C(
         "
 cuGraphicsGLRegisterBuffer(&resource, buffer, 0);
@@ -43,6 +43,13 @@ const HELP: &str = "run the program under compute-sanitizer to find the line in 
 
 fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
     let Reason::DeviceFault(id) = reason else { return None };
+    if scene.call.result.is_some_and(|result| !is_kernel_fault(result)) {
+        let message = "something outside the program ended its use of CUDA";
+        let help = "look in the log of the MPS server or of the external device; only a new process can use CUDA again";
+        let first =
+            scene.cuda.contexts[id].fault.as_ref().map_or(scene.call.into(), |(first, _)| first.clone());
+        return Some(Draft::new(message, first, "first reported here").help(help));
+    }
     let suspects = &scene.cuda.contexts[id].unfinished;
     let name = |launch: &Launch| {
         launch

@@ -34,8 +34,9 @@ on Windows is from users' reports, and has not been tried.",
 
 fn check(End { process, resource, .. }: &End) -> Option<Draft> {
     let launch = process.cuda.contexts.last_launch.as_ref();
-    let launch =
-        launch.filter(|launch| resource.maps == 0 && launch.call.index > resource.registered.index)?;
+    let launch = launch.filter(|launch| {
+        resource.needs_map && resource.maps == 0 && launch.call.index > resource.registered.index
+    })?;
     let name = words::resource(&process.gl, resource);
     let message = format!(
         "{name} was registered and never mapped while kernels ran, which can break a profiler's kernel replay"

@@ -36,6 +36,9 @@ cuGraphicsUnregisterResource(resource);
 fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
     match reason {
         Reason::UnsupportedFormat(_) => unsupported_format(scene),
+        Reason::Bordered(_) => {
+            draft(scene, "it has a border", "give it a border of 0, and use GL_CLAMP_TO_BORDER")
+        }
         Reason::Multisampled(_) => draft(
             scene,
             "it is multisampled",

@@ -2,7 +2,7 @@ use cugltrace_format::Effect;
 use cugltrace_format::op::Mode;
 use cugltrace_model::cuda::{StreamId, Touch};
 use cugltrace_model::sharing::Resource;
-use cugltrace_model::{Moment, Scene};
+use cugltrace_model::{Moment, Order, Scene};
 
 use crate::draft::Draft;
 use crate::rule::Check;
@@ -17,8 +17,12 @@ A map orders GL's earlier work before later work *in its stream*, and an unmap o
 *in its stream* before GL's. Work in another stream races with GL, silently.
 
 Work is in order if it is in the same stream, if events join the streams, if the legacy default
-stream's rules do (they leave out non-blocking streams), or if the program waited in between. A
-`glFinish` just before the map leaves GL nothing to race with at that end.",
+stream's rules do (they leave out non-blocking streams), or if the program waited in between. If it
+has waited for GL's last use of the object, by `glFinish` or a fence, GL has nothing to race with at
+the map. A copy from pageable memory, or within the device, returns before it is done.
+
+The finding is a note if the program may have waited in a way that a trace does not show, such as
+for a value in memory. It then names the call that could be the means.",
     bad: Example::C(
         "
 cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
@@ -51,27 +55,31 @@ cuGraphicsUnregisterResource(resource);
 fn check_start(scene: &Scene, touch: &Touch) -> Option<Draft> {
     let resource = &scene.sharing.resources[touch.resource];
     let mapping = resource.mapping().filter(|_| touch.access.mode != Mode::View)?;
-    let map = mapping.position.filter(|&map| !scene.follows(map))?;
-    let draft = draft(scene, resource, scene.call.into(), scene.stream()?);
-    Some(
-        draft.step(
-            &mapping.made,
-            format!("mapped in {}: the work can start before GL has finished", map.stream),
-        ),
-    )
+    let order = Some(scene.order(mapping.position?)).filter(|order| *order != Order::After)?;
+    let note = format!("mapped in {}: the work can start before GL has finished", mapping.stream);
+    Some(draft(scene, resource, scene.call.into(), scene.stream()?, order).step(&mapping.made, note))
 }
 
 fn check_finish(scene: &Scene, resource: &Resource) -> Option<Draft> {
-    let unordered = resource.mapping()?.work.values().filter(|(position, _)| !scene.follows(*position));
-    let (position, work) = unordered.min_by_key(|(_, work)| work.index)?;
+    let all =
+        resource.mapping()?.work.values().map(|(position, work)| (scene.order(*position), position, work));
+    let (order, position, work) = all
+        .filter(|(order, ..)| *order != Order::After)
+        .min_by_key(|(order, _, work)| (*order != Order::Unordered, work.index))?;
     let note = format!("unmapped in {}: GL can go on before the work has finished", scene.stream()?);
-    Some(draft(scene, resource, work.clone(), position.stream).call(scene.call, note))
+    Some(draft(scene, resource, work.clone(), position.stream, order).call(scene.call, note))
 }
 
-fn draft(scene: &Scene, resource: &Resource, work: Moment, stream: StreamId) -> Draft {
-    let name = words::resource(scene.gl, resource);
-    Draft::new(format!("work on {name} in {stream} races with OpenGL"), work, format!("used it in {stream}"))
-        .once_for(resource)
-        .about_resource(scene.gl, resource)
-        .help("map, work and unmap in one stream, or join the streams at both ends with cuEventRecord and cuStreamWaitEvent")
+fn draft(scene: &Scene, resource: &Resource, work: Moment, stream: StreamId, order: Order) -> Draft {
+    const JOIN: &str = "map, work and unmap in one stream, or join the streams at both ends with cuEventRecord and cuStreamWaitEvent";
+    let (name, used) = (words::resource(scene.gl, resource), format!("used it in {stream}"));
+    let draft = if let Order::Unknown(means) = order {
+        Draft::new(format!("work on {name} in {stream} may race with OpenGL"), work, used)
+            .step(means, "could order them, but the trace does not show whether it does")
+            .severity(Severity::Note)
+            .help(format!("unless that call orders them, {JOIN}"))
+    } else {
+        Draft::new(format!("work on {name} in {stream} races with OpenGL"), work, used).help(JOIN)
+    };
+    draft.once_for(resource).about_resource(scene.gl, resource)
 }

@@ -17,15 +17,24 @@ pub struct Touch {
 pub(crate) enum Action {
     /// The call took a place in a stream, with nothing to run.
     Enqueue(CudaContextId, StreamId),
-    /// A copy, fill or launch was put in a stream. If it `blocks`, the program waited for the stream.
+    /// A copy, fill or launch was put in a stream.
     Work {
         context: CudaContextId,
         stream: StreamId,
         touches: Vec<Touch>,
-        blocks: bool,
     },
     RecordEvent(CudaContextId, StreamId, u64),
     WaitEvent(CudaContextId, StreamId, u64),
+    RecordContext(CudaContextId, u64),
+    WaitContext(CudaContextId, u64),
+    /// The second context's legacy stream waits for the first's.
+    JoinContexts(CudaContextId, CudaContextId),
+    /// The program, or any stream, may learn by means that are not traced that the stream has got this far.
+    MaySignal(CudaContextId, StreamId),
+    /// The stream may wait for any work, by means that are not traced.
+    MayWait(CudaContextId, StreamId),
+    /// The trace tells when the stream has got this far, by the start of the host function with this number.
+    Watch(CudaContextId, StreamId, u64),
     /// The program has waited for a stream.
     FinishStream(CudaContextId, StreamId),
     /// The program has waited for an event.

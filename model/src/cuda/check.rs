@@ -47,6 +47,7 @@ fn check_context(scene: &CudaScene, op: ContextOp) -> Check {
             let is_retained = contexts.primary(device).is_some_and(|id| contexts[id].retains > 0);
             require_valid(is_retained, ERROR_INVALID_CONTEXT, "the context has not been retained")
         }
+        CreateGreenContext { .. } | ConvertGreenContext { .. } => UNKNOWN,
         PopCudaContext { .. } => {
             require(scene.context().is_some(), ERROR_INVALID_CONTEXT, Reason::NoCudaContext)
         }
@@ -79,7 +80,39 @@ fn check_stream(scene: &CudaScene, op: StreamOp) -> Check {
         StreamOp::SynchronizeStream => {
             scene.require_uncaptured_stream().and(scene.require_no_strict_capture())
         }
-        StreamOp::CreateEvent { .. } => Ok(()),
+        StreamOp::CreateEvent { flags, .. } => {
+            let known = EVENT_BLOCKING_SYNC | EVENT_DISABLE_TIMING | EVENT_INTERPROCESS;
+            require_valid(flags & !known == 0, ERROR_INVALID_VALUE, "the flags are unknown")?;
+            let is_valid = flags & (EVENT_INTERPROCESS | EVENT_DISABLE_TIMING) != EVENT_INTERPROCESS;
+            require_valid(is_valid, ERROR_INVALID_VALUE, "an event for other processes cannot be timed")
+        }
+        StreamOp::RecordContextEvent { event } | StreamOp::WaitContextEvent { event } => {
+            require_valid(
+                scene.call.context_argument() != Some(0),
+                ERROR_INVALID_CONTEXT,
+                "the context is null",
+            )?;
+            let is_at_home =
+                require_event(event)?.context == context || matches!(op, StreamOp::WaitContextEvent { .. });
+            require_valid(is_at_home, ERROR_INVALID_HANDLE, "the event belongs to another context")?;
+            require_known(!streams.is_capturing())
+        }
+        StreamOp::ElapsedTime { events } => {
+            for handle in events {
+                let event = require_event(handle)?;
+                let is_timed = event.flags.ok_or(Prediction::Unknown)? & EVENT_DISABLE_TIMING == 0;
+                require_valid(is_timed, ERROR_INVALID_HANDLE, "an event was made without timing")?;
+                require_valid(
+                    event.context == context,
+                    ERROR_INVALID_HANDLE,
+                    "the events belong to different contexts",
+                )?;
+                // A graph may have recorded it.
+                require_known(event.is_recorded || !scene.state.contexts.has_launched_graph)?;
+                require_valid(event.is_recorded, ERROR_INVALID_HANDLE, "an event has never been recorded")?;
+            }
+            UNKNOWN
+        }
         StreamOp::DestroyEvent { event } => require_event(event).map(drop),
         StreamOp::RecordEvent { event } => {
             let clause = "the event and the stream belong to different contexts";
@@ -191,8 +224,29 @@ fn check_work(scene: &CudaScene, op: WorkOp) -> Check {
             }
             require_region(scene, &region)
         }
+        WorkOp::HostFunction { function, .. } => {
+            require_valid(function != 0, ERROR_INVALID_VALUE, "the function is null")?;
+            scene.require_stream().and(UNKNOWN)
+        }
+        WorkOp::WriteValue { region, .. } | WorkOp::WaitValue { region } => {
+            scene.require_stream()?;
+            let is_aligned =
+                region.place.address().is_some_and(|address| address.is_multiple_of(region.extent[0]));
+            require_valid(is_aligned, ERROR_INVALID_VALUE, "the pointer is not aligned to the value's size")?;
+            // Not every driver and device has these calls.
+            require_region(scene, &region).and(UNKNOWN)
+        }
+        WorkOp::ValueBatch { .. } | WorkOp::SignalSemaphores | WorkOp::WaitSemaphores => {
+            scene.require_stream().and(UNKNOWN)
+        }
         // Code is never loaded or run.
         WorkOp::LoadCode { .. } => UNKNOWN,
+        WorkOp::CopyBatch { .. } if scene.stream() == Some(StreamId::Legacy(context)) => {
+            Err(Prediction::Fails(
+                ERROR_INVALID_VALUE,
+                Reason::Invalid("a batch cannot go to the default stream"),
+            ))
+        }
         WorkOp::CopyBatch { .. } | WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. } => {
             scene.require_stream().and(UNKNOWN)
         }

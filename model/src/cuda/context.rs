@@ -38,8 +38,8 @@ pub struct CudaContext {
     pub created: Moment,
     /// The call that destroyed or reset it, unless it has been retained since.
     pub destroyed: Option<Moment>,
-    /// The result with which a kernel's fault was reported, and which every call now gives.
-    pub fault: Option<u32>,
+    /// The first call to give a result that has made it useless, with that result.
+    pub fault: Option<(Moment, u32)>,
     /// The latest launches that the program has not waited for, oldest first.
     pub unfinished: VecDeque<Launch>,
     pub(super) retains: u64,
@@ -74,19 +74,28 @@ pub struct Contexts {
     pub refused: Option<Moment>,
     pub(super) is_initialized: bool,
     pub(super) has_destroyed: bool,
+    pub(super) has_launched_graph: bool,
     all: SlotMap<CudaContextId, CudaContext>,
     by_handle: FxHashMap<u64, CudaContextId>,
     primary_by_device: FxHashMap<u64, CudaContextId>,
     threads: FxHashMap<u32, CudaThread>,
 }
 
-/// Whether a result reports a kernel's fault, which every later call in the context repeats.
+/// Whether every later call in the context repeats a result.
 pub fn is_sticky(result: u32) -> bool {
+    is_kernel_fault(result) || matches!(result, ERROR_MPS_CLIENT_TERMINATED | ERROR_EXTERNAL_DEVICE)
+}
+
+/// Whether a result reports a kernel's fault.
+pub fn is_kernel_fault(result: u32) -> bool {
     matches!(
         result,
-        ERROR_ILLEGAL_ADDRESS | ERROR_LAUNCH_TIMEOUT | ERROR_ASSERT | ERROR_HARDWARE_STACK_ERROR
-            ..=ERROR_LAUNCH_FAILED
-    )
+        ERROR_CONTAINED
+            | ERROR_ILLEGAL_ADDRESS
+            | ERROR_LAUNCH_TIMEOUT
+            | ERROR_ASSERT
+            | ERROR_TENSOR_MEMORY_LEAK
+    ) || (ERROR_HARDWARE_STACK_ERROR..=ERROR_LAUNCH_FAILED).contains(&result)
 }
 
 impl std::ops::Index<CudaContextId> for Contexts {
@@ -158,6 +167,7 @@ impl Contexts {
             unfinished.pop_front();
         }
         unfinished.push_back(launch.clone());
+        self.has_launched_graph |= call.function.effect == Effect::LaunchGraph;
         self.last_launch = Some(launch);
     }
 
@@ -173,7 +183,7 @@ impl Contexts {
         ) {
             self.refused = Some(call.into());
         } else if let Some(id) = self.current(call.thread).filter(|_| is_sticky(result)) {
-            self.all[id].fault.get_or_insert(result);
+            self.all[id].fault.get_or_insert_with(|| (call.into(), result));
         }
     }
 
@@ -215,6 +225,14 @@ impl Contexts {
             ContextOp::PushCudaContext { context } => {
                 let next = self.ensure(call, context);
                 self.stack_changed_by(call).extend(next);
+            }
+            // A green context has its primary's memory and resources, and a wait for the primary covers it.
+            ContextOp::CreateGreenContext { context, device } => {
+                let primary = self.ensure_primary(call, device);
+                self.by_handle.insert(context?, primary);
+            }
+            ContextOp::ConvertGreenContext { context, green } => {
+                self.by_handle.insert(context?, self.with_handle(green)?);
             }
             ContextOp::PopCudaContext { .. } => _ = self.stack_changed_by(call).pop(),
         }

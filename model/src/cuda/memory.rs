@@ -23,7 +23,20 @@ pub struct Region {
     pub resource: Option<ResourceId>,
     /// It is pinned or managed memory, which the program can write without a call.
     pub is_host_visible: bool,
+    /// What it came from.
+    pub allocator: Allocator,
     pub(crate) context: CudaContextId,
+}
+
+/// What a [`Region`] came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Allocator {
+    /// A context, with which it ends.
+    Context,
+    /// A pool, which outlives any context.
+    Pool,
+    /// `cuMemMap`. It outlives any context, is one with the mappings beside it, and may show their bytes.
+    Virtual,
 }
 
 /// An array or mipmapped array.
@@ -92,7 +105,7 @@ impl Memory {
         match bytes.place {
             Place::Device(address) | Place::Any(address) => {
                 let region = self.region(address).filter(|region| region.size > 0)?;
-                Some((address - region.start).saturating_add(bytes.span()) <= region.size)
+                Some(self.reaches(region, address.saturating_add(bytes.span())))
             }
             Place::Array(handle) => {
                 let bounds = self.array(handle)?.shape.filter(|shape| shape.texel_bytes() > 0)?.bounds();
@@ -101,6 +114,19 @@ impl Memory {
             Place::Host => Some(true),
             Place::Levels(_) | Place::Word(_) => None,
         }
+    }
+
+    /// Whether memory goes on from `region` up to `end`.
+    fn reaches(&self, region: &Region, end: u64) -> bool {
+        let mut reached = region.start.saturating_add(region.size);
+        while reached < end
+            && let Some(next) = self.regions.get(&reached)
+            && [region.allocator, next.allocator] == [Allocator::Virtual; 2]
+            && next.size > 0
+        {
+            reached = reached.saturating_add(next.size);
+        }
+        end <= reached
     }
 
     /// As [`Self::fits`], but as the driver judges it: it rounds a shared buffer's size up.
@@ -153,20 +179,31 @@ impl Memory {
     }
 
     pub(super) fn lose_context(&mut self, context: CudaContextId) {
-        self.regions.retain(|_, region| region.context != context || region.resource.is_some());
+        self.regions.retain(|_, region| {
+            region.context != context || region.resource.is_some() || region.allocator != Allocator::Context
+        });
     }
 
-    /// Takes in a call that succeeded in `context`, and gives the region that it frees.
-    pub(super) fn apply(&mut self, context: Option<CudaContextId>, op: MemoryOp) -> Option<Region> {
+    /// Takes in a call that succeeded in `context`. Gives `None` if the call lacks an output.
+    pub(super) fn apply(&mut self, context: Option<CudaContextId>, op: MemoryOp) -> Option<()> {
         match op {
-            MemoryOp::Allocate { pointer, size, is_managed, .. } => {
-                self.allocate(context?, pointer?, size.bytes(), is_managed)
+            MemoryOp::Allocate { pointer, size, is_managed, is_pooled, .. } => {
+                let allocator = if is_pooled { Allocator::Pool } else { Allocator::Context };
+                self.allocate(context?, pointer?, size.bytes(), is_managed, allocator)
             }
-            MemoryOp::AllocateHost { pointer, size } => self.allocate(context?, pointer?, size, true),
-            MemoryOp::MapMemory { pointer, size } => self.allocate(context?, pointer, size, false),
-            MemoryOp::Free { pointer }
-            | MemoryOp::FreeHost { pointer }
-            | MemoryOp::UnmapMemory { pointer, .. } => return self.regions.remove(&pointer),
+            MemoryOp::AllocateHost { pointer, size } => {
+                self.allocate(context?, pointer?, size, true, Allocator::Context)
+            }
+            MemoryOp::MapMemory { pointer, size } => {
+                self.allocate(context?, pointer, size, false, Allocator::Virtual)
+            }
+            MemoryOp::Free { pointer } | MemoryOp::FreeHost { pointer } => _ = self.regions.remove(&pointer),
+            MemoryOp::UnmapMemory { pointer, size } => {
+                while let Some((&start, _)) = self.regions.range(pointer..pointer.saturating_add(size)).next()
+                {
+                    self.regions.remove(&start);
+                }
+            }
             MemoryOp::CreateArray { array, shape, .. } => self.create_array(array?, shape),
             // Only a replay that has diverged has no output, and it then knows nothing more of the array.
             MemoryOp::ArrayLevel { array: None, levels, .. } => self.create_array(levels, None),
@@ -183,12 +220,19 @@ impl Memory {
             MemoryOp::DestroyView { kind, view } => _ = self.views.remove(&(kind, view)),
             MemoryOp::MemoryInfo | MemoryOp::DescribeArray { .. } => {}
         }
-        None
+        Some(())
     }
 
-    pub(super) fn allocate(&mut self, context: CudaContextId, start: u64, size: u64, is_host_visible: bool) {
+    pub(super) fn allocate(
+        &mut self,
+        context: CudaContextId,
+        start: u64,
+        size: u64,
+        is_host_visible: bool,
+        allocator: Allocator,
+    ) {
         if start != 0 {
-            self.add_region(Region { start, size, resource: None, is_host_visible, context });
+            self.add_region(Region { start, size, resource: None, is_host_visible, allocator, context });
         }
     }
 

@@ -4,7 +4,7 @@ use cugltrace_format::names::cuda::*;
 use cugltrace_format::{Call, Effect};
 
 use super::action::Touch;
-use super::context::is_sticky;
+use super::context::{is_kernel_fault, is_sticky};
 use super::memory::Array;
 use super::state::Cuda;
 use crate::ids::{CudaContextId, StreamId};
@@ -39,7 +39,7 @@ impl<'a> CudaScene<'a> {
 
     /// The context in which the call works: that of its stream or event, or else the thread's.
     pub fn require_work_context(&self) -> Check<CudaContextId> {
-        match self.state.streams.owner(self.call) {
+        match self.state.owner(self.call) {
             Some(id) if Some(id) != self.context() => Ok(id),
             _ => self.require_context(),
         }
@@ -50,8 +50,9 @@ impl<'a> CudaScene<'a> {
         let Some(id) = self.context() else { return Ok(()) };
         let context = &self.state.contexts[id];
         let could_fault = !context.unfinished.is_empty() || self.call.function.effect == Effect::Launch;
-        let reported = self.call.result.filter(|&result| could_fault && is_sticky(result));
-        match context.fault.or(reported) {
+        let reported =
+            self.call.result.filter(|&result| is_sticky(result) && (could_fault || !is_kernel_fault(result)));
+        match context.fault.as_ref().map(|&(_, code)| code).or(reported) {
             Some(code) => Err(Prediction::Fails(code, Reason::DeviceFault(id))),
             None => Ok(()),
         }
@@ -70,7 +71,7 @@ impl<'a> CudaScene<'a> {
     }
 
     pub fn work_context(&self) -> Option<CudaContextId> {
-        self.state.streams.owner(self.call).or_else(|| self.context())
+        self.state.owner(self.call).or_else(|| self.context())
     }
 
     /// A call that may allocate or wait is refused while a capture is under way, unless that is relaxed.

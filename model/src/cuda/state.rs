@@ -1,12 +1,11 @@
 //! A process's CUDA state, and how each call that is not interop changes it.
 
 use cugltrace_format::Call;
-use cugltrace_format::geometry::{ByteRegion, Place};
-use cugltrace_format::op::{Access, CudaOp, MemoryOp, StreamOp, UnmodelledOp, WorkOp};
+use cugltrace_format::op::{Access, CudaOp, StreamOp, UnmodelledOp, WorkOp};
 
 use super::action::{Action, Touch};
 use super::context::Contexts;
-use super::memory::{Memory, needs_context};
+use super::memory::{Allocator, Memory, needs_context};
 use super::stream::Streams;
 use crate::ids::{CudaContextId, StreamId};
 
@@ -44,17 +43,14 @@ impl Cuda {
             }
             CudaOp::Memory(op) => {
                 let context = needs_context(call, op).then(|| self.contexts.ensure_current(call));
-                let freed = self.memory.apply(context, op);
-                let context = freed.map(|region| region.context).or(self.contexts.current(call.thread))?;
-                // Freeing waits for the device, unless a stream orders it.
-                let waits = matches!(op, MemoryOp::Free { .. }) && call.stream_argument().is_none();
-                waits.then_some(Action::FinishContext(context))
+                self.memory.apply(context, op);
+                None
             }
             CudaOp::Work(op) => self.apply_work(call, op),
             // The size and shape of imported memory are not recorded.
             CudaOp::Unmodelled(UnmodelledOp::CudaExternal { pointer, levels }) => {
                 let context = self.contexts.ensure_current(call);
-                self.memory.allocate(context, pointer.unwrap_or(0), 0, false);
+                self.memory.allocate(context, pointer.unwrap_or(0), 0, false, Allocator::Context);
                 self.memory.create_array(levels?, None);
                 None
             }
@@ -65,35 +61,23 @@ impl Cuda {
     /// Takes in any CUDA call that failed.
     pub(crate) fn apply_failure(&mut self, call: &Call, result: u32) {
         self.contexts.note_failure(call, result);
-        let context = self.streams.owner(call).or(self.contexts.current(call.thread));
+        let context = self.owner(call).or(self.contexts.current(call.thread));
         self.streams.note_failure(context, call, result);
     }
 
     fn apply_work(&mut self, call: &Call, op: WorkOp) -> Option<Action> {
-        let is_on_host = |side: &ByteRegion| match side.place {
-            Place::Any(address) => self.memory.region(address).is_none(),
-            place => place == Place::Host,
-        };
-        let (is_launch, blocks) = match op {
-            WorkOp::LoadCode { .. } => return None,
-            WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. } => (true, false),
-            // A copy to or from the host that takes no stream returns only when its stream's earlier work is done.
-            WorkOp::CopyMemory { transfer: Some(transfer), .. } => {
-                (false, call.stream_argument().is_none() && transfer.regions.iter().any(is_on_host))
-            }
-            WorkOp::CopyMemory { transfer: None, .. }
-            | WorkOp::CopyBatch { .. }
-            | WorkOp::FillMemory { .. } => (false, false),
-        };
+        if let WorkOp::LoadCode { .. } = op {
+            return None;
+        }
         let (context, touches) = (self.work_context(call), self.touches(call));
         let stream = self.streams.ensure(context, call);
         if self.streams.captures.add(stream, touches.iter().map(|touch| touch.access)) {
             return None;
         }
-        if is_launch {
+        if let WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. } = op {
             self.contexts.note_launch(context, stream, call);
         }
-        Some(Action::Work { context, stream, touches, blocks })
+        Some(Action::Work { context, stream, touches })
     }
 
     pub(super) fn touches(&self, call: &Call) -> Vec<Touch> {
@@ -112,15 +96,22 @@ impl Cuda {
         accesses.into_iter().filter_map(touch).collect()
     }
 
-    /// The context in which a call that succeeded did its work.
-    pub(crate) fn work_context(&mut self, call: &Call) -> CudaContextId {
-        self.streams.owner(call).unwrap_or_else(|| self.contexts.ensure_current(call))
+    /// The context that a call names, or that its stream or event belongs to.
+    pub(crate) fn owner(&self, call: &Call) -> Option<CudaContextId> {
+        let named = call.context_argument().filter(|&handle| handle != 0);
+        named.and_then(|handle| self.contexts.with_handle(handle)).or_else(|| self.streams.owner(call))
     }
 
-    pub(crate) fn end_thread(&mut self, thread: u32) -> Option<Action> {
+    /// The context in which a call that succeeded did its work.
+    pub(crate) fn work_context(&mut self, call: &Call) -> CudaContextId {
+        self.owner(call).unwrap_or_else(|| self.contexts.ensure_current(call))
+    }
+
+    /// Gives the thread's own stream.
+    pub(crate) fn end_thread(&mut self, thread: u32) -> Option<StreamId> {
         let context = self.contexts.current(thread);
         self.contexts.end_thread(thread);
-        Some(Action::EndStream(StreamId::PerThread(context?, thread)))
+        Some(StreamId::PerThread(context?, thread))
     }
 
     /// How many objects it keeps.

@@ -14,6 +14,16 @@ pub(super) struct Event {
     pub context: CudaContextId,
     /// The stream and the call that began the capture in which it was last recorded.
     pub capture: Option<(StreamId, u64)>,
+    /// Its `CUevent_flags`, unless the trace does not show it being made.
+    pub flags: Option<u32>,
+    pub is_recorded: bool,
+}
+
+impl Event {
+    /// Whether another process or API may have it too.
+    pub fn is_shared(&self) -> bool {
+        self.flags.is_none_or(|flags| flags & EVENT_INTERPROCESS != 0)
+    }
 }
 
 /// The streams, events and graphs of a process.
@@ -41,11 +51,19 @@ impl Streams {
         use StreamOp::*;
         match StreamOp::of(call) {
             Some(CreateStream { .. } | CreateEvent { .. }) => None,
-            Some(SynchronizeEvent { event } | QueryEvent { event } | DestroyEvent { event }) => {
-                Some(self.events.get(&event)?.context)
-            }
-            _ => Some(self.by_handle.get(&call.stream_argument().unwrap_or(0))?.1),
+            Some(
+                SynchronizeEvent { event }
+                | QueryEvent { event }
+                | ElapsedTime { events: [event, _] }
+                | DestroyEvent { event },
+            ) => Some(self.events.get(&event)?.context),
+            _ => self.context_of(call.stream_argument()?),
         }
+    }
+
+    /// The context of the created stream with this handle.
+    pub fn context_of(&self, handle: u64) -> Option<CudaContextId> {
+        Some(self.by_handle.get(&handle)?.1)
     }
 
     pub(super) fn lose_context(&mut self, context: CudaContextId) {
@@ -73,7 +91,7 @@ impl Streams {
     pub(super) fn apply(&mut self, context: CudaContextId, call: &Call, op: StreamOp) -> Option<Action> {
         Some(match op {
             StreamOp::SynchronizeContext { .. } => Action::FinishContext(context),
-            StreamOp::CreateStream { stream, flags } => {
+            StreamOp::CreateStream { stream, flags, .. } => {
                 self.create(context, stream.unwrap_or(0), flags & STREAM_NON_BLOCKING == 0);
                 return None;
             }
@@ -81,8 +99,9 @@ impl Streams {
             StreamOp::SynchronizeStream | StreamOp::QueryStream => {
                 Action::FinishStream(context, self.ensure(context, call))
             }
-            StreamOp::CreateEvent { event } => {
-                self.events.insert(event?, Event { context, capture: None });
+            StreamOp::CreateEvent { event, flags } => {
+                self.events
+                    .insert(event?, Event { context, capture: None, flags: Some(flags), is_recorded: false });
                 Action::ClearEvent(event?)
             }
             StreamOp::DestroyEvent { event } => {
@@ -92,8 +111,7 @@ impl Streams {
             StreamOp::RecordEvent { event } => {
                 let stream = self.ensure(context, call);
                 let began = self.captures.of(stream).map(|capture| capture.began.index);
-                self.events
-                    .insert(event, Event { context, capture: self.captures.origin(stream).zip(began) });
+                self.record(event, context, self.captures.origin(stream).zip(began));
                 Action::RecordEvent(context, stream, event)
             }
             StreamOp::WaitEvent { event } => {
@@ -108,6 +126,12 @@ impl Streams {
             StreamOp::SynchronizeEvent { event } | StreamOp::QueryEvent { event } => {
                 Action::FinishEvent(event)
             }
+            StreamOp::RecordContextEvent { event } => {
+                self.record(event, context, None);
+                Action::RecordContext(context, event)
+            }
+            StreamOp::WaitContextEvent { event } => Action::WaitContext(context, event),
+            StreamOp::ElapsedTime { .. } => return None,
             StreamOp::BeginCapture { mode, .. } => {
                 let stream = self.ensure(context, call);
                 self.captures.begin(context, stream, mode, call);
@@ -123,6 +147,16 @@ impl Streams {
                 return None;
             }
         })
+    }
+
+    fn record(&mut self, event: u64, context: CudaContextId, capture: Option<(StreamId, u64)>) {
+        let flags = self.events.get(&event).and_then(|event| event.flags);
+        self.events.insert(event, Event { context, capture, flags, is_recorded: true });
+    }
+
+    /// Whether the work of any stream is being captured.
+    pub fn is_capturing(&self) -> bool {
+        !self.captures.is_empty()
     }
 
     /// A call that a capture forbids spoils it, and a spoiled capture still ends.

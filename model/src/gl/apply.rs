@@ -3,7 +3,7 @@
 use cugltrace_format::names::gl::{self, INVALID_OPERATION};
 use cugltrace_format::op::{
     BufferOp, ControlOp, FramebufferOp, FramebufferRef, GlOp, ImageOp, ObjectKind, ObjectOp, ObjectRef,
-    Ordering, Property, RenderOp, VertexArrayOp,
+    Property, RenderOp, VertexArrayOp,
 };
 use cugltrace_format::{Call, Scalar};
 
@@ -33,17 +33,17 @@ pub(super) fn apply(
 ) -> Option<Change> {
     use ControlOp::*;
     use RenderOp::*;
-    context.is_idle &= !call.function.effect.is(Property::QueuesGlWork);
     let (group, bindings) = (context.group, &mut context.bindings);
     match op {
-        GlOp::Control(GlOrdering { ordering: Ordering::Finish }) => context.is_idle = true,
         // The tracer cannot ask for errors in between, so `glEnd` gets them all.
         GlOp::Render(BeginPrimitive) => context.is_within_begin = true,
         GlOp::Render(EndPrimitive) => context.is_within_begin = false,
         GlOp::Render(
             ReadPixels | DrawPixels | Blit { .. } | Clear { .. } | Draw { .. } | Dispatch { .. },
         ) => {}
-        GlOp::Control(GlOrdering { .. } | DeleteSync | GlExternal | DebugGroup | DebugCallback) => {}
+        GlOp::Control(
+            GlOrdering { .. } | QuerySync | DeleteSync | GlExternal | DebugGroup | DebugCallback,
+        ) => {}
         _ if result != 0 => return apply_failure(objects, context, call, result),
         GlOp::Object(op) => apply_to_names(objects, context, call, op),
         GlOp::Binding(op) => bindings.apply(op, objects, group, call),

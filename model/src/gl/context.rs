@@ -7,6 +7,7 @@ use cugltrace_format::{Call, Effect, Facts, facts};
 use super::bindings::{BUFFER_TARGETS, Bindings};
 use super::image;
 use super::object::Objects;
+use super::progress::Progress;
 use crate::ids::ObjectId;
 use crate::moment::Moment;
 use crate::prediction::{Check, Prediction, Reason, require_known, require_valid};
@@ -27,8 +28,7 @@ pub struct GlContext {
     pub driver: Option<Driver>,
     /// The thread on which it is current, or was when that thread ended.
     pub thread: Option<u32>,
-    /// Nothing has been queued since `glFinish`.
-    pub(crate) is_idle: bool,
+    pub(super) progress: Progress,
     /// Between `glBegin` and `glEnd`, drivers differ in what they allow.
     pub(super) is_within_begin: bool,
     pub(super) bindings: Bindings,

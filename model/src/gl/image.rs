@@ -24,6 +24,8 @@ pub struct Image {
     pub levels: BTreeMap<u32, Level>,
     /// Its samples per texel, or 0.
     pub samples: u32,
+    /// Its largest level has a border.
+    pub(crate) has_border: bool,
     /// Its storage cannot be replaced.
     pub is_immutable: bool,
     /// Its storage comes from outside GL, so its levels are not known.
@@ -179,6 +181,9 @@ impl Image {
                 self.is_uncertain |= has_border;
                 let (region, target) =
                     (call.image_region(), call.subject().and_then(|texture| texture.target));
+                if region.level == 0 {
+                    self.has_border = has_border;
+                }
                 self.set_level(region.level as u32, target, Level { format, extent: region.extent });
                 samples
             }
@@ -188,7 +193,7 @@ impl Image {
             }
             ImageOp::TextureStorage { internal_format, levels, samples, .. } => {
                 (self.levels, self.faces) = Default::default();
-                (self.is_immutable, self.is_external) = (true, false);
+                (self.is_immutable, self.is_external, self.has_border) = (true, false, false);
                 self.fill_levels(level(internal_format), 0, levels.unwrap_or(1) as u32);
                 samples
             }

@@ -9,6 +9,7 @@ mod formats;
 mod framebuffer;
 mod image;
 mod object;
+mod progress;
 mod scene;
 mod state;
 mod uses;

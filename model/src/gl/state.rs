@@ -9,6 +9,8 @@ use super::apply::{self, Change};
 use super::bindings::Bindings;
 use super::context::{Driver, GlContext};
 use super::object::Objects;
+use super::progress::{self, Progress, Step};
+use super::scene::{Claims, GlScene};
 use crate::ids::ObjectId;
 use crate::moment::Moment;
 use crate::prediction::{Check, Prediction, Reason, UNKNOWN, require, require_known};
@@ -82,7 +84,11 @@ impl Gl {
     pub(crate) fn size(&self) -> usize {
         self.objects.size()
             + self.threads.len()
-            + self.contexts.values().map(|context| 1 + context.bindings.size()).sum::<usize>()
+            + self
+                .contexts
+                .values()
+                .map(|context| 1 + context.bindings.size() + context.progress.size())
+                .sum::<usize>()
     }
 
     #[inline]
@@ -90,6 +96,41 @@ impl Gl {
         // Without a context, GL calls do nothing.
         let context = self.contexts.get_mut(self.current_id(call.thread)?)?;
         apply::apply(&mut self.objects, context, call, op, result)
+    }
+
+    /// Whether the program knows that a thread's context has finished all work on an object.
+    pub(crate) fn has_finished_with(&self, thread: u32, object: Option<ObjectId>) -> bool {
+        self.current(thread).is_some_and(|context| context.progress.has_finished_with(object))
+    }
+
+    /// Takes in the work that a call queues or waits for, and tells whether it waited. Unless the process
+    /// `shares` something, it does not matter which objects the work uses.
+    #[inline]
+    pub(crate) fn follow_progress(&mut self, call: &Call, op: GlOp, shares: bool) -> bool {
+        let Some(id) = self.current_id(call.thread) else { return false };
+        let Some(context) = self.contexts.get(id) else { return false };
+        let scene = GlScene { call, context, objects: &self.objects, claims: Claims::default() };
+        match Step::of(&scene, op) {
+            None => {}
+            Some(Step::Queue) => {
+                let objects =
+                    (shares && context.progress.wants_objects()).then(|| progress::objects_of(&scene));
+                self.contexts[id].progress.queue(call, objects);
+            }
+            Some(Step::Finish) => {
+                self.contexts[id].progress.finish(call);
+                return true;
+            }
+            Some(Step::AddFence) => self.contexts[id].progress.add_fence(call),
+            Some(Step::UseFence) => {
+                let group = context.group;
+                for context in self.contexts.values_mut().filter(|context| context.group == group) {
+                    context.progress.follow_fences(call);
+                }
+                return call.reached_fence().is_some();
+            }
+        }
+        false
     }
 
     pub(crate) fn apply_window_call(&mut self, call: &Call, op: WindowOp, result: u32) {
@@ -111,7 +152,13 @@ impl Gl {
                     }
                 }
             }
-            WindowOp::SwapBuffers => {}
+            // The making of an EGL fence is not traced, so it may come after any work.
+            WindowOp::AwaitGl { has_finished: true } => {
+                for context in self.contexts.values_mut() {
+                    context.progress.finish(call);
+                }
+            }
+            WindowOp::AwaitGl { has_finished: false } | WindowOp::SwapBuffers => {}
         }
     }
 
@@ -127,7 +174,7 @@ impl Gl {
             created: call.into(),
             driver: None,
             thread: None,
-            is_idle: false,
+            progress: Progress::default(),
             is_within_begin: false,
             bindings: Bindings::default(),
             display,
@@ -188,8 +235,9 @@ pub(crate) fn check_window_call(gl: &Gl, thread: u32, op: WindowOp) -> Check {
         }
         WindowOp::BindApi { api } => require_known(APIS.contains(&api)),
         WindowOp::DestroyGlContext { context } => known(context).map(drop),
-        WindowOp::CreateGlContext { .. } | WindowOp::TerminateDisplay { .. } | WindowOp::SwapBuffers => {
-            UNKNOWN
-        }
+        WindowOp::CreateGlContext { .. }
+        | WindowOp::TerminateDisplay { .. }
+        | WindowOp::AwaitGl { .. }
+        | WindowOp::SwapBuffers => UNKNOWN,
     }
 }

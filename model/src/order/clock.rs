@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::ids::{CudaContextId, StreamId};
+use crate::moment::Moment;
 
 /// A clock with more entries of its own is shared rather than copied.
 pub(super) const MOST_COPIED: usize = 16;
@@ -21,14 +22,16 @@ pub struct Position {
 /// By stream, a tick. A legacy stream's also covers the blocking streams, which it has waited for.
 type Ticks = FxHashMap<StreamId, u64>;
 
-/// By stream, how many of its positions are held by a mapping.
-pub(super) type Marks = FxHashMap<StreamId, usize>;
+/// By stream, its context and how many of its positions are held by a mapping.
+pub(super) type Marks = FxHashMap<StreamId, (CudaContextId, usize)>;
 
 /// The latest position in each stream that something is known to come after.
 #[derive(Clone, Default)]
 pub(super) struct Clock {
     shared: Option<Arc<Snapshot>>,
     own: Ticks,
+    /// An earlier call that waits for something that the trace does not show.
+    pub unseen_wait: Option<Moment>,
 }
 
 /// A stream's clock at some time. It covers all that the stream's earlier snapshots do.
@@ -62,6 +65,9 @@ impl Clock {
     /// Gives the number of entries that it gained.
     pub(super) fn absorb(&mut self, other: &Self, marks: &Marks) -> usize {
         let before = self.own.len();
+        if other.unseen_wait.is_some() {
+            self.unseen_wait.clone_from(&other.unseen_wait);
+        }
         merge(&mut self.own, &other.own, marks);
         match (&self.shared, &other.shared) {
             (Some(ours), Some(theirs)) if ours.stream != theirs.stream => {

@@ -4,17 +4,32 @@
 //! stream has a vector clock over those positions, which is empty while nothing is mapped.
 
 mod clock;
+mod signals;
 
+use cugltrace_format::Call;
 use rustc_hash::FxHashMap;
 
 use crate::cuda::Action;
 use crate::ids::{CudaContextId, StreamId};
+use crate::moment::Moment;
 use clock::{Clock, MOST_COPIED, Marks};
+use signals::{Signal, Signals};
 
 pub use clock::Position;
 
 /// A clock's entry is small beside an object.
 const ENTRIES_IN_AN_OBJECT: usize = 8;
+
+/// Whether some work starts after a [`Position`] has been passed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Order<'a> {
+    /// It is sure to.
+    After,
+    /// This call may see to that, by means that the trace does not show.
+    Unknown(&'a Moment),
+    /// Nothing makes it.
+    Unordered,
+}
 
 /// The order of a process's work.
 #[derive(Clone, Default)]
@@ -26,6 +41,11 @@ pub(crate) struct Timeline {
     events: FxHashMap<u64, (CudaContextId, Clock)>,
     /// By context, the events that its blocking streams have waited for since its legacy stream's last work.
     awaited: FxHashMap<CudaContextId, Clock>,
+    /// By context, the events that all of its streams wait for.
+    awaited_by_all: FxHashMap<CudaContextId, Clock>,
+    /// By context, what any of its streams has waited for. That may be work of other contexts.
+    awaited_by_any: FxHashMap<CudaContextId, Clock>,
+    signals: Signals,
     /// What the program has waited for. Threads are taken to tell each other.
     finished: Clock,
     /// By context, the tick at which the program last waited for all of it.
@@ -36,7 +56,7 @@ pub(crate) struct Timeline {
 
 impl Timeline {
     /// Takes in what a CUDA call did.
-    pub(crate) fn apply(&mut self, action: &Action) {
+    pub(crate) fn apply(&mut self, action: &Action, call: &Call) {
         match *action {
             Action::Enqueue(context, stream) | Action::Work { context, stream, .. } => {
                 self.enqueue(context, stream)
@@ -61,10 +81,33 @@ impl Timeline {
                     self.finished.absorb(clock, &self.marks);
                 }
             }
-            Action::FinishContext(context) => _ = self.all_finished.insert(context, self.tick),
-            Action::EndStream(stream) => _ = self.clocks.remove(&stream),
+            Action::RecordContext(context, event) => {
+                self.events.insert(event, (context, self.clock_of_context(context)));
+            }
+            Action::WaitContext(context, event) => {
+                if let Some((_, clock)) = self.events.get(&event).cloned() {
+                    self.wait_in_context(context, &clock);
+                }
+            }
+            Action::JoinContexts(first, second) => {
+                self.enqueue(first, StreamId::Legacy(first));
+                self.join(second, StreamId::Legacy(first), StreamId::Legacy(second));
+            }
+            Action::MaySignal(context, stream) => self.signal(context, stream, call, None),
+            Action::Watch(context, stream, number) => self.signal(context, stream, call, Some(number)),
+            Action::MayWait(context, stream) => {
+                let mut clock = Clock::default();
+                clock.unseen_wait = Some(call.into());
+                self.enqueue(context, stream);
+                self.wait(context, stream, &clock);
+            }
+            Action::FinishContext(context) => self.finish_context(context),
+            Action::EndStream(stream) => self.end_stream(stream),
             Action::ClearEvent(event) => _ = self.events.remove(&event),
-            Action::EndContext(context) => self.events.retain(|_, (owner, _)| *owner != context),
+            Action::EndContext(context) => {
+                self.finish_context(context);
+                self.events.retain(|_, (owner, _)| *owner != context);
+            }
         }
     }
 
@@ -72,25 +115,48 @@ impl Timeline {
         !self.marks.is_empty()
     }
 
-    /// Whether work that is put in `stream` now starts only after `position` has been passed.
-    pub(crate) fn follows(&self, context: CudaContextId, stream: StreamId, position: Position) -> bool {
+    /// The clocks that a stream's next work comes after.
+    fn clocks_before(&self, context: CudaContextId, stream: StreamId) -> impl Iterator<Item = &Clock> {
         let legacy = StreamId::Legacy(context);
-        let joins_legacy = stream == legacy || stream.is_blocking();
         let clocks = [
             self.clocks.get(&stream),
-            self.clocks.get(&legacy).filter(|_| joins_legacy),
+            self.clocks.get(&legacy).filter(|_| stream.is_blocking()),
             self.awaited.get(&context).filter(|_| stream == legacy),
+            self.awaited_by_all.get(&context),
             Some(&self.finished),
         ];
-        stream == legacy && position.stream.is_blocking() && position.context == context
-            || clocks.into_iter().flatten().any(|clock| clock.covers(position))
+        clocks.into_iter().flatten()
+    }
+
+    /// Whether work that is put in `stream` now starts only after `position` has been passed.
+    pub(crate) fn follows(&self, context: CudaContextId, stream: StreamId, position: Position) -> bool {
+        stream == StreamId::Legacy(context) && position.stream.is_blocking() && position.context == context
+            || self.clocks_before(context, stream).any(|clock| clock.covers(position))
             || self.all_finished.get(&position.context).is_some_and(|&tick| tick >= position.tick)
+    }
+
+    /// As [`Self::follows`], for work that waits for all of `streams`, and with what the trace leaves open.
+    pub(crate) fn order(
+        &self,
+        context: CudaContextId,
+        streams: &[StreamId],
+        position: Position,
+    ) -> Order<'_> {
+        if streams.iter().any(|&stream| self.follows(context, stream, position)) {
+            return Order::After;
+        }
+        let mut clocks = streams.iter().flat_map(|&stream| self.clocks_before(context, stream));
+        let wait = clocks.find_map(|clock| clock.unseen_wait.as_ref());
+        wait.or_else(|| self.signals.after(position)).map_or(Order::Unordered, Order::Unknown)
     }
 
     /// Applies the default-stream rules to a stream's next work.
     pub(crate) fn enqueue(&mut self, context: CudaContextId, stream: StreamId) {
         if !self.is_watching() {
             return;
+        }
+        if let Some(awaited) = self.awaited_by_all.get(&context) {
+            self.growth += self.clocks.entry(stream).or_default().absorb(awaited, &self.marks);
         }
         if stream == StreamId::Legacy(context) {
             let clock = self.clocks.entry(stream).or_default();
@@ -114,36 +180,121 @@ impl Timeline {
     fn wait(&mut self, context: CudaContextId, stream: StreamId, event: &Clock) {
         if self.is_watching() {
             self.growth += self.clocks.entry(stream).or_default().absorb(event, &self.marks);
+            self.awaited_by_any.entry(context).or_default().absorb(event, &self.marks);
             if stream.is_blocking() {
                 self.awaited.entry(context).or_default().absorb(event, &self.marks);
             }
         }
     }
 
+    /// Makes all of a context's streams wait for an event.
+    fn wait_in_context(&mut self, context: CudaContextId, event: &Clock) {
+        if self.is_watching() {
+            for awaited in [&mut self.awaited_by_all, &mut self.awaited_by_any] {
+                awaited.entry(context).or_default().absorb(event, &self.marks);
+            }
+        }
+    }
+
+    /// Makes `waiter`, which is of `context`, wait for all that `awaited` has been given so far.
+    fn join(&mut self, context: CudaContextId, awaited: StreamId, waiter: StreamId) {
+        let clock = self.clock(awaited);
+        self.wait(context, waiter, &clock);
+    }
+
+    fn clock_of_context(&self, context: CudaContextId) -> Clock {
+        let mut clock = self.awaited_by_any.get(&context).cloned().unwrap_or_default();
+        for (&stream, _) in self.marks.iter().filter(|(_, (owner, _))| *owner == context) {
+            clock.set(stream, self.tick);
+        }
+        clock
+    }
+
+    /// A map makes a stream or, with `None`, the whole context wait for GL.
+    pub(crate) fn hand_to_cuda(&mut self, context: CudaContextId, stream: Option<StreamId>) {
+        let graphics = self.clock(StreamId::Graphics(context));
+        match stream {
+            Some(stream) => {
+                self.enqueue(context, stream);
+                self.wait(context, stream, &graphics);
+            }
+            None => self.wait_in_context(context, &graphics),
+        }
+    }
+
+    /// An unmap makes GL wait for a stream or, with `None`, for the whole context.
+    pub(crate) fn hand_to_gl(&mut self, context: CudaContextId, stream: Option<StreamId>) {
+        let clock = match stream {
+            Some(stream) => {
+                self.enqueue(context, stream);
+                self.clock(stream)
+            }
+            None => self.clock_of_context(context),
+        };
+        self.wait(context, StreamId::Graphics(context), &clock);
+    }
+
+    fn signal(&mut self, context: CudaContextId, stream: StreamId, call: &Call, watched: Option<u64>) {
+        if self.is_watching() {
+            self.enqueue(context, stream);
+            let clock = self.clock(stream);
+            self.signals.add(Signal { clock, call: call.into(), watched }, &self.marks);
+        }
+    }
+
+    /// A watched host function has started, and is taken to have told the program.
+    pub(crate) fn start_host_function(&mut self, number: u64) {
+        if let Some(signal) = self.signals.take_watched(number) {
+            self.finished.absorb(&signal.clock, &self.marks);
+        }
+    }
+
     /// The position of a stream's latest work. It can be compared until it is [unmarked](Self::unmark).
     pub(crate) fn mark(&mut self, context: CudaContextId, stream: StreamId) -> Position {
         self.tick += 1;
-        *self.marks.entry(stream).or_default() += 1;
+        self.marks.entry(stream).or_insert((context, 0)).1 += 1;
         self.clocks.entry(stream).or_default().set(stream, self.tick);
         Position { stream, context, tick: self.tick }
     }
 
     pub(crate) fn unmark(&mut self, position: Position) {
         match self.marks.get_mut(&position.stream) {
-            Some(count) if *count > 1 => *count -= 1,
+            Some((_, count)) if *count > 1 => *count -= 1,
             _ => _ = self.marks.remove(&position.stream),
         }
         if !self.is_watching() {
             self.clocks.clear();
             self.clocks.shrink_to(MOST_COPIED);
             self.awaited.clear();
+            self.awaited_by_all.clear();
+            self.awaited_by_any.clear();
+            self.signals.clear();
+            self.finished = Clock::default();
         }
     }
 
     /// The program has waited for a stream.
-    pub(crate) fn finish_stream(&mut self, stream: StreamId) {
+    fn finish_stream(&mut self, stream: StreamId) {
         let clock = self.clock(stream);
         self.finished.absorb(&clock, &self.marks);
+    }
+
+    fn finish_context(&mut self, context: CudaContextId) {
+        self.all_finished.insert(context, self.tick);
+        if let Some(awaited) = self.awaited_by_any.remove(&context) {
+            self.finished.absorb(&awaited, &self.marks);
+        }
+    }
+
+    /// The program has waited for GL, and so for whatever GL was waiting for.
+    pub(crate) fn finish_graphics(&mut self) {
+        for (_, clock) in self.clocks.iter().filter(|(stream, _)| matches!(stream, StreamId::Graphics(_))) {
+            self.finished.absorb(clock, &self.marks);
+        }
+    }
+
+    pub(crate) fn end_stream(&mut self, stream: StreamId) {
+        self.clocks.remove(&stream);
     }
 
     /// How many objects' worth its clocks hold.

@@ -135,6 +135,7 @@ fn check_legacy_setting(scene: &InteropScene) -> Check {
 fn check_hand_off(scene: &InteropScene, is_map: bool) -> Check {
     let (ids, resources) = (scene.require_resources()?, &scene.sharing.resources);
     let first = &resources[ids[0]];
+    require_known(ids.iter().all(|&id| resources[id].needs_map))?;
     if let Some(&odd) = ids.iter().find(|&&id| resources[id].context != first.context) {
         let foreign = if Some(first.context) == scene.cuda.context() { odd } else { ids[0] };
         return Err(Prediction::Fails(ERROR_INVALID_HANDLE, Reason::WrongCudaContext(foreign)));
@@ -165,8 +166,8 @@ fn check_hand_off(scene: &InteropScene, is_map: bool) -> Check {
 
 /// A call asks for the array of a layer and level or, with `None`, for a pointer.
 fn check_accessor(scene: &InteropScene, id: ResourceId, array: Option<(u32, u32)>) -> Check {
-    scene.require_mapped(id)?;
     let resource = &scene.sharing.resources[id];
+    require_known(resource.needs_map).and(scene.require_mapped(id))?;
     match (resource.shape, array) {
         (Shape::Buffer(_), _) => {
             require(array.is_none(), ERROR_NOT_MAPPED_AS_ARRAY, Reason::WrongAccessor(id))
@@ -245,6 +246,7 @@ fn check_image(id: ObjectId, image: &Image) -> Check {
     let base = image.base().ok_or(Prediction::Fails(ERROR_INVALID_VALUE, Reason::NoStorage(id)))?;
     let is_whole = image.target != gl::TEXTURE_CUBE_MAP || image.has_whole_cube(0);
     require_valid(is_whole, ERROR_INVALID_VALUE, "the faces of the cube are not all alike")?;
+    require(!image.has_border, ERROR_INVALID_VALUE, Reason::Bordered(id))?;
     require(image.samples == 0, ERROR_INVALID_VALUE, Reason::Multisampled(id))?;
     let support = format_support(base.format);
     require(support != Support::Refused, ERROR_INVALID_VALUE, Reason::UnsupportedFormat(id))?;

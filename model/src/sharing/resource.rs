@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use cugltrace_format::Call;
 use cugltrace_format::names::cuda::*;
-use cugltrace_format::op::ResourceHandles;
+use cugltrace_format::op::{Access, Mode, ResourceHandles};
 use rustc_hash::{FxHashMap, FxHashSet};
 use slotmap::SlotMap;
 
@@ -30,6 +30,8 @@ pub struct Resource {
     pub handle: u64,
     /// The deprecated `cuGL*` interface registered it.
     pub is_legacy: bool,
+    /// CUDA can reach it only between a map and an unmap. That is so of all but EGL images.
+    pub needs_map: bool,
     /// The GL object, if the trace shows one. It can always be looked up.
     pub object: Option<ObjectId>,
     /// The storage that the object had then, which is what CUDA goes on seeing.
@@ -82,12 +84,25 @@ pub enum State {
 pub struct CudaMapping {
     /// The map.
     pub made: Moment,
-    /// Its place in its stream, unless GL was known to have nothing left to do.
+    /// The map's stream.
+    pub stream: StreamId,
+    /// The end of GL's earlier work, unless GL was known to have finished with the object.
     pub position: Option<Position>,
     /// The latest work on the resource in each stream, less some that later work here is known to follow.
     pub work: FxHashMap<StreamId, (Position, Moment)>,
     /// The newest in `work`.
     pub(super) last_work: Option<Position>,
+    /// How many bytes copies and fills have written, counting each time that one was.
+    pub written_bytes: u64,
+}
+
+impl CudaMapping {
+    pub(super) fn count_bytes(&mut self, access: Access) {
+        if access.mode == Mode::Write {
+            let bytes = access.region.extent.into_iter().fold(1, u64::saturating_mul);
+            self.written_bytes = self.written_bytes.saturating_add(bytes);
+        }
+    }
 }
 
 impl Resource {

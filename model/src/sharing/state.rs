@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::resource::{ACCESS_FLAGS, CudaMapping, Resource, Resources, State};
 use super::shape::Shape;
-use crate::cuda::{Action, Array, Cuda, Memory, Region, is_sticky};
+use crate::cuda::{Action, Allocator, Array, Cuda, CudaScene, Implied, Memory, Region, is_sticky};
 use crate::gl::{Buffer, Change, Gl, LostMapping, Objects};
 use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
 use crate::order::Timeline;
@@ -74,12 +74,21 @@ impl Update<'_> {
             | CudaOp::Memory(_)
             | CudaOp::Work(_)
             | CudaOp::Unmodelled(_) => {
-                if result == 0
-                    && let Some(action) = self.cuda.apply(self.call, op)
-                {
-                    self.apply_action(&action);
+                if result == 0 {
+                    self.apply_to_cuda(op);
                 }
             }
+        }
+    }
+
+    fn apply_to_cuda(&mut self, op: CudaOp) {
+        // Order matters only among work on what is mapped.
+        let Implied { before, after } = match self.sharing.resources.is_any_mapped() {
+            true => Implied::by(&CudaScene { call: self.call, state: self.cuda }, op),
+            false => Implied::default(),
+        };
+        for action in before.into_iter().chain(self.cuda.apply(self.call, op)).chain(after) {
+            self.apply_action(&action);
         }
     }
 
@@ -91,9 +100,9 @@ impl Update<'_> {
         match op {
             _ if result != 0 => {}
             RegisterOp::Register { kind, name, target, flags } => {
-                self.register(self.gl.object(thread, kind, name), target, flags)
+                self.register(self.gl.object(thread, kind, name), target, flags, true)
             }
-            RegisterOp::RegisterExternal { flags } => self.register(None, 0, flags),
+            RegisterOp::RegisterExternal { flags, needs_map } => self.register(None, 0, flags, needs_map),
             RegisterOp::GlDevices { .. } | RegisterOp::InitGl => {}
         }
     }
@@ -107,7 +116,8 @@ impl Update<'_> {
             }
             ResourceOp::MapResources { .. } => self.map(id),
             ResourceOp::UnmapResources => {
-                self.enqueue();
+                let (context, stream) = self.place();
+                self.timeline.hand_to_gl(context, (!self.call.joins_all_streams()).then_some(stream));
                 self.unmap(id);
             }
             ResourceOp::MappedPointer { .. }
@@ -122,13 +132,13 @@ impl Update<'_> {
 
     /// Takes in what any other CUDA call did.
     fn apply_action(&mut self, action: &Action) {
-        self.timeline.apply(action);
-        if let Action::Work { context, stream, ref touches, blocks } = *action {
+        self.timeline.apply(action, self.call);
+        if let Action::Work { context, stream, ref touches } = *action {
             for touch in touches {
                 self.note_work(touch.resource, context, stream);
-            }
-            if blocks {
-                self.timeline.finish_stream(stream);
+                if let State::Mapped(mapping) = &mut self.sharing.resources[touch.resource].state {
+                    mapping.count_bytes(touch.access);
+                }
             }
         } else if let Action::EndContext(context) = *action {
             let living = self.sharing.resources.living().into_iter();
@@ -176,7 +186,7 @@ impl Update<'_> {
         ids.filter(|&id| resources[id].ended().is_none()).collect()
     }
 
-    fn register(&mut self, object: Option<ObjectId>, target: u32, flags: u32) {
+    fn register(&mut self, object: Option<ObjectId>, target: u32, flags: u32, needs_map: bool) {
         let Self { call, gl, cuda, sharing, .. } = self;
         let call = *call;
         let ResourceHandles { handles, is_legacy } = call.resources();
@@ -185,6 +195,7 @@ impl Update<'_> {
             number: 0,
             handle: handles.first().copied().unwrap_or(0),
             is_legacy,
+            needs_map,
             object,
             shape,
             register_flags: flags,
@@ -207,19 +218,25 @@ impl Update<'_> {
         cuda.memory.import_mut(id).levels = shape.image().map(|image| image.allocated_levels);
     }
 
-    fn enqueue(&mut self) -> (CudaContextId, StreamId) {
+    /// The context and the stream of a map or unmap.
+    fn place(&mut self) -> (CudaContextId, StreamId) {
         let context = self.cuda.work_context(self.call);
-        let stream = self.cuda.streams.ensure(context, self.call);
-        self.timeline.enqueue(context, stream);
-        (context, stream)
+        (context, self.cuda.streams.ensure(context, self.call))
     }
 
     fn map(&mut self, id: ResourceId) {
-        let (context, stream) = self.enqueue();
-        let waits_for_gl = !self.gl.current(self.call.thread).is_some_and(|context| context.is_idle);
-        let position = waits_for_gl.then(|| self.timeline.mark(context, stream));
-        let mapping =
-            CudaMapping { made: self.call.into(), position, work: FxHashMap::default(), last_work: None };
+        let (context, stream) = self.place();
+        let waits_for_gl = !self.gl.has_finished_with(self.call.thread, self.sharing.resources[id].object);
+        let position = waits_for_gl.then(|| self.timeline.mark(context, StreamId::Graphics(context)));
+        self.timeline.hand_to_cuda(context, (!self.call.joins_all_streams()).then_some(stream));
+        let mapping = CudaMapping {
+            made: self.call.into(),
+            stream,
+            position,
+            work: FxHashMap::default(),
+            last_work: None,
+            written_bytes: 0,
+        };
         self.set_state(id, State::Mapped(mapping));
         self.sharing.resources[id].maps += 1;
         self.end_gl_mapping(id);
@@ -294,7 +311,14 @@ fn give_out(memory: &mut Memory, id: ResourceId, resource: &mut Resource, op: Re
         ResourceOp::MapResources { pointer, size } | ResourceOp::MappedPointer { pointer, size } => {
             let Some(start @ 1..) = pointer else { return };
             let (size, context) = (size.unwrap_or_else(|| resource.shape.bytes()), resource.context);
-            memory.add_region(Region { start, size, resource: Some(id), is_host_visible: false, context });
+            memory.add_region(Region {
+                start,
+                size,
+                resource: Some(id),
+                is_host_visible: false,
+                allocator: Allocator::Context,
+                context,
+            });
             resource.address = Some(start);
         }
         ResourceOp::MappedArray { array: Some(handle), layer, level } => {

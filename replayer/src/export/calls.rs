@@ -76,6 +76,7 @@ impl Program<'_> {
 
     /// An empty statement is for a call that the runtime makes by itself.
     fn cuda_call(&mut self, scene: &Scene, op: CudaOp) -> Option<String> {
+        self.allocate_scratch(scene);
         if self.api == Api::Runtime && self.suits_runtime(scene, op) {
             self.runtime_call(scene, op)
         } else {

@@ -65,6 +65,8 @@ fn keeps_to_primary(call: &Call, op: ContextOp) -> bool {
         SetCudaContext { context } => context != 0,
         ReleasePrimary { .. } => !call.succeeded(),
         CreateCudaContext { .. }
+        | CreateGreenContext { .. }
+        | ConvertGreenContext { .. }
         | DestroyCudaContext { .. }
         | PushCudaContext { .. }
         | PopCudaContext { .. } => false,

@@ -34,6 +34,10 @@ impl Program<'_> {
                 (name, vec![self.value(scene, Scalar::Context, context, Driver)?])
             }
             CudaOp::Stream(StreamOp::SynchronizeContext { .. }) => ("cuCtxSynchronize", Vec::new()),
+            // Green contexts are not made again, so their streams go to the current one.
+            CudaOp::Stream(StreamOp::CreateStream { .. }) if scene.call.context_argument().is_some() => {
+                ("cuStreamCreate", self.arguments_of(scene, &[Scalar::Stream, Scalar::StreamFlags], Driver)?)
+            }
             CudaOp::Stream(StreamOp::BeginCapture { mode, .. }) => {
                 ("cuStreamBeginCapture", vec![self.stream(scene, Driver)?, mode.to_string()])
             }

@@ -47,7 +47,7 @@ impl Program<'_> {
             WindowOp::TerminateDisplay { .. } => {
                 "EGL(eglTerminate, display);\n  EGL(eglInitialize, display, NULL, NULL)".to_owned()
             }
-            WindowOp::BindApi { .. } | WindowOp::SwapBuffers => return None,
+            WindowOp::BindApi { .. } | WindowOp::AwaitGl { .. } | WindowOp::SwapBuffers => return None,
         })
     }
 

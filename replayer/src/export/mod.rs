@@ -8,6 +8,7 @@ mod gl;
 mod layout;
 mod program;
 mod runtime;
+mod scratch;
 mod shader;
 mod text;
 mod values;

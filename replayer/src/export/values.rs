@@ -126,9 +126,15 @@ impl Program<'_> {
             let mut groups = scene.gl.contexts().filter(|_| handle.scope == 0 && is_gl_name(handle.scalar));
             groups.find_map(|context| self.variables.get(Handle { scope: context.group, ..handle }))
         };
-        let variable = self.variables.get(whole).or_else(in_any_group)?;
+        let (start, variable) = match self.variables.get(whole).or_else(in_any_group) {
+            Some(variable) => (whole.value, variable),
+            None if handle.scalar == Scalar::DevicePointer => {
+                self.variables.scratch_at(handle.value).map(|(range, variable)| (range.start, variable))?
+            }
+            None => return None,
+        };
         let cast = if variable.is_pointer(self.api) { "(char *)" } else { "" };
-        Some(match handle.value - whole.value {
+        Some(match handle.value - start {
             0 => variable.clone(),
             offset => Expr::new(format!("{cast}{variable} + {offset}"), variable.ty),
         })

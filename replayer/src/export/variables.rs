@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
 use cugltrace_format::Scalar;
 use rustc_hash::FxHashMap;
@@ -54,6 +55,8 @@ pub(super) struct Variables {
     pub declared: BTreeMap<&'static str, Vec<String>>,
     counts: FxHashMap<&'static str, u32>,
     by_handle: FxHashMap<Handle, Expr>,
+    /// By recorded start, the end of each range that scratch memory stands for, and its variable.
+    pub scratch: BTreeMap<u64, (u64, Expr)>,
 }
 
 impl Variables {
@@ -70,6 +73,17 @@ impl Variables {
 
     pub fn get(&self, handle: Handle) -> Option<&Expr> {
         self.by_handle.get(&handle)
+    }
+
+    /// The scratch memory that stands for an address, with the range that it stands for.
+    pub fn scratch_at(&self, address: u64) -> Option<(Range<u64>, &Expr)> {
+        let (&start, (end, variable)) = self.scratch.range(..=address).next_back()?;
+        (address < *end).then_some((start..*end, variable))
+    }
+
+    pub fn add_scratch(&mut self, range: Range<u64>, variable: String) {
+        let variable = Expr { text: variable, ty: Scalar::DevicePointer, is_variable: true };
+        self.scratch.insert(range.start, (range.end, variable));
     }
 
     /// Makes `variable`, which was declared for `ty`, stand for a handle.

@@ -11,14 +11,18 @@ use rustc_hash::FxHashMap;
 
 use crate::code::Code;
 use crate::handles::Handles;
+use crate::host_function::HostFunction;
 use crate::limits;
 use crate::memory::{Allocations, Kind};
+use crate::settings::Settings;
 use crate::shared::SharedObjects;
 use crate::status::{Status, not_simulated, require};
-use crate::transfers::{Graphs, Transfers};
+use crate::transfers::{Graphs, Transfers, values_written};
 
 /// The alignment of the rows of a pitched allocation.
 const PITCH: u64 = 512;
+/// No time passes on the device, but programs divide by this many milliseconds.
+const SHORTEST_TIME: f32 = 0.001;
 
 /// The outputs of a call, in the order of its parameters. Any beyond those are dropped.
 type Outputs = Vec<Value>;
@@ -38,6 +42,10 @@ pub struct Device {
     /// The handles of parts, by the handle of the whole, then layer and level.
     parts: FxHashMap<u64, FxHashMap<Option<[u32; 2]>, u64>>,
     views: u64,
+    /// The flags and priorities that the program has chosen.
+    pub settings: Settings,
+    /// What the call at hand leaves to be run once the simulator is unlocked.
+    pub(crate) host_function: Option<HostFunction>,
 }
 
 const NO_OUTPUTS: Status<Outputs> = Ok(Vec::new());
@@ -99,11 +107,33 @@ impl Device {
                 .transfers(scene)
                 .fill(region, &value.to_le_bytes()[..value_bytes as usize])
                 .and(NO_OUTPUTS),
-            CudaOp::Work(WorkOp::CopyMemory { .. } | WorkOp::CopyBatch { is_3d: false, .. }) => {
+            CudaOp::Work(WorkOp::CopyMemory { .. } | WorkOp::CopyBatch { .. }) => {
                 // SAFETY: the caller vouches for the arguments.
                 unsafe { self.transfers(scene).copy(arguments.words) }.and(NO_OUTPUTS)
             }
-            CudaOp::Work(WorkOp::CopyBatch { is_3d: true, .. })
+            CudaOp::Work(WorkOp::HostFunction { .. }) if scene.capture().is_some() => {
+                Err(not_simulated("host functions in a graph"))
+            }
+            CudaOp::Work(WorkOp::HostFunction { function, data, is_callback }) => {
+                self.host_function = Some(HostFunction {
+                    function,
+                    data,
+                    stream: call.stream_argument().filter(|_| is_callback),
+                });
+                NO_OUTPUTS
+            }
+            CudaOp::Work(WorkOp::WriteValue { region, value }) => {
+                self.transfers(scene).write_value(region, value).and(NO_OUTPUTS)
+            }
+            CudaOp::Work(WorkOp::ValueBatch { count, operations }) => {
+                for (region, value) in values_written(arguments.memory, operations, count)? {
+                    self.transfers(scene).write_value(region, value)?;
+                }
+                NO_OUTPUTS
+            }
+            // A stream is never held up: what it waits for may be up to a kernel, and those are not run.
+            CudaOp::Work(WorkOp::WaitValue { .. }) => NO_OUTPUTS,
+            CudaOp::Work(WorkOp::SignalSemaphores | WorkOp::WaitSemaphores)
             | CudaOp::Register(RegisterOp::RegisterExternal { .. })
             | CudaOp::Unmodelled(UnmodelledOp::CudaExternal { .. } | UnmodelledOp::Obsolete) => {
                 Err(not_simulated(call.function.base_name()))
@@ -116,7 +146,12 @@ impl Device {
         let contexts = &scene.cuda.contexts;
         match op {
             InitCuda { .. } | ReleasePrimary { .. } | ResetPrimary { .. } => NO_OUTPUTS,
-            CreateCudaContext { .. } => output(self.handles.make()),
+            CreateCudaContext { flags, .. } => {
+                let handle = self.handles.make();
+                self.settings.context_flags.insert(handle, flags);
+                output(handle)
+            }
+            CreateGreenContext { .. } | ConvertGreenContext { .. } => Err(not_simulated("green contexts")),
             RetainPrimary { device, .. } => {
                 output(contexts.primary(device).map_or_else(|| self.handles.make(), |id| contexts[id].handle))
             }
@@ -155,7 +190,17 @@ impl Device {
     fn stream_call(&mut self, scene: &Scene, op: StreamOp) -> Status<Outputs> {
         use StreamOp::*;
         match op {
-            CreateStream { .. } | CreateEvent { .. } => output(self.handles.make()),
+            CreateStream { priority, .. } => {
+                let handle = self.handles.make();
+                self.settings.priorities.insert(handle, priority.clamp(limits::GREATEST_PRIORITY, 0));
+                output(handle)
+            }
+            DestroyStream { stream } => {
+                self.settings.priorities.remove(&stream);
+                NO_OUTPUTS
+            }
+            CreateEvent { .. } => output(self.handles.make()),
+            ElapsedTime { .. } => output(SHORTEST_TIME.to_bits().into()),
             EndCapture { .. } => {
                 let handle = self.handles.make();
                 self.graphs.end_capture(scene, handle);
@@ -168,7 +213,10 @@ impl Device {
             // All work is done by the time that its call returns, so there is nothing to order or wait for.
             SynchronizeContext { .. } | SynchronizeStream | SynchronizeEvent { .. } => NO_OUTPUTS,
             QueryStream | QueryEvent { .. } | RecordEvent { .. } | WaitEvent { .. } => NO_OUTPUTS,
-            DestroyStream { .. } | DestroyEvent { .. } | BeginCapture { .. } => NO_OUTPUTS,
+            RecordContextEvent { .. }
+            | WaitContextEvent { .. }
+            | DestroyEvent { .. }
+            | BeginCapture { .. } => NO_OUTPUTS,
         }
     }
 

@@ -8,6 +8,8 @@ pub const UUID: [u8; 16] = *b"cugltrace device";
 pub const MEMORY: u64 = 80 << 30;
 /// The driver's version of CUDA.
 pub const VERSION: i32 = 13000;
+/// The priority of the most urgent stream. That of the least is 0.
+pub const GREATEST_PRIORITY: i32 = -5;
 /// `CU_DEVICE_ATTRIBUTE_MAX` of that version.
 const END_OF_ATTRIBUTES: i32 = 148;
 

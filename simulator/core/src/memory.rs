@@ -35,6 +35,7 @@ impl Kind {
 pub struct Allocation {
     pub kind: Kind,
     pub size: u64,
+    is_synchronous: bool,
     /// Its addresses, if the simulator mapped them.
     _mapping: Option<Box<dyn Send>>,
 }
@@ -61,6 +62,26 @@ impl Allocations {
         (address - start < allocation.size).then_some((start, allocation))
     }
 
+    /// The start and size of the reserved range that holds an address.
+    pub(crate) fn reservation(&self, address: u64) -> Option<(u64, u64)> {
+        let (start, allocation) = self.find(address)?;
+        (allocation.kind == Kind::Reserved).then_some((start, allocation.size))
+    }
+
+    /// Whether the memory at an address has `SYNC_MEMOPS`.
+    pub fn is_synchronous(&self, address: u64) -> bool {
+        self.find(address)
+            .is_some_and(|(_, allocation)| allocation.is_synchronous || allocation.kind == Kind::Managed)
+    }
+
+    /// Sets that for the allocation that holds an address.
+    pub fn set_synchronous(&mut self, address: u64, is_synchronous: bool) {
+        let start = self.find(address).map(|(start, _)| start);
+        if let Some(allocation) = start.and_then(|start| self.all.get_mut(&start)) {
+            allocation.is_synchronous = is_synchronous;
+        }
+    }
+
     /// Gives the address of `size` new bytes.
     pub fn allocate(&mut self, size: u64, kind: Kind) -> Status<u64> {
         let (start, mapping): (u64, Box<dyn Send>) = if kind.is_on_host() {
@@ -71,13 +92,16 @@ impl Allocations {
             (addresses.start(), Box::new(addresses))
         };
         self.used += if kind == Kind::Device { size } else { 0 };
-        self.all.insert(start, Allocation { kind, size, _mapping: Some(mapping) });
+        self.all.insert(start, Allocation { kind, size, is_synchronous: false, _mapping: Some(mapping) });
         Ok(start)
     }
 
     /// Takes in memory of the program's own.
     pub fn register(&mut self, start: u64, size: u64) {
-        self.all.insert(start, Allocation { kind: Kind::Registered, size, _mapping: None });
+        self.all.insert(
+            start,
+            Allocation { kind: Kind::Registered, size, is_synchronous: false, _mapping: None },
+        );
     }
 
     /// Frees or unregisters the allocation that starts there.
@@ -111,6 +135,8 @@ impl Allocations {
         for start in self.all.iter().filter_map(is_lost).collect::<Vec<_>>() {
             _ = self.free(start);
         }
-        self.contents.retain(|&key, _| known.region(key).is_some() || known.array(key).is_some());
+        self.contents.retain(|&key, _| {
+            self.all.contains_key(&key) || known.region(key).is_some() || known.array(key).is_some()
+        });
     }
 }

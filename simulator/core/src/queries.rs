@@ -20,6 +20,10 @@ pub struct Stream {
     pub capture: Option<u64>,
     /// Whether it was made with `CU_STREAM_NON_BLOCKING`.
     pub is_non_blocking: bool,
+    /// The handle of its context.
+    pub context: u64,
+    /// Its priority.
+    pub priority: i32,
 }
 
 impl Simulator {
@@ -51,11 +55,6 @@ impl Simulator {
         self.require_success_of(&functions::cuMemGetInfo_v2, vec![Value::Absent; 2])
     }
 
-    /// Fails unless an event can be asked about.
-    pub fn require_event(&mut self, event: u64) -> Status {
-        self.require_success_of(&functions::cuEventQuery, vec![event.into()])
-    }
-
     /// The handle of the thread's context, or 0.
     pub fn context_handle(&self) -> u64 {
         let contexts = &self.cuda().contexts;
@@ -76,7 +75,13 @@ impl Simulator {
         let scene = self.model.scene(&call);
         let is_non_blocking =
             matches!(scene.stream().ok_or(ERROR_INVALID_HANDLE)?, StreamId::Created(_, false));
-        Ok(Stream { capture: scene.capture().map(|began| began.index), is_non_blocking })
+        let owner = scene.cuda.streams.context_of(handle).map(|id| scene.cuda.contexts[id].handle);
+        Ok(Stream {
+            capture: scene.capture().map(|began| began.index),
+            is_non_blocking,
+            context: owner.unwrap_or_else(|| self.context_handle()),
+            priority: self.device.settings.priorities.get(&handle).copied().unwrap_or(0),
+        })
     }
 
     /// The kind and extent of the memory that holds an address.

@@ -7,8 +7,9 @@ use std::sync::{Mutex, PoisonError};
 
 use cugltrace_capture::Arguments;
 use cugltrace_format::names::cuda::{ERROR_OUT_OF_MEMORY, ERROR_UNKNOWN};
+use cugltrace_format::op::WorkOp;
 use cugltrace_format::record::Recording;
-use cugltrace_format::{Call, Function, Record, Value};
+use cugltrace_format::{Call, Function, Record, Value, facts};
 use cugltrace_model::{Model, Prediction};
 use cugltrace_sys::fork::PerProcess;
 use cugltrace_sys::pages;
@@ -51,8 +52,15 @@ impl Simulator {
     /// The arguments must be as the function's contract asks.
     pub unsafe fn call(arguments: &Arguments) -> u32 {
         // SAFETY: the caller vouches for the arguments.
-        let result = Self::with(|simulator| unsafe { simulator.execute(arguments) });
-        result.unwrap_or(Some(ERROR_UNKNOWN)).unwrap_or_else(|| {
+        let outcome = Self::with(|simulator| {
+            (unsafe { simulator.execute(arguments) }, simulator.device.host_function.take())
+        });
+        let (result, host_function) = outcome.unwrap_or((Some(ERROR_UNKNOWN), None));
+        if let Some(function) = host_function {
+            // SAFETY: as above.
+            unsafe { function.run() };
+        }
+        result.unwrap_or_else(|| {
             let name = arguments.function.base_name();
             tell(format!("NVIDIA's driver crashes on this {name}, and so does the simulated one"));
             pages::fault()
@@ -78,6 +86,11 @@ impl Simulator {
         }
         let mut call = self.next_call(arguments.function, arguments.inputs().collect());
         self.device.add_facts(&mut call);
+        if let Some(WorkOp::CopyBatch { is_3d: true, .. }) = WorkOp::of(&call) {
+            let memory = &self.model.process(0).cuda.memory;
+            let copies = arguments.batched_copies(|array| Some(memory.array(array)?.shape?.texel_bytes()));
+            call.details_mut().facts.set(facts::BATCHED_COPIES, copies.unwrap_or_default());
+        }
         let scene = self.model.scene(&call);
         let outcome = match scene.predict() {
             Prediction::Crashes(_) => return None,

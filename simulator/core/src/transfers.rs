@@ -2,10 +2,10 @@
 
 use std::ptr;
 
-use cugltrace_format::Call;
+use cugltrace_capture::Memory;
 use cugltrace_format::geometry::{ByteRegion, Place};
 use cugltrace_format::names::cuda::*;
-use cugltrace_format::op::WorkOp;
+use cugltrace_format::{Call, Scalar};
 use cugltrace_model::Scene;
 use rustc_hash::FxHashMap;
 
@@ -69,13 +69,7 @@ impl Located {
 
 /// The copies that a call makes. A region on the host has no address, so that is put in from `words`.
 fn copies(call: &Call, words: &[u64]) -> Vec<Job> {
-    let host_addresses = match (call.strided_copy(), WorkOp::of(call)) {
-        (Some(copy), _) => copy.sides.map(|side| side.host),
-        (None, Some(WorkOp::CopyMemory { transfer: Some(transfer), .. })) => {
-            transfer.parameters.map(|position| words[position])
-        }
-        _ => [0; 2],
-    };
+    let host_addresses = call.host_addresses(words);
     let placed = |region: ByteRegion, address| match region.place {
         Place::Host => ByteRegion { place: Place::Any(address), ..region },
         _ => region,
@@ -88,6 +82,24 @@ fn copies(call: &Call, words: &[u64]) -> Vec<Job> {
             to: placed(to.region, host_addresses[1]),
         })
         .collect()
+}
+
+/// The place and the value of each write among `count` of `CUstreamBatchMemOpParams`.
+pub fn values_written(memory: Memory, operations: u64, count: u32) -> Status<Vec<(ByteRegion, u64)>> {
+    const OPERATION_BYTES: u64 = 48;
+    const WRITE_VALUE_32: u32 = 2;
+    const WRITE_VALUE_64: u32 = 5;
+    let mut writes = Vec::new();
+    for start in (0..u64::from(count)).map(|index| operations + index * OPERATION_BYTES) {
+        let field = |offset| memory.number(start + offset, Scalar::Uint64).ok_or(ERROR_INVALID_VALUE);
+        let size = match field(0)? as u32 {
+            WRITE_VALUE_32 => 4,
+            WRITE_VALUE_64 => 8,
+            _ => continue,
+        };
+        writes.push((ByteRegion::line(Place::Device(field(8)?), 0, size), field(16)?));
+    }
+    Ok(writes)
 }
 
 /// What copies and fills work on.
@@ -109,6 +121,10 @@ impl Transfers<'_> {
 
     pub fn fill(self, to: ByteRegion, pattern: &[u8]) -> Status {
         self.run_or_capture(vec![Job::Fill { to, pattern: pattern.into() }])
+    }
+
+    pub fn write_value(self, to: ByteRegion, value: u64) -> Status {
+        self.fill(to, &value.to_le_bytes()[..to.extent[0] as usize])
     }
 
     pub fn launch_graph(self, executable: u64) -> Status {
@@ -174,14 +190,10 @@ impl Transfers<'_> {
                     return Ok(Located { address, region: *region, shared: None });
                 }
                 let allocation = known.region(address).ok_or(ERROR_INVALID_VALUE)?;
-                (
-                    allocation.start,
-                    allocation.size,
-                    allocation.resource,
-                    0,
-                    address - allocation.start,
-                    *region,
-                )
+                // The mappings in one reserved range keep their bytes together, since a copy may span them.
+                let (start, size) =
+                    self.memory.reservation(address).unwrap_or((allocation.start, allocation.size));
+                (start, size, allocation.resource, 0, address - start, *region)
             }
             Place::Array(handle) => {
                 let array = known.array(handle).ok_or(ERROR_INVALID_HANDLE)?;

@@ -4,6 +4,7 @@
 
 #![allow(unsafe_code, reason = "arguments point into the caller's memory")]
 
+mod batch;
 mod memory;
 pub mod simulator;
 

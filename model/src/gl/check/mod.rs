@@ -32,7 +32,7 @@ pub(crate) fn check(scene: &GlScene, op: GlOp) -> Check {
         GlOp::Render(Draw { .. } | Dispatch { .. }) => buffer::check_draw(scene).and(UNKNOWN),
         GlOp::Control(GlOrdering { ordering: Ordering::Finish | Ordering::Flush } | DebugCallback) => Ok(()),
         GlOp::Render(Blit { .. } | Clear { .. } | BeginPrimitive | EndPrimitive) => UNKNOWN,
-        GlOp::Control(GlOrdering { .. } | DeleteSync | GlExternal | DebugGroup) => UNKNOWN,
+        GlOp::Control(GlOrdering { .. } | QuerySync | DeleteSync | GlExternal | DebugGroup) => UNKNOWN,
     }
 }
 

@@ -1,6 +1,7 @@
 //! From the handles and device addresses in a trace to the ones that this driver gave.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use cugltrace_format::op::{MemoryOp, Property, Role, StreamHandle};
 use cugltrace_format::{Effect, Scalar, Type};
@@ -48,6 +49,16 @@ impl HandleMap {
 
     pub fn learn(&mut self, scalar: Scalar, recorded: u64, real: u64) {
         self.real.insert((scalar, recorded), real);
+    }
+
+    /// Has scratch memory stand for a range of recorded addresses.
+    pub fn lend(&mut self, range: Range<u64>, real: u64) {
+        self.add_region(range.start, Region { real, size: range.end - range.start, is_on_host: false });
+    }
+
+    /// Undoes [`Self::lend`].
+    pub fn take_back(&mut self, start: u64) {
+        self.regions.remove(&start);
     }
 
     /// Takes in what a call that succeeded made or destroyed.

@@ -8,7 +8,7 @@ use std::ffi::CStr;
 
 use anyhow::{Result, anyhow, ensure};
 use cugltrace_driver::cuda::{Functions, answer};
-use cugltrace_format::op::{ContextOp, Rerun};
+use cugltrace_format::op::{ContextOp, Rerun, StreamOp};
 use cugltrace_format::table::functions::cuInit;
 use cugltrace_format::{Effect, Scalar};
 use cugltrace_model::cuda::address_room;
@@ -24,7 +24,7 @@ use super::arguments::Arguments;
 use super::dispatch::Entries;
 use super::gl::NameMap;
 use crate::handles::Handle;
-use crate::machine;
+use crate::{machine, scratch};
 
 pub struct RealCuda {
     library: &'static Library,
@@ -81,7 +81,45 @@ impl RealCuda {
         arguments: &mut Arguments,
         contents: Option<&[u8]>,
     ) -> Option<u32> {
+        let mut lent = Vec::new();
+        for range in
+            scratch::ranges(scene, |address| self.handles.real(Scalar::DevicePointer, address).is_some())
+        {
+            // SAFETY: it writes one address.
+            let real = answer(|real| unsafe {
+                self.functions.cuMemAlloc_v2(real, (range.end - range.start) as usize)
+            });
+            if let Some(real) = real {
+                lent.push((range.start, real));
+                self.handles.lend(range, real as u64);
+            }
+        }
+        let result = self.run_as_recorded(scene, names, arguments, contents);
+        for (start, real) in lent {
+            self.handles.take_back(start);
+            // SAFETY: it takes no pointer of the host's, and waits for the work that uses the memory.
+            _ = unsafe { self.functions.cuMemFree_v2(real) };
+        }
+        result
+    }
+
+    fn run_as_recorded(
+        &mut self,
+        scene: &Scene,
+        names: &mut NameMap,
+        arguments: &mut Arguments,
+        contents: Option<&[u8]>,
+    ) -> Option<u32> {
         let (call, effect) = (scene.call, scene.call.function.effect);
+        if let Some(StreamOp::CreateStream { stream: Some(recorded), flags, .. }) = StreamOp::of(call)
+            && call.context_argument().is_some()
+        {
+            // Green contexts are not made again, so their streams go to the current one.
+            // SAFETY: it writes one handle.
+            let stream = answer(|stream| unsafe { self.functions.cuStreamCreate(stream, flags) })?;
+            self.handles.learn(Scalar::Stream, recorded, stream as u64);
+            return Some(0);
+        }
         let entry = self.entries.get(call.function, |name| address(self.library, name));
         let entry = entry.filter(|_| is_run(scene))?;
         let context_op = ContextOp::of(call);

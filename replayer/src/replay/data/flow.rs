@@ -7,6 +7,7 @@ use cugltrace_format::op::{
 };
 use cugltrace_format::pixels::texel_bytes;
 use cugltrace_model::Scene;
+use cugltrace_model::cuda::Allocator;
 use cugltrace_model::gl::ObjectId;
 use cugltrace_model::sharing::{ResourceId, Shape};
 
@@ -54,6 +55,9 @@ pub(super) fn of(scene: &Scene, op: Op) -> Vec<[Endpoint; 2]> {
         Op::Gl(op) => Vec::from_iter(of_gl(scene, op)),
         Op::Cuda(CudaOp::Work(WorkOp::FillMemory { region, value, value_bytes })) => {
             vec![[Endpoint::Pattern(value, value_bytes as usize), cuda_end(scene, &region, true)]]
+        }
+        Op::Cuda(CudaOp::Work(WorkOp::WriteValue { region, value })) => {
+            vec![[Endpoint::Pattern(value, region.extent[0] as usize), cuda_end(scene, &region, true)]]
         }
         Op::Cuda(CudaOp::Work(WorkOp::CopyMemory { .. } | WorkOp::CopyBatch { .. })) => {
             let ends = |[from, to]: &[Access; 2]| {
@@ -135,8 +139,11 @@ fn cuda_end(scene: &Scene, bytes: &ByteRegion, writes: bool) -> Endpoint {
     let (store, rows, resource) = match bytes.place {
         Place::Host => return host,
         Place::Device(address) | Place::Any(address) => {
-            // The program writes host and managed memory unseen.
-            let Some(region) = memory.region(address).filter(|region| !region.is_host_visible) else {
+            // The program writes host and managed memory unseen, and virtual memory under other addresses.
+            let Some(region) = memory
+                .region(address)
+                .filter(|region| !region.is_host_visible && region.allocator != Allocator::Virtual)
+            else {
                 return if bytes.place == Place::Any(address) { host } else { Endpoint::Unknown };
             };
             (

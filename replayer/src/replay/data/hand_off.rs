@@ -3,6 +3,7 @@
 //! Both happen through GL while GL has the resource: just before the map, and just after the unmap.
 
 use cugltrace_format::record::Owner;
+use cugltrace_model::Order;
 use cugltrace_model::sharing::ResourceId;
 use rustc_hash::FxHashMap;
 
@@ -20,7 +21,9 @@ impl<D: RealDriver> Tracking<'_, D> {
         // Work that the unmap does not wait for may land at any time.
         let is_finished = |id: ResourceId| {
             let mapping = scene.sharing.resources[id].mapping();
-            mapping.is_some_and(|mapping| mapping.work.values().all(|(position, _)| scene.follows(*position)))
+            mapping.is_some_and(|mapping| {
+                mapping.work.values().all(|(position, _)| scene.order(*position) == Order::After)
+            })
         };
         for id in scene.resources().filter(|&id| !is_finished(id)) {
             if let Some(object) = scene.sharing.resources[id].object {

@@ -190,11 +190,16 @@ impl<D: RealDriver> Tracking<'_, D> {
         match op {
             Op::Cuda(CudaOp::Resource(ResourceOp::UnmapResources)) => return self.hand_to_gl(),
             Op::Cuda(CudaOp::Work(WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. }))
+            | Op::Cuda(CudaOp::Work(WorkOp::ValueBatch { .. } | WorkOp::WaitSemaphores))
             | Op::Cuda(CudaOp::Unmodelled(UnmodelledOp::CudaExternal { .. }))
             | Op::Gl(GlOp::Control(ControlOp::GlExternal))
             | Op::Unknown => return self.run_unseen(),
             Op::Cuda(CudaOp::Work(_)) if scene.capture().is_some() => return,
-            Op::Cuda(CudaOp::Work(WorkOp::CopyBatch { is_3d: true, .. })) => return self.run_unseen(),
+            Op::Cuda(CudaOp::Work(WorkOp::CopyBatch { is_3d: true, .. }))
+                if call.batched_copies().is_none() =>
+            {
+                return self.run_unseen();
+            }
             Op::Cuda(CudaOp::Memory(MemoryOp::Allocate { pointer: Some(address), .. })) => {
                 self.known.forget_store(Store::Device(address));
             }

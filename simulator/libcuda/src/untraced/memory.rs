@@ -29,7 +29,6 @@ unsafe fn describe_pointer(
     const MEMORY_TYPE: u32 = 2;
     const DEVICE_POINTER: u32 = 3;
     const HOST_POINTER: u32 = 4;
-    const SYNC_MEMOPS: u32 = 6;
     const BUFFER_ID: u32 = 7;
     const IS_MANAGED: u32 = 8;
     const DEVICE_ORDINAL: u32 = 9;
@@ -49,7 +48,10 @@ unsafe fn describe_pointer(
         DEVICE_ORDINAL => (0, Scalar::Int),
         RANGE_START => (range.start, Scalar::AnyPointer),
         RANGE_SIZE => (range.end - range.start, Scalar::Size),
-        SYNC_MEMOPS | MAPPED => (1, Scalar::Uint),
+        POINTER_ATTRIBUTE_SYNC_MEMOPS => {
+            (simulator.device.memory.is_synchronous(address).into(), Scalar::Uint)
+        }
+        MAPPED => (1, Scalar::Uint),
         _ => return Err(ERROR_INVALID_VALUE),
     };
     // SAFETY: the caller vouches for the room.
@@ -76,6 +78,13 @@ untraced! { simulator, memory;
             // SAFETY: as above.
             unsafe { describe_pointer(simulator, memory, out, attribute, address) }?;
         }
+        Ok(())
+    }
+    cuPointerSetAttribute(value: usize, attribute: u32, address: usize) {
+        simulator.require_initialized()?;
+        require(attribute == POINTER_ATTRIBUTE_SYNC_MEMOPS, ERROR_INVALID_VALUE)?;
+        let value = memory.number(value, Scalar::Byte).ok_or(ERROR_INVALID_VALUE)?;
+        simulator.device.memory.set_synchronous(address, value != 0);
         Ok(())
     }
     cuMemGetAddressRange_v2 @3020 (start: *mut usize, size: *mut usize, address: usize) {
@@ -142,7 +151,7 @@ untraced! { simulator, memory;
     cuMemRelease[u64] | cuMemSetAccess[usize, usize, usize, usize] | cuMemPoolDestroy[usize]
     | cuMemPoolSetAttribute[usize, u32, usize] | cuMemPoolSetAccess[usize, usize, usize]
     | cuMemPoolTrimTo[usize, usize] | cuDeviceSetMemPool[u32, usize]
-    | cuPointerSetAttribute[usize, u32, usize] | cuMemAdvise[usize, usize, u32, u32]
+    | cuMemAdvise[usize, usize, u32, u32]
     | cuMemAdvise_v2[usize, usize, u32, Location] | cuMemPrefetchAsync[usize, usize, u32, usize]
     | cuMemPrefetchAsync_ptsz[usize, usize, u32, usize]
     | cuMemPrefetchAsync_v2[usize, usize, Location, u32, usize]

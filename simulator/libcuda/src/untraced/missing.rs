@@ -46,23 +46,23 @@ missing! {
         cuTexRefSetMaxAnisotropy cuTexRefSetMipmapFilterMode cuUserObjectRelease cuUserObjectRetain;
     (usize, u64) cuMemGetAllocationPropertiesFromHandle cuSurfObjectGetResourceDesc cuTexObjectGetResourceDesc
         cuTexObjectGetResourceViewDesc cuTexObjectGetTextureDesc;
-    (usize, usize) cuArrayGetSparseProperties cuCtxFromGreenCtx cuCtxRecordEvent cuCtxWaitEvent
-        cuDeviceGetByPCIBusId cuEGLStreamConsumerConnect cuGraphBatchMemOpNodeGetParams
-        cuGraphBatchMemOpNodeSetParams cuGraphChildGraphNodeGetGraph cuGraphClone
-        cuGraphEventRecordNodeGetEvent cuGraphEventRecordNodeSetEvent cuGraphEventWaitNodeGetEvent
-        cuGraphEventWaitNodeSetEvent cuGraphExecGetFlags cuGraphExternalSemaphoresSignalNodeGetParams
-        cuGraphExternalSemaphoresSignalNodeSetParams cuGraphExternalSemaphoresWaitNodeGetParams
-        cuGraphExternalSemaphoresWaitNodeSetParams cuGraphHostNodeGetParams cuGraphHostNodeSetParams
-        cuGraphKernelNodeCopyAttributes cuGraphKernelNodeGetParams cuGraphKernelNodeGetParams_v2
-        cuGraphKernelNodeSetParams cuGraphKernelNodeSetParams_v2 cuGraphMemAllocNodeGetParams
-        cuGraphMemFreeNodeGetParams cuGraphMemcpyNodeGetParams cuGraphMemcpyNodeSetParams
-        cuGraphMemsetNodeGetParams cuGraphMemsetNodeSetParams cuGraphNodeGetType cuGraphNodeSetParams
-        cuGreenCtxGetId cuGreenCtxRecordEvent cuGreenCtxWaitEvent cuIpcGetEventHandle cuIpcGetMemHandle
-        cuMemPoolExportPointer cuMemRetainAllocationHandle cuMipmappedArrayGetSparseProperties
-        cuMulticastCreate cuStreamGetGreenCtx cuSurfRefGetArray cuTensorMapReplaceAddress cuTexRefGetAddress
-        cuTexRefGetAddress_v2 cuTexRefGetArray cuTexRefGetBorderColor cuTexRefGetFilterMode cuTexRefGetFlags
-        cuTexRefGetMaxAnisotropy cuTexRefGetMipmapFilterMode cuTexRefGetMipmapLevelBias
-        cuTexRefGetMipmappedArray cuTexRefSetBorderColor;
+    (usize, usize) cuArrayGetSparseProperties cuDeviceGetByPCIBusId cuEGLStreamConsumerConnect
+        cuGraphBatchMemOpNodeGetParams cuGraphBatchMemOpNodeSetParams cuGraphChildGraphNodeGetGraph
+        cuGraphClone cuGraphEventRecordNodeGetEvent cuGraphEventRecordNodeSetEvent
+        cuGraphEventWaitNodeGetEvent cuGraphEventWaitNodeSetEvent cuGraphExecGetFlags
+        cuGraphExternalSemaphoresSignalNodeGetParams cuGraphExternalSemaphoresSignalNodeSetParams
+        cuGraphExternalSemaphoresWaitNodeGetParams cuGraphExternalSemaphoresWaitNodeSetParams
+        cuGraphHostNodeGetParams cuGraphHostNodeSetParams cuGraphKernelNodeCopyAttributes
+        cuGraphKernelNodeGetParams cuGraphKernelNodeGetParams_v2 cuGraphKernelNodeSetParams
+        cuGraphKernelNodeSetParams_v2 cuGraphMemAllocNodeGetParams cuGraphMemFreeNodeGetParams
+        cuGraphMemcpyNodeGetParams cuGraphMemcpyNodeSetParams cuGraphMemsetNodeGetParams
+        cuGraphMemsetNodeSetParams cuGraphNodeGetType cuGraphNodeSetParams cuGreenCtxGetId cuIpcGetEventHandle
+        cuIpcGetMemHandle cuMemPoolExportPointer cuMemRetainAllocationHandle
+        cuMipmappedArrayGetSparseProperties cuMulticastCreate cuStreamGetGreenCtx cuSurfRefGetArray
+        cuTensorMapReplaceAddress cuTexRefGetAddress cuTexRefGetAddress_v2 cuTexRefGetArray
+        cuTexRefGetBorderColor cuTexRefGetFilterMode cuTexRefGetFlags cuTexRefGetMaxAnisotropy
+        cuTexRefGetMipmapFilterMode cuTexRefGetMipmapLevelBias cuTexRefGetMipmappedArray
+        cuTexRefSetBorderColor;
     (u32, u32, usize) cuDeviceGetGraphMemAttribute cuDeviceSetGraphMemAttribute;
     (u32, usize, u32) cuDeviceGetDevResource;
     (u32, usize, usize) cuCoredumpGetAttribute cuCoredumpGetAttributeGlobal cuCoredumpSetAttribute
@@ -97,18 +97,12 @@ missing! {
     (u64, u32, usize, usize) cuMulticastUnbind;
     (usize, u32, u32, u32) cuDeviceGetP2PAttribute cuDeviceGetTexture1DLinearMaxWidth cuFuncSetBlockShape;
     (usize, u32, u32, usize) cuLaunchGridAsync;
-    (usize, u32, usize, u32) cuParamSetv cuStreamBatchMemOp cuStreamBatchMemOp_ptsz cuStreamBatchMemOp_v2
-        cuStreamBatchMemOp_v2_ptsz;
+    (usize, u32, usize, u32) cuParamSetv;
     (usize, u64, u32, u64) cuMemExportToShareableHandle;
     (usize, usize, u32, u32) cuDeviceGetHostAtomicCapabilities cuEGLStreamProducerConnect
-        cuGraphRetainUserObject cuGreenCtxCreate cuGreenCtxStreamCreate
-        cuOccupancyAvailableDynamicSMemPerBlock cuStreamWaitValue32 cuStreamWaitValue32_ptsz
-        cuStreamWaitValue32_v2 cuStreamWaitValue32_v2_ptsz cuStreamWriteValue32 cuStreamWriteValue32_ptsz
-        cuStreamWriteValue32_v2 cuStreamWriteValue32_v2_ptsz cuTexRefSetAddress cuTexRefSetAddress2D;
+        cuGraphRetainUserObject cuOccupancyAvailableDynamicSMemPerBlock cuTexRefSetAddress
+        cuTexRefSetAddress2D;
     (usize, usize, u32, u64) cuMemPoolExportToShareableHandle cuMemPoolImportFromShareableHandle;
-    (usize, usize, u64, u32) cuStreamWaitValue64 cuStreamWaitValue64_ptsz cuStreamWaitValue64_v2
-        cuStreamWaitValue64_v2_ptsz cuStreamWriteValue64 cuStreamWriteValue64_ptsz cuStreamWriteValue64_v2
-        cuStreamWriteValue64_v2_ptsz;
     (usize, usize, usize, u32) cuEGLStreamConsumerAcquireFrame cuLogsDumpToMemory
         cuStreamUpdateCaptureDependencies cuStreamUpdateCaptureDependencies_ptsz;
     (usize, usize, usize, usize) cuGraphAddDependencies cuGraphAddEmptyNode cuGraphExecMemcpyNodeSetParams

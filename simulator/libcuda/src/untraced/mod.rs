@@ -49,33 +49,50 @@ const ALL: &[&[Export]] = &[
     missing::EXPORTS,
     code::EXPORTS,
     context::EXPORTS,
-    context::CALLBACKS,
     device::EXPORTS,
     memory::EXPORTS,
     EXPORTS,
     traced::EXPORTS,
 ];
 
-fn address_of(name: Option<String>, version: i32, flags: u64) -> Status<usize> {
+/// `CUdriverProcAddressQueryResult`
+const FOUND: u32 = 0;
+const NOT_FOUND: u32 = 1;
+const VERSION_NOT_SUFFICIENT: u32 = 2;
+
+/// A function's address, or 0, and how the search went.
+fn address_of(name: Option<String>, version: i32, flags: u64) -> Status<(usize, u32)> {
     let name = name.filter(|_| version <= limits::VERSION).ok_or(ERROR_INVALID_VALUE)?;
-    let export = export::choose(ALL, &name, Request { version: version as u32, flags });
-    Ok(export.map_or(0, |export| export.address as usize))
+    let choose = |version| export::choose(ALL, &name, Request { version: version as u32, flags });
+    Ok(match choose(version) {
+        Some(export) => (export.address as usize, FOUND),
+        None if choose(limits::VERSION).is_some() => (0, VERSION_NOT_SUFFICIENT),
+        None => (0, NOT_FOUND),
+    })
 }
 
 untraced! { simulator, memory;
     cuGetProcAddress(name: *const c_char, found: *mut usize, version: i32, flags: u64) {
-        let address = address_of(name, version, flags)?;
+        let (address, _) = address_of(name, version, flags)?;
         found.set(address).and(require(address != 0, ERROR_NOT_FOUND))
     }
-    cuGetProcAddress_v2 @12000 (name: *const c_char, found: *mut usize, version: i32, flags: u64, is_missing: *mut u32) {
-        let address = address_of(name, version, flags)?;
-        found.set(address).and(is_missing.offer(u32::from(address == 0)))
+    cuGetProcAddress_v2 @12000 (name: *const c_char, found: *mut usize, version: i32, flags: u64, status: *mut u32) {
+        let (address, outcome) = address_of(name, version, flags)?;
+        found.set(address).and(status.offer(outcome))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_version_that_is_too_old_is_told_from_an_unknown_name() {
+        let outcome = |name: &str, version| address_of(Some(name.to_owned()), version, 0).unwrap().1;
+        assert_eq!(outcome("cuMemAllocAsync", 11020), FOUND);
+        assert_eq!(outcome("cuMemAllocAsync", 10000), VERSION_NOT_SUFFICIENT);
+        assert_eq!(outcome("cuNothing", 13000), NOT_FOUND);
+    }
 
     #[test]
     fn the_version_and_the_stream_flag_choose_the_variant() {

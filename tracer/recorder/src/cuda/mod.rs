@@ -5,6 +5,7 @@
 mod contents;
 mod driver;
 pub mod kernels;
+mod ordering;
 mod references;
 mod resources;
 
@@ -35,6 +36,9 @@ impl ProcessState {
         let effect = call.effect();
         if effect.is(Property::TakesAddressSpace) {
             call.writer().facts(address_space::under_limit());
+        }
+        if effect == Effect::HostFunction && self.resources.has_mapping() {
+            ordering::watch_host_function(call);
         }
         if !call.records_contents() {
             return Vec::new();
@@ -78,6 +82,11 @@ impl ProcessState {
         self.kernels.follow_code(call, has_succeeded);
         if !has_succeeded {
             return;
+        }
+        if matches!(effect, Effect::CopyMemory | Effect::FillMemory) && self.resources.has_mapping() {
+            ordering::send_memory_types(call);
+        } else if effect == Effect::CopyBatch {
+            ordering::send_batched_copies(call);
         }
         if effect == Effect::InitCuda && !self.has_described_devices.swap(true, Relaxed) {
             let facts = driver::get().and_then(device_facts).unwrap_or_default();

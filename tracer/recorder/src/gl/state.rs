@@ -115,7 +115,10 @@ impl ThreadState {
                     Some(context)
                 }));
             }
-            WindowOp::BindApi { .. } | WindowOp::TerminateDisplay { .. } | WindowOp::SwapBuffers => {}
+            WindowOp::BindApi { .. }
+            | WindowOp::AwaitGl { .. }
+            | WindowOp::TerminateDisplay { .. }
+            | WindowOp::SwapBuffers => {}
         }
         0
     }
