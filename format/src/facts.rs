@@ -41,6 +41,11 @@ pub const KERNEL_NAME: &str = "kernel_name";
 /// The words among a launch's parameters that point where a resource is or was, or could be surface or texture objects.
 /// Missing where the parameters were not read.
 pub const KERNEL_WORDS: &str = "kernel_words";
+/// Four numbers for each of [`KERNEL_WORDS`]: its parameter's index, its offset in that parameter, that parameter's
+/// size, and the word before it if that could be an address, or else 0.
+pub const KERNEL_WORD_POSITIONS: &str = "kernel_word_positions";
+/// How many of a launch's other words could be addresses, beside [`KERNEL_WORD_POSITIONS`].
+pub const KERNEL_OTHER_ADDRESSES: &str = "kernel_other_addresses";
 
 /// On a copy or fill made while CUDA has a resource mapped: the `CUmemorytype` of each side, the source
 /// first, or [`PAGEABLE`].

@@ -13,8 +13,10 @@ use crate::samples::TRACES;
 const MOST_CHANGES: usize = 200;
 const EDGES: [u64; 14] =
     [0, 1, 2, 3, 6, 31, 32, 64, 4096, i32::MAX as u64, 1 << 31, u32::MAX as u64, i64::MAX as u64, 1 << 63];
-const NUMERIC_FACTS: [&str; 8] = [
+const NUMERIC_FACTS: [&str; 10] = [
     facts::KERNEL_WORDS,
+    facts::KERNEL_WORD_POSITIONS,
+    facts::KERNEL_OTHER_ADDRESSES,
     facts::PROGRAM_BINDINGS,
     facts::CUDA_DEVICE_MEMORY,
     facts::DEVICE_MEMORY_FREE,

@@ -16,6 +16,7 @@ mod config;
 mod draft;
 mod finding;
 mod finding_set;
+mod kernels;
 mod linter;
 mod rule;
 mod rules;

@@ -15,7 +15,7 @@ use crate::rule::{Check, End};
 use crate::rules::failed_call;
 use crate::subscriptions::{ChecksByFunction, Stage, Subscription, checks};
 use crate::unchecked::Unchecked;
-use crate::{Config, Outcome, words};
+use crate::{Config, Outcome, kernels, words};
 
 /// Lints one trace.
 #[derive(Default)]
@@ -222,7 +222,7 @@ fn run_checks(subscriptions: &[Subscription], stage: Stage, scene: &Scene, findi
                 }
             }
             // A call counts once, however many of its arguments lead to the same kind of fault.
-            Check::Touch(check) => add(touches.iter().find_map(|touch| check(scene, touch))),
+            Check::Touch(check) => add(kernels::check_touches(scene, &touches, check)),
             Check::Use(check) => {
                 let drafts = uses.iter().filter_map(|used| check(scene, used));
                 add(drafts.max_by_key(|draft| draft.severity.unwrap_or(rule.severity)));

@@ -18,6 +18,8 @@ pub struct Moment {
     pub result: Option<u32>,
     /// Where the program made it.
     pub site: Option<Arc<Site>>,
+    /// The name of the kernel that it launched or, for a graph, of the one that is meant.
+    pub kernel: Option<Arc<str>>,
 }
 
 impl From<&Call> for Moment {
@@ -28,6 +30,7 @@ impl From<&Call> for Moment {
             function: call.function,
             result: call.result,
             site: call.details().site.clone(),
+            kernel: call.kernel_name().map(Arc::from),
         }
     }
 }

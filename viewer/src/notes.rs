@@ -1,5 +1,6 @@
 //! What was recorded beside a call: debug messages, facts and contents.
 
+use cugltrace_format::geometry::Place;
 use cugltrace_format::names::{self, gl, printable};
 use cugltrace_format::record::{Contents, DebugMessage, Owner};
 use cugltrace_format::{Call, Scalar, Value, facts};
@@ -24,19 +25,27 @@ pub(crate) fn debug_message(message: &DebugMessage) -> String {
     format!("GL says: {}", message.text.trim_end())
 }
 
+fn kernel_words(scene: &Scene, handles: &mut HandleNames) -> Option<String> {
+    let (mut proven, mut doubtful) = (Vec::new(), Vec::new());
+    for touch in scene.cuda.touches(scene.call) {
+        let Place::Word(word) = touch.access.region.place else { continue };
+        let view = handles.known_view(word);
+        let name = handles.name(scene, Scalar::AnyPointer, None, word).or(view);
+        let names = if touch.doubt.is_none() { &mut proven } else { &mut doubtful };
+        names.extend(name.map(|name| name.to_string()));
+    }
+    let clause =
+        |verb, names: Vec<String>| (!names.is_empty()).then(|| format!("{verb} to {}", names.join(", ")));
+    let clauses: Vec<_> =
+        [clause("point", proven), clause("may point", doubtful)].into_iter().flatten().collect();
+    (!clauses.is_empty()).then(|| format!("parameters {}", clauses.join(", and ")))
+}
+
 fn fact(scene: &Scene, handles: &mut HandleNames, key: &str, value: &Value) -> Option<String> {
     let words = value.numbers().iter().copied();
     let parts: Vec<_> = match key {
-        facts::KERNEL_NAME => return None,
-        facts::KERNEL_WORDS => {
-            let name = |word| {
-                let view = handles.known_view(word);
-                handles.name(scene, Scalar::AnyPointer, None, word).or(view)
-            };
-            let names: Vec<_> =
-                scene.call.kernel_words().filter_map(name).map(|name| name.to_string()).collect();
-            return (!names.is_empty()).then(|| format!("parameters point to {}", names.join(", ")));
-        }
+        facts::KERNEL_NAME | facts::KERNEL_WORD_POSITIONS | facts::KERNEL_OTHER_ADDRESSES => return None,
+        facts::KERNEL_WORDS => return kernel_words(scene, handles),
         facts::PROGRAM_BINDINGS => {
             let pairs = value.numbers().as_chunks().0.iter();
             pairs.map(|&[target, index]| format!("{} {index}", gl::ENUMS.spell(target as u32))).collect()

@@ -1,7 +1,7 @@
 //! C++ names, cut down to what tells one function from another at a glance.
 //!
-//! `cpp_demangle` is not used. Both questions come up at every launch, and over the kernels in `traces/` it takes
-//! 4.7 us a name against 0.1 to 0.2 us here. Its output would still have to be cut down by hand.
+//! `cpp_demangle` is not used. A name is wanted for every launch that is shown, and over the kernels in `traces/` it
+//! takes 4.7 us against 0.1 to 0.2 us here. Its output would still have to be cut down by hand.
 
 use std::borrow::Cow;
 
@@ -25,25 +25,6 @@ pub fn kernel(symbol: &str) -> Cow<'_, str> {
         _ if parts.is_empty() => symbol.into(),
         true => format!("{}<...>", parts.join("::")).into(),
         false => parts.join("::").into(),
-    }
-}
-
-/// Whether a kernel's signature leaves room for a surface or texture object. Those are `unsigned long
-/// long`, mangled as `y`, which `size_t` and `int64_t` are not.
-pub fn may_take_view(symbol: &str) -> bool {
-    let Some(mut rest) = symbol.strip_prefix("_Z") else { return true };
-    loop {
-        let after = match rest.as_bytes() {
-            [] => return false,
-            [b'y', ..] => return true,
-            // Literals, back references and array sizes have numbers that are not the lengths of names.
-            [b'L', b'a'..=b'z', ..] => rest.split_once('E'),
-            [b'S' | b'T' | b'A', b'0'..=b'9', ..] => rest.split_once('_'),
-            [b'0'..=b'9', ..] => counted_name(rest),
-            _ => rest.split_at_checked(1),
-        };
-        let Some((_, after)) = after else { return true };
-        rest = after;
     }
 }
 
@@ -80,13 +61,6 @@ mod tests {
         ] {
             assert_eq!(kernel(symbol), name);
         }
-    }
-
-    #[test]
-    fn only_unsigned_long_long_can_be_a_view() {
-        let may = ["_Z5paintyi", "_Z4fillILi256EyEvPfS0_T0_", "paint", "_Z99cut"];
-        let cannot = ["_Z4axpyPfmx", "_Z4copyILy2EEvP5ArrayS1_l"];
-        assert_eq!((may.map(may_take_view), cannot.map(may_take_view)), ([true; 4], [false; 2]));
     }
 
     #[test]

@@ -2,9 +2,9 @@
 
 use super::{Effect, ViewedMemory, WorkOp};
 use crate::geometry::{ByteRegion, Place};
-use crate::names::{cuda, symbols};
+use crate::names::cuda;
 use crate::table::layouts::{COPY_3D, Layout};
-use crate::{Call, Scalar, Type, Value, facts};
+use crate::{Call, Scalar, Type, facts};
 
 /// What a call does with some memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -190,15 +190,6 @@ impl Call {
                 [host, device, array].contains(&field).then(|| (mode, selected() == Some(field)))
             },
         )
-    }
-
-    /// The words among a launch's parameters that may be addresses, or surface or texture objects.
-    pub fn kernel_words(&self) -> impl Iterator<Item = u64> {
-        let facts = &self.details().facts;
-        // A small number is a size, not the object that it equals, unless the kernel could take one.
-        let takes_views = || facts.text(facts::KERNEL_NAME).is_none_or(symbols::may_take_view);
-        let words = facts.get(facts::KERNEL_WORDS).map_or(&[][..], Value::numbers).iter().copied();
-        words.filter(move |&word| word > u8::MAX.into() || takes_views())
     }
 
     /// The copies of a 3D batch, if they were recorded.

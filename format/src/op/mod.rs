@@ -11,6 +11,7 @@ mod cuda;
 mod gl;
 mod groups;
 mod handles;
+mod kernel;
 mod order;
 
 pub use copy::{Access, Mode, StridedCopy, StridedSide, Transfer};
@@ -22,6 +23,7 @@ pub use gl::{
 };
 pub use groups::*;
 pub use handles::{HandleUse, Role};
+pub use kernel::{KernelWord, KernelWords, WordPosition};
 
 use crate::Call;
 pub use crate::table::{Effect, Property, Rerun};

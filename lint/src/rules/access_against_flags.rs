@@ -56,7 +56,7 @@ fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
                 .step(&resource.flagged, "made it read-only")
                 .help("use CU_GRAPHICS_REGISTER_FLAGS_NONE, or CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD if CUDA writes all of it")
         }
-        Mode::Read if resource.map_flags == cuda::MAP_RESOURCE_FLAGS_WRITE_DISCARD && mapping.work.is_empty() => {
+        Mode::Read if resource.map_flags == cuda::MAP_RESOURCE_FLAGS_WRITE_DISCARD && mapping.work_positions().next().is_none() => {
             Draft::new(format!("CUDA read {}, whose contents it may have discarded", name()), scene.call, "read it before any write")
                 .step(&resource.flagged, "made it write-discard")
                 .severity(Severity::Warning)

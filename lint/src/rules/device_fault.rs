@@ -1,10 +1,9 @@
-use cugltrace_format::names::symbols;
 use cugltrace_model::cuda::{Launch, is_kernel_fault};
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
 use crate::rule::Check;
-use crate::{Example, Rule, Severity};
+use crate::{Example, Rule, Severity, kernels};
 
 pub(crate) static RULE: Rule = Rule {
     id: "device-fault",
@@ -51,12 +50,7 @@ fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
         return Some(Draft::new(message, first, "first reported here").help(help));
     }
     let suspects = &scene.cuda.contexts[id].unfinished;
-    let name = |launch: &Launch| {
-        launch
-            .kernel
-            .as_ref()
-            .map_or("a kernel".to_owned(), |name| format!("kernel {}", symbols::kernel(name)))
-    };
+    let name = |launch: &Launch| kernels::name(launch.call.kernel.as_deref());
     let Some(last) = suspects.back() else {
         return Some(
             Draft::new("a kernel faulted on the device", scene.call, "first reported here").help(HELP),

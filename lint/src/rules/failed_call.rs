@@ -41,16 +41,17 @@ fn check(scene: &Scene) -> Option<Draft> {
         draft.message += &format!(": {clause}");
         draft = draft.apart_by(clause);
     }
-    let resource = scene
-        .resources()
-        .next()
-        .or_else(|| Some(scene.touches().first()?.resource))
-        .or_else(|| legacy_resource(scene));
+    let resource =
+        scene.resources().next().or_else(|| touched_resource(scene)).or_else(|| legacy_resource(scene));
     let object = resource
         .and_then(|id| scene.sharing.resources[id].object)
         .or(scene.object_to_register())
         .or(scene.gl_object());
     Some(draft.about_id(scene.gl, object))
+}
+
+fn touched_resource(scene: &Scene) -> Option<ResourceId> {
+    Some(scene.touches().iter().find(|touch| touch.doubt.is_none())?.resource)
 }
 
 /// The resource that goes by the name of a GL call's buffer.
@@ -68,7 +69,7 @@ pub(crate) fn unexplained(scene: &Scene) -> Option<Draft> {
         && !matches!(effect, Effect::StoreQuery | Effect::QueryBuffer)
         || matches!(effect, Effect::BindBuffer | Effect::BindIndexedBuffers);
     let is_on_shared_memory = || {
-        !scene.touches().is_empty()
+        touched_resource(scene).is_some()
             || scene.gl_object().is_some_and(|id| scene.sharing.resources.is_registered(id))
     };
     if !(is_buffer_call

@@ -1,21 +1,26 @@
 use cugltrace_format::Effect;
+use cugltrace_format::geometry::Place;
 use cugltrace_format::names::gl;
-use cugltrace_format::op::RegisterOp;
+use cugltrace_format::op::{Mode, RegisterOp};
 use cugltrace_model::Scene;
+use cugltrace_model::cuda::Touch;
 use cugltrace_model::gl::Format;
 use cugltrace_model::sharing::{Support, format_support, target_support};
 
 use crate::draft::Draft;
 use crate::rule::Check;
-use crate::{Example, Rule, Severity};
+use crate::{Example, Rule, Severity, kernels, words};
 
 pub(crate) static RULE: Rule = Rule {
     id: "undocumented-use",
     severity: Severity::Warning,
-    what: "An image registers although NVIDIA does not list its format or target.",
+    what: "An image's format or target, or a pointer kept from an earlier map, works but is not documented to.",
     why: "\
 Most RGB and sRGB formats register on the measured driver, as arrays of four channels, and so does a
-texture under the wrong target. Another driver may refuse them.",
+texture under the wrong target. Another driver may refuse them.
+
+A resource also keeps its pointer or array from one map to the next there, though either may change at
+any map. Using one that was not asked for again since the latest map is a warning too.",
     bad: Example::C(
         "
 glTexImage2D(GL_TEXTURE_2D, 0, GL_RGB8, 64, 64, 0, GL_RGB, GL_UNSIGNED_BYTE, NULL);
@@ -32,11 +37,34 @@ cuGraphicsUnregisterResource(resource);
     ),
     source: "\
 `cuGraphicsGLRegisterImage` in the CUDA Driver API lists the formats, and says that the target must
-match the object.",
-    checks: &[Check::Call(&[Effect::Register], check)],
+match the object. `cuGraphicsResourceGetMappedPointer` says that its value may change at every map.",
+    checks: &[Check::Call(&[Effect::Register], check_image), Check::Touch(check_kept_memory)],
 };
 
-fn check(scene: &Scene) -> Option<Draft> {
+fn check_kept_memory(scene: &Scene, touch: &Touch) -> Option<Draft> {
+    let resource = &scene.sharing.resources[touch.resource];
+    // The deprecated map gives the pointer itself.
+    let mapping = resource.mapping().filter(|_| !resource.is_legacy)?;
+    let got = resource.accessed.as_ref().filter(|got| got.index < mapping.made.index)?;
+    let (memory, getter) = match touch.access.region.place {
+        Place::Array(_) | Place::Levels(_) => ("array", "cuGraphicsSubResourceGetMappedArray"),
+        // A surface or texture object.
+        Place::Word(word) if scene.cuda.memory.region(word).is_none() => return None,
+        _ => ("pointer", "cuGraphicsResourceGetMappedPointer"),
+    };
+    let note = match touch.access.mode {
+        Mode::Kernel => format!("gave it to {}", kernels::name(touch.kernel.as_deref())),
+        Mode::Read | Mode::Write | Mode::View => "used it".to_owned(),
+    };
+    let name = words::resource(scene.gl, resource);
+    let draft =
+        Draft::new(format!("CUDA used the {memory} that {name} had in an earlier mapping"), scene.call, note)
+            .step(got, format!("got the {memory} here"))
+            .step(&mapping.made, format!("mapped it again, which may change the {memory}"));
+    Some(draft.about_resource(scene.gl, resource).help(format!("call {getter} after each map")))
+}
+
+fn check_image(scene: &Scene) -> Option<Draft> {
     let object = &scene.gl.objects[scene.object_to_register()?];
     let RegisterOp::Register { target, .. } = RegisterOp::of(scene.call)? else { return None };
     let image = object.image()?;

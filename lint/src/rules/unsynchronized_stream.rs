@@ -6,7 +6,7 @@ use cugltrace_model::{Moment, Order, Scene};
 
 use crate::draft::Draft;
 use crate::rule::Check;
-use crate::{Example, Rule, Severity, words};
+use crate::{Example, Rule, Severity, kernels, words};
 
 pub(crate) static RULE: Rule = Rule {
     id: "unsynchronized-stream",
@@ -57,22 +57,32 @@ fn check_start(scene: &Scene, touch: &Touch) -> Option<Draft> {
     let mapping = resource.mapping().filter(|_| touch.access.mode != Mode::View)?;
     let order = Some(scene.order(mapping.position?)).filter(|order| *order != Order::After)?;
     let note = format!("mapped in {}: the work can start before GL has finished", mapping.stream);
-    Some(draft(scene, resource, scene.call.into(), scene.stream()?, order).step(&mapping.made, note))
+    let work = Moment { kernel: touch.kernel.clone(), ..scene.call.into() };
+    Some(draft(scene, resource, work, scene.stream()?, order).step(&mapping.made, note))
 }
 
 fn check_finish(scene: &Scene, resource: &Resource) -> Option<Draft> {
+    let mapping = resource.mapping()?;
+    let proven = mapping.work.values().map(|(position, work)| (position, work, None));
+    let possible =
+        mapping.possible_work.values().map(|(position, work, doubt)| (position, work, Some(*doubt)));
     let all =
-        resource.mapping()?.work.values().map(|(position, work)| (scene.order(*position), position, work));
-    let (order, position, work) = all
+        proven.chain(possible).map(|(position, work, doubt)| (scene.order(*position), position, work, doubt));
+    let (order, position, work, doubt) = all
         .filter(|(order, ..)| *order != Order::After)
-        .min_by_key(|(order, _, work)| (*order != Order::Unordered, work.index))?;
+        .min_by_key(|(order, _, work, doubt)| (doubt.is_some(), *order != Order::Unordered, work.index))?;
     let note = format!("unmapped in {}: GL can go on before the work has finished", scene.stream()?);
-    Some(draft(scene, resource, work.clone(), position.stream, order).call(scene.call, note))
+    let draft = draft(scene, resource, work.clone(), position.stream, order).call(scene.call, note);
+    kernels::doubted(draft, doubt)
 }
 
 fn draft(scene: &Scene, resource: &Resource, work: Moment, stream: StreamId, order: Order) -> Draft {
     const JOIN: &str = "map, work and unmap in one stream, or join the streams at both ends with cuEventRecord and cuStreamWaitEvent";
-    let (name, used) = (words::resource(scene.gl, resource), format!("used it in {stream}"));
+    let name = words::resource(scene.gl, resource);
+    let used = match work.kernel.as_deref() {
+        None => format!("used it in {stream}"),
+        kernel => format!("gave it to {} in {stream}", kernels::name(kernel)),
+    };
     let draft = if let Order::Unknown(means) = order {
         Draft::new(format!("work on {name} in {stream} may race with OpenGL"), work, used)
             .step(means, "could order them, but the trace does not show whether it does")

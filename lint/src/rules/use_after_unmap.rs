@@ -7,7 +7,7 @@ use cugltrace_model::sharing::{Shape, State};
 use crate::broken_state::BrokenState;
 use crate::draft::Draft;
 use crate::rule::Check;
-use crate::{Example, Rule, Severity, words};
+use crate::{Example, Rule, Severity, kernels, words};
 
 pub(crate) static RULE: Rule = Rule {
     id: "use-after-unmap",
@@ -19,9 +19,8 @@ the work is no longer ordered with GL's, and the address may change at the next 
 unregistering, copies fail and kernels fault.
 
 The rule covers copies, fills, new surface and texture objects, graph launches, and kernel
-parameters that point anywhere into the resource or are a surface or texture object made from it. It
-cannot tell whether a kernel follows the pointer that it is given. Surface objects are small numbers,
-so in an `extern \"C\"` kernel, or one with an `unsigned long long`, a size can be mistaken for one.",
+parameters that point into the resource or are a surface or texture object made from it. A word that
+only may be a use, such as one deep in a structure, gives a note that says why.",
     bad: Example::C(
         "
 cuGraphicsGLRegisterBuffer(&resource, buffer, 0);
@@ -50,7 +49,7 @@ mapped again.",
 };
 
 fn check_touch(scene: &Scene, touch: &Touch) -> Option<Draft> {
-    let Touch { resource, access } = touch;
+    let Touch { resource, access, .. } = touch;
     let resource = &scene.sharing.resources[*resource];
     let has_ended = resource.ended().is_some();
     // A copy that succeeds shows that the address has gone to memory that is not traced.
@@ -69,7 +68,7 @@ fn check_touch(scene: &Scene, touch: &Touch) -> Option<Draft> {
     let note = match access.mode {
         Mode::Read => "read it",
         Mode::Write => "wrote it",
-        Mode::Kernel => "gave it to a kernel",
+        Mode::Kernel => &format!("gave it to {}", kernels::name(touch.kernel.as_deref())),
         Mode::View => "made a surface or texture object of it",
     };
     let message = format!("CUDA used the {memory} of {} after {done}", words::resource(scene.gl, resource));
@@ -83,6 +82,7 @@ fn check_touch(scene: &Scene, touch: &Touch) -> Option<Draft> {
 
 fn check_failure(scene: &Scene) -> Option<Draft> {
     let touches = scene.touches();
-    let mut ended = touches.iter().filter(|touch| scene.sharing.resources[touch.resource].ended().is_some());
+    let proven = touches.iter().filter(|touch| touch.doubt.is_none());
+    let mut ended = proven.filter(|touch| scene.sharing.resources[touch.resource].ended().is_some());
     ended.find_map(|touch| check_touch(scene, touch))
 }

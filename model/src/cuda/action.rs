@@ -1,16 +1,32 @@
 //! What a call means for the order of work, and for memory that another API owns.
 
+use std::sync::Arc;
+
 use cugltrace_format::op::Access;
 
+use super::evidence::{Doubt, Slot};
 use crate::ids::{CudaContextId, ResourceId, StreamId};
 
 /// An access to memory that is, or was, a resource's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Touch {
     /// The resource.
     pub resource: ResourceId,
     /// The access.
     pub access: Access,
+    /// The name of the kernel that it is given to.
+    pub kernel: Option<Arc<str>>,
+    /// Why it may be no access at all. Such a touch proves nothing.
+    pub doubt: Option<Doubt>,
+    /// Where the kernel takes it, if it is a surface or texture object.
+    pub(crate) slot: Option<Slot>,
+}
+
+impl Touch {
+    /// An access that a call's own arguments show.
+    pub(super) fn new(resource: ResourceId, access: Access) -> Self {
+        Self { resource, access, kernel: None, doubt: None, slot: None }
+    }
 }
 
 /// What a call that succeeded had the device or the program do. An event goes by its handle.

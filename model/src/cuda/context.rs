@@ -50,8 +50,6 @@ pub struct CudaContext {
 pub struct Launch {
     /// The call.
     pub call: Moment,
-    /// The kernel's name.
-    pub kernel: Option<String>,
     stream: StreamId,
 }
 
@@ -160,8 +158,7 @@ impl Contexts {
     }
 
     pub(super) fn note_launch(&mut self, context: CudaContextId, stream: StreamId, call: &Call) {
-        let kernel = call.details().facts.text(facts::KERNEL_NAME).map(str::to_owned);
-        let launch = Launch { call: call.into(), kernel, stream };
+        let launch = Launch { call: call.into(), stream };
         let unfinished = &mut self.all[context].unfinished;
         if unfinished.len() == MOST_SUSPECTS {
             unfinished.pop_front();

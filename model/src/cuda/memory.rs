@@ -7,6 +7,7 @@ use cugltrace_format::op::MemoryOp;
 use cugltrace_format::{Call, Scalar, facts};
 use rustc_hash::FxHashMap;
 
+use super::evidence::Takers;
 use crate::ids::{CudaContextId, ResourceId};
 
 /// A shared buffer takes a whole number of these many bytes.
@@ -59,6 +60,9 @@ pub(crate) struct Import {
     pub has_ended: bool,
     /// The levels that its mipmapped array has, if it is known to be an image.
     pub levels: Option<u32>,
+    /// CUDA has its resource.
+    pub is_mapped: bool,
+    pub takers: Takers,
     arrays: Vec<u64>,
 }
 

@@ -5,6 +5,7 @@ use cugltrace_format::op::{Access, CudaOp, StreamOp, UnmodelledOp, WorkOp};
 
 use super::action::{Action, Touch};
 use super::context::Contexts;
+use super::evidence::kernel_touches;
 use super::memory::{Allocator, Memory, needs_context};
 use super::stream::Streams;
 use crate::ids::{CudaContextId, StreamId};
@@ -71,7 +72,8 @@ impl Cuda {
         }
         let (context, touches) = (self.work_context(call), self.touches(call));
         let stream = self.streams.ensure(context, call);
-        if self.streams.captures.add(stream, touches.iter().map(|touch| touch.access)) {
+        let proven = touches.iter().filter(|touch| touch.doubt.is_none());
+        if self.streams.captures.add(stream, proven.map(|touch| touch.access)) {
             return None;
         }
         if let WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. } = op {
@@ -80,18 +82,21 @@ impl Cuda {
         Some(Action::Work { context, stream, touches })
     }
 
-    pub(super) fn touches(&self, call: &Call) -> Vec<Touch> {
+    /// The resources whose memory a call uses, or may use, if it is not being captured.
+    pub fn touches(&self, call: &Call) -> Vec<Touch> {
         if !self.memory.has_imports() {
             return Vec::new();
         }
-        let accesses = if let Some(WorkOp::LaunchGraph { executable }) = WorkOp::of(call) {
-            self.streams.captures.accesses_of(executable).to_vec()
-        } else {
-            call.accesses()
+        let accesses = match WorkOp::of(call) {
+            Some(WorkOp::Launch { .. }) => return kernel_touches(&self.memory, call),
+            Some(WorkOp::LaunchGraph { executable }) => {
+                self.streams.captures.accesses_of(executable).to_vec()
+            }
+            _ => call.accesses(),
         };
         let touch = |access: Access| {
             let resource = self.memory.resource_at(access.region.place)?;
-            self.memory.import(resource).and(Some(Touch { resource, access }))
+            self.memory.import(resource).and(Some(Touch::new(resource, access)))
         };
         accesses.into_iter().filter_map(touch).collect()
     }

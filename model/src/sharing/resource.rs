@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use slotmap::SlotMap;
 
 use super::shape::Shape;
-use crate::cuda::Cuda;
+use crate::cuda::{Cuda, Doubt};
 use crate::gl::Claims;
 use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
 use crate::moment::Moment;
@@ -90,6 +90,8 @@ pub struct CudaMapping {
     pub position: Option<Position>,
     /// The latest work on the resource in each stream, less some that later work here is known to follow.
     pub work: FxHashMap<StreamId, (Position, Moment)>,
+    /// The latest launch in each stream that may have used it, and why that is not sure.
+    pub possible_work: FxHashMap<StreamId, (Position, Moment, Doubt)>,
     /// The newest in `work`.
     pub(super) last_work: Option<Position>,
     /// How many bytes copies and fills have written, counting each time that one was.
@@ -102,6 +104,14 @@ impl CudaMapping {
             let bytes = access.region.extent.into_iter().fold(1, u64::saturating_mul);
             self.written_bytes = self.written_bytes.saturating_add(bytes);
         }
+    }
+}
+
+impl CudaMapping {
+    /// The place of each piece of work that has used the resource, or may have.
+    pub fn work_positions(&self) -> impl Iterator<Item = Position> {
+        let possible = self.possible_work.values().map(|&(position, ..)| position);
+        self.work.values().map(|&(position, _)| position).chain(possible)
     }
 }
 
@@ -253,7 +263,7 @@ impl Resources {
                 .mapped
                 .iter()
                 .filter_map(|&id| self[id].mapping())
-                .map(|mapping| mapping.work.len())
+                .map(|mapping| mapping.work.len() + mapping.possible_work.len())
                 .sum::<usize>()
     }
 

@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::resource::{ACCESS_FLAGS, CudaMapping, Resource, Resources, State};
 use super::shape::Shape;
-use crate::cuda::{Action, Allocator, Array, Cuda, CudaScene, Implied, Memory, Region, is_sticky};
+use crate::cuda::{Action, Allocator, Array, Cuda, CudaScene, Implied, Memory, Region, Touch, is_sticky};
 use crate::gl::{Buffer, Change, Gl, LostMapping, Objects};
 use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
+use crate::moment::Moment;
 use crate::order::Timeline;
 
 /// What joins a process's GL objects to CUDA.
@@ -135,7 +136,7 @@ impl Update<'_> {
         self.timeline.apply(action, self.call);
         if let Action::Work { context, stream, ref touches } = *action {
             for touch in touches {
-                self.note_work(touch.resource, context, stream);
+                self.note_work(touch, context, stream);
                 if let State::Mapped(mapping) = &mut self.sharing.resources[touch.resource].state {
                     mapping.count_bytes(touch.access);
                 }
@@ -234,6 +235,7 @@ impl Update<'_> {
             stream,
             position,
             work: FxHashMap::default(),
+            possible_work: FxHashMap::default(),
             last_work: None,
             written_bytes: 0,
         };
@@ -268,8 +270,19 @@ impl Update<'_> {
         }
     }
 
-    fn note_work(&mut self, id: ResourceId, context: CudaContextId, stream: StreamId) {
-        let State::Mapped(mapping) = &mut self.sharing.resources[id].state else { return };
+    fn note_work(&mut self, touch: &Touch, context: CudaContextId, stream: StreamId) {
+        let State::Mapped(mapping) = &mut self.sharing.resources[touch.resource].state else { return };
+        if let Some(slot) = touch.slot {
+            self.cuda.memory.import_mut(touch.resource).takers.add(slot);
+        }
+        let work = Moment { kernel: touch.kernel.clone(), ..self.call.into() };
+        if let Some(doubt) = touch.doubt {
+            let position = self.timeline.mark(context, stream);
+            if let Some((earlier, ..)) = mapping.possible_work.insert(stream, (position, work, doubt)) {
+                self.timeline.unmark(earlier);
+            }
+            return;
+        }
         // Whatever follows this work follows the last too, so a chain of streams leaves one position.
         let passed = mapping
             .last_work
@@ -277,16 +290,17 @@ impl Update<'_> {
         let position = self.timeline.mark(context, stream);
         mapping.last_work = Some(position);
         let passed = passed.and_then(|last| mapping.work.remove(&last.stream));
-        for (earlier, _) in
-            passed.into_iter().chain(mapping.work.insert(stream, (position, self.call.into())))
-        {
+        for (earlier, _) in passed.into_iter().chain(mapping.work.insert(stream, (position, work))) {
             self.timeline.unmark(earlier);
         }
     }
 
     fn set_state(&mut self, id: ResourceId, state: State) {
+        let import = self.cuda.memory.import_mut(id);
+        import.is_mapped = matches!(state, State::Mapped(_));
         if let State::Mapped(mapping) = self.sharing.resources.set_state(id, state) {
-            for position in mapping.work.into_values().map(|(position, _)| position).chain(mapping.position) {
+            import.takers.end_mapping();
+            for position in mapping.work_positions().chain(mapping.position) {
                 self.timeline.unmark(position);
             }
         }

@@ -1,7 +1,7 @@
 //! Programs that come close to a rule from either side, each against its line of a table.
 //!
-//! A line is `case, builds, rule, names`. The rule must be among the case's findings, and that finding
-//! must contain `names`. `-` stands for no error or warning, and `~` for no error.
+//! A line is `case, builds, rule, names`. The rule must be among the case's errors and warnings, and that
+//! finding must contain `names`. `-` stands for no error or warning, and `~` for no error.
 
 use std::fs;
 
@@ -11,14 +11,16 @@ use super::simulate;
 use crate::support::{cases, findings, repository};
 
 /// Each has `NAME.c` and `NAME.tsv` in `tests/programs`.
-const SOURCES: &[&str] = &["orderings"];
+const SOURCES: &[&str] = &["kernel_parameters", "orderings"];
 
 fn holds(rule: &str, names: &str, findings: &[Json]) -> bool {
     let has = |severity: &str| findings.iter().any(|found| found["severity"] == severity);
     match rule {
         "-" => !has("error") && !has("warning"),
         "~" => !has("error"),
-        _ => findings.iter().any(|found| found["rule"] == rule && found.to_string().contains(names)),
+        _ => findings.iter().any(|found| {
+            found["rule"] == rule && found["severity"] != "note" && found.to_string().contains(names)
+        }),
     }
 }
 

@@ -75,6 +75,7 @@ fn step(step: &Step) -> Json {
         "result": step.call.result,
         "site": step.call.site.as_deref(),
         "note": step.note,
+        "kernel": step.call.kernel.as_deref(),
     })
 }
 

@@ -22,7 +22,7 @@ impl<D: RealDriver> Tracking<'_, D> {
         let is_finished = |id: ResourceId| {
             let mapping = scene.sharing.resources[id].mapping();
             mapping.is_some_and(|mapping| {
-                mapping.work.values().all(|(position, _)| scene.order(*position) == Order::After)
+                mapping.work_positions().all(|position| scene.order(position) == Order::After)
             })
         };
         for id in scene.resources().filter(|&id| !is_finished(id)) {

@@ -123,11 +123,9 @@ impl ProcessState {
             && let Some(parameters) =
                 references::parameters(call.arguments.memory, parameters, extra, kernel.layout(driver))
         {
-            let targets = self.targets.lock();
-            let words: Vec<_> =
-                parameters.into_iter().flat_map(|bytes| targets.references_in(bytes)).collect();
-            drop(targets);
-            call.writer().fact(facts::KERNEL_WORDS, words);
+            let mut facts = Facts::default();
+            self.targets.lock().references_in(&parameters).add_to(&mut facts);
+            call.writer().facts(facts);
         }
     }
 

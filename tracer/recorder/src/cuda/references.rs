@@ -1,10 +1,11 @@
 //! The words among a kernel's parameters that could refer to a resource. Any other word is the program's
-//! data, and stays out of the trace.
+//! data, and stays out of the trace, but for an address just before one of these.
 
 use std::collections::BTreeMap;
 
 use cugltrace_capture::Memory;
 use cugltrace_format::Scalar;
+use cugltrace_format::op::{KernelWord, KernelWords, WordPosition};
 use rustc_hash::FxHashSet;
 
 /// The keys of a launch's `extra` list: `CU_LAUNCH_PARAM_*`.
@@ -12,6 +13,7 @@ const END: u64 = 0;
 const BUFFER_POINTER: u64 = 1;
 const BUFFER_SIZE: u64 = 2;
 const POINTER_BYTES: u64 = size_of::<usize>() as u64;
+const MOST_BYTES_AROUND_SMALL_VIEW: u64 = 64;
 
 /// What a kernel's parameters may refer to.
 #[derive(Default)]
@@ -33,15 +35,31 @@ impl Targets {
         self.ranges.insert(start, end);
     }
 
-    /// The words of a parameter that point into a resource, or could be a surface or texture object.
-    pub fn references_in(&self, parameter: &[u8]) -> impl Iterator<Item = u64> {
-        let is_one_word = parameter.len() == size_of::<u64>();
-        parameter.as_chunks().0.iter().copied().map(u64::from_ne_bytes).filter(move |word| {
-            // Objects are small numbers, and so are the sizes and counts that fill a structure.
-            let may_be_view = is_one_word || *word > u8::MAX.into();
-            may_be_view && self.views.contains(word)
-                || self.ranges.range(..=word).next_back().is_some_and(|(_, end)| word < end)
-        })
+    /// The words among a kernel's parameters that point into a resource, or could be a surface or texture object.
+    pub fn references_in(&self, parameters: &[&[u8]]) -> KernelWords {
+        let (mut words, mut other_addresses, mut previous) = (Vec::new(), 0, 0);
+        for (parameter, bytes) in (0..).zip(parameters) {
+            let size = bytes.len() as u64;
+            for (index, &word) in (0..).zip(bytes.as_chunks().0) {
+                let value = u64::from_ne_bytes(word);
+                let could_be_address = KernelWord::could_be_address(value);
+                if self.is_target(value, size) {
+                    let position = WordPosition { parameter, offset: index * KernelWord::BYTES, size };
+                    words.push(KernelWord { value, position: Some(position), previous });
+                } else if could_be_address {
+                    other_addresses += 1;
+                }
+                previous = if could_be_address { value } else { 0 };
+            }
+        }
+        KernelWords { words, other_addresses: Some(other_addresses) }
+    }
+
+    fn is_target(&self, word: u64, parameter_bytes: u64) -> bool {
+        // Objects are small numbers, and so are the sizes and counts that fill a large structure.
+        let may_be_view = parameter_bytes <= MOST_BYTES_AROUND_SMALL_VIEW || word > u8::MAX.into();
+        may_be_view && self.views.contains(&word)
+            || self.ranges.range(..=word).next_back().is_some_and(|(_, &end)| word < end)
     }
 }
 
@@ -56,7 +74,7 @@ pub fn parameters<'call>(
     let entry = |list: u64, index: u64| memory.number(list + index * POINTER_BYTES, Scalar::Opaque);
     if list != 0 {
         let parameter = |(index, &(_, size))| memory.bytes(entry(list, index)?, size);
-        return Some((0..).zip(layout?).filter_map(parameter).collect());
+        return (0..).zip(layout?).map(parameter).collect();
     }
     if extra == 0 {
         return Some(Vec::new());
@@ -68,22 +86,33 @@ pub fn parameters<'call>(
     };
     let whole = [(0, memory.number(value(BUFFER_SIZE)?, Scalar::Size)?)];
     let buffer = value(BUFFER_POINTER)?;
-    Some(
-        layout
-            .unwrap_or(&whole)
-            .iter()
-            .filter_map(|&(offset, size)| memory.bytes(buffer + offset, size))
-            .collect(),
-    )
+    layout.unwrap_or(&whole).iter().map(|&(offset, size)| memory.bytes(buffer + offset, size)).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn bytes(words: &[u64]) -> Vec<u8> {
+        words.iter().flat_map(|word| word.to_ne_bytes()).collect()
+    }
+
     fn references(targets: &Targets, words: &[u64]) -> Vec<u64> {
-        let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
-        targets.references_in(&bytes).collect()
+        targets.references_in(&[&bytes(words)]).words.iter().map(|word| word.value).collect()
+    }
+
+    #[test]
+    fn a_word_comes_with_its_position_and_the_address_before_it() {
+        let (shared, own) = (7 << 40, 6 << 40);
+        let mut targets = Targets::default();
+        targets.add_range(shared, shared + 16);
+        let found = targets.references_in(&[&bytes(&[own]), &[0; 4], &bytes(&[shared, 5, shared + 8])]);
+        let at = |offset| Some(WordPosition { parameter: 2, offset, size: 24 });
+        let words = vec![
+            KernelWord { value: shared, position: at(0), previous: own },
+            KernelWord { value: shared + 8, position: at(16), previous: 0 },
+        ];
+        assert_eq!(found, KernelWords { words, other_addresses: Some(1) });
     }
 
     #[test]
@@ -97,10 +126,10 @@ mod tests {
     }
 
     #[test]
-    fn a_small_number_is_taken_for_a_view_only_on_its_own() {
+    fn a_small_number_is_taken_for_a_view_only_in_a_small_parameter() {
         let targets = Targets { views: [3, 0x400].into_iter().collect(), ..Targets::default() };
-        assert_eq!(references(&targets, &[3]), [3]);
-        assert_eq!(references(&targets, &[3, 0x400, 0x500]), [0x400]);
+        assert_eq!(references(&targets, &[2, 3]), [3]);
+        assert_eq!(references(&targets, &[3, 0x400, 0x500, 0, 0, 0, 0, 0, 0]), [0x400]);
     }
 
     #[test]

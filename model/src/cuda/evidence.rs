@@ -1,0 +1,177 @@
+//! Whether a word among a kernel's parameters shows that the kernel uses the resource that it equals.
+//!
+//! A trace has no kernel's code, so this goes by how the word was passed. `docs/model.md` has the
+//! measurements behind each limit.
+
+use std::cell::LazyCell;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use cugltrace_format::Call;
+use cugltrace_format::geometry::{ByteRegion, Place};
+use cugltrace_format::op::{Access, KernelWord, KernelWords, Mode, WordPosition};
+use rustc_hash::FxBuildHasher;
+
+use super::action::Touch;
+use super::memory::{Memory, Region};
+use super::signature::{Declared, Signature};
+use crate::ids::ResourceId;
+
+// The largest structures, in bytes, in which each kind of member is taken to have been filled in.
+const MOST_FOR_ANY_MEMBER: u64 = 16;
+const MOST_FOR_MEMBER_AFTER_POINTER: u64 = 24;
+const MOST_FOR_ARRAY_OF_POINTERS: u64 = 64;
+const MOST_FOR_FIRST_MEMBER: u64 = 512;
+
+/// More takers than this say nothing new of a resource.
+const MOST_TAKERS: usize = 64;
+
+/// Why a word that equals a resource's address or object does not prove that the kernel uses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// It may be old bytes, in a part of a structure that the program did not fill in.
+    InStructure(WordPosition),
+    /// The kernel takes a structure, and the trace does not say whether the word is in it.
+    PositionUnknown,
+    /// It is also the address one past the end of other memory.
+    EndOfRange,
+    /// It may be a number that happens to equal a surface or texture object.
+    EqualNumber(u64),
+    /// The same, in a structure. Those are full of sizes and strides, so this is not worth a note.
+    EqualMember,
+}
+
+/// One place among one kernel's parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Slot(u64);
+
+/// The slots that have held a resource's objects while it was mapped, which is when it is meant to be used.
+#[derive(Clone, Default)]
+pub(crate) struct Takers {
+    slots: Vec<Slot>,
+    /// How many of them date from a mapping that has ended, in which every kernel has had its turn.
+    settled: usize,
+}
+
+impl Takers {
+    pub fn add(&mut self, slot: Slot) {
+        if self.slots.len() < MOST_TAKERS && !self.slots.contains(&slot) {
+            self.slots.push(slot);
+        }
+    }
+
+    pub fn end_mapping(&mut self) {
+        self.settled = self.slots.len();
+    }
+}
+
+/// What a launch's parameters may use.
+pub(super) fn kernel_touches(memory: &Memory, call: &Call) -> Vec<Touch> {
+    let (name, passed) = (call.kernel_name(), call.passed_words());
+    let launch = Launch { memory, name, passed: &passed, signature: LazyCell::new(|| Signature::of(name)) };
+    let kernel = LazyCell::new(|| name.map(Arc::from));
+    let mut touches = Vec::new();
+    for word in &passed.words {
+        let place = Place::Word(word.value);
+        let Some(resource) = memory.resource_at(place).filter(|&id| memory.import(id).is_some()) else {
+            continue;
+        };
+        let (doubt, slot) = match memory.region(word.value) {
+            Some(region) => (launch.doubt_of_address(word, region), None),
+            None if launch.may_be_object(word) => {
+                (launch.doubt_of_object(word, resource), Some(launch.slot(word)))
+            }
+            None => continue,
+        };
+        let access = Access { region: ByteRegion::somewhere_in(place), mode: Mode::Kernel };
+        touches.push(Touch { resource, access, kernel: kernel.clone(), doubt, slot });
+    }
+    touches
+}
+
+struct Launch<'a, F> {
+    memory: &'a Memory,
+    name: Option<&'a str>,
+    passed: &'a KernelWords,
+    /// Demangling is slow, and most words are judged without it.
+    signature: LazyCell<Signature, F>,
+}
+
+impl<F: FnOnce() -> Signature> Launch<'_, F> {
+    fn doubt_of_address(&self, word: &KernelWord, region: &Region) -> Option<Doubt> {
+        match word.position {
+            Some(position) if !self.is_filled_in(word, position, region) => {
+                Some(Doubt::InStructure(position))
+            }
+            None if self.may_take_structure() => Some(Doubt::PositionUnknown),
+            _ => self.may_end_range(word, region).then_some(Doubt::EndOfRange),
+        }
+    }
+
+    /// Whether the program put the word there, and it was not left over on the stack.
+    fn is_filled_in(&self, word: &KernelWord, position: WordPosition, region: &Region) -> bool {
+        let WordPosition { parameter, offset, size } = position;
+        let is_likely_member = size <= MOST_FOR_ANY_MEMBER
+            || size <= MOST_FOR_MEMBER_AFTER_POINTER && self.memory.region(word.previous).is_some()
+            || size <= MOST_FOR_FIRST_MEMBER && offset == 0;
+        // A 4-byte member and the padding after it, if that has the upper half of an old pointer, make
+        // an address that can lie anywhere in a large buffer.
+        let is_no_chance = word.value == region.start || self.passed.other_addresses == Some(0);
+        size == KernelWord::BYTES
+            || is_likely_member && is_no_chance
+            || size <= MOST_FOR_ARRAY_OF_POINTERS
+                && self.signature.parameter(parameter) == Some(Declared::Pointers(size / KernelWord::BYTES))
+    }
+
+    /// A plain name is taken to have none: that is nearly always so of C and of generated code.
+    fn may_take_structure(&self) -> bool {
+        *self.signature == Signature::Unreadable
+            || self.signature.has(|declared| declared == Declared::Structure) == Some(true)
+    }
+
+    /// Whether the word follows a pointer into the memory just below it, or CUDA has that memory and not its own.
+    fn may_end_range(&self, word: &KernelWord, region: &Region) -> bool {
+        let below = region.start.checked_sub(1).and_then(|last| self.memory.region(last));
+        let Some(below) = below.filter(|_| word.value == region.start) else { return false };
+        let is_mapped = |region: &Region| {
+            region.resource.and_then(|id| self.memory.import(id)).is_some_and(|import| import.is_mapped)
+        };
+        self.memory.region(word.previous) == Some(below) || is_mapped(below) && !is_mapped(region)
+    }
+
+    fn may_be_object(&self, word: &KernelWord) -> bool {
+        let can_hold = |declared| matches!(declared, Declared::ObjectOrNumber | Declared::Structure);
+        match word.position {
+            Some(position) => self.signature.parameter(position.parameter).is_none_or(can_hold),
+            // Format 1.0 has small numbers only where they are whole parameters.
+            None if word.value <= u8::MAX.into() => {
+                self.signature.has(|declared| declared == Declared::ObjectOrNumber) != Some(false)
+            }
+            None => self.signature.has(can_hold) != Some(false),
+        }
+    }
+
+    /// Objects are numbered from 1, as counts, steps and seeds often are. It takes two of three signs.
+    fn doubt_of_object(&self, word: &KernelWord, resource: ResourceId) -> Option<Doubt> {
+        let (slot, Takers { slots, settled }) = (self.slot(word), &self.memory.import(resource)?.takers);
+        let took_it_while_mapped = slots[..*settled].contains(&slot);
+        let has_no_rival = slots.iter().all(|&taker| taker == slot);
+        let signs = [took_it_while_mapped, has_no_rival, self.has_no_memory()];
+        let is_member = word.position.is_some_and(|position| position.size > KernelWord::BYTES);
+        let doubt = if is_member { Doubt::EqualMember } else { Doubt::EqualNumber(word.value) };
+        (signs.into_iter().filter(|&sign| sign).count() < 2).then_some(doubt)
+    }
+
+    /// Whether the kernel got no address, and so has nothing but objects to work on.
+    fn has_no_memory(&self) -> bool {
+        let has_others = match self.passed.other_addresses {
+            Some(count) => count > 0,
+            None => self.signature.has(|declared| declared == Declared::Pointer) == Some(true),
+        };
+        !has_others && self.passed.words.iter().all(|word| self.memory.region(word.value).is_none())
+    }
+
+    fn slot(&self, word: &KernelWord) -> Slot {
+        Slot(FxBuildHasher.hash_one((self.name, word.position)))
+    }
+}
