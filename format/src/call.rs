@@ -146,13 +146,13 @@ impl Call {
     }
 
     /// The value of the parameter called `name`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn arg(&self, name: &str) -> Option<&Value> {
         self.args.get(self.function.position(name)?)
     }
 
     /// The parameter called `name`, if the function has one and it holds a number.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn number(&self, name: &str) -> Option<u64> {
         self.arg(name)?.number()
     }

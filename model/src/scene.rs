@@ -39,7 +39,8 @@ impl<'a> Scene<'a> {
         let checks = match call.op() {
             Op::Window(op) => check_window_call(gl, call.thread, op),
             Op::Gl(op) if let Some(scene) = self.in_gl() => {
-                let claims = scene.subject().map(|id| sharing.resources.claims_on(id)).unwrap_or_default();
+                let shared = (sharing.resources.made() > 0).then(|| scene.subject().ok()).flatten();
+                let claims = shared.map(|id| sharing.resources.claims_on(id)).unwrap_or_default();
                 crate::gl::check(&GlScene { claims, ..scene }, op)
             }
             // Without a context, GL calls do nothing.

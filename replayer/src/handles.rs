@@ -18,6 +18,7 @@ pub(crate) struct Handle {
 impl Handle {
     /// What a value of the parameter at `position` stands for, if its type is a name or handle.
     /// An address is left as it is, though it may lie within what a call made.
+    #[inline]
     pub fn of(
         context: Option<&GlContext>,
         call: &Call,
@@ -39,6 +40,7 @@ impl Handle {
         Self { value: region.map_or(self.value, |region| region.start), ..self }
     }
 
+    #[inline]
     fn scoped(context: Option<&GlContext>, scalar: Scalar, value: u64) -> Option<Self> {
         // A trace holds no code, so modules and kernels are never made again.
         let kind = scalar.handle().filter(|_| !matches!(scalar, Scalar::Module | Scalar::Kernel))?;

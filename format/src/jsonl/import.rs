@@ -241,7 +241,9 @@ impl Parser {
 
 fn arguments(function: &Function, given: &Map<String, Json>) -> Result<Vec<Value>, String> {
     let name = function.name;
-    if let Some(stray) = given.keys().find(|key| function.position(key).is_none()) {
+    if let Some(stray) =
+        given.keys().find(|key| function.parameters.iter().all(|parameter| parameter.name != *key))
+    {
         let known: Vec<_> = function.parameters.iter().map(|parameter| parameter.name).collect();
         return Err(format!("{name} has no parameter {stray:?}; it takes ({})", known.join(", ")));
     }

@@ -18,30 +18,30 @@ impl Call {
         Some((self.args[holder?].number()? as i64).max(0) as u64)
     }
 
-    #[inline]
+    #[inline(always)]
     fn required(&self, name: &str) -> &Value {
         let value = self.arg(name);
         debug_assert!(value.is_some(), "{} has no parameter {name}", self.function.name);
         value.unwrap_or(&Value::Absent)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn word(&self, name: &str) -> u64 {
         self.output(name).unwrap_or(0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn uint(&self, name: &str) -> u32 {
         self.word(name) as u32
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn int(&self, name: &str) -> i64 {
         self.word(name) as i64
     }
 
     /// An output, if the call wrote it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn output(&self, name: &str) -> Option<u64> {
         self.required(name).number()
     }
@@ -51,7 +51,7 @@ impl Call {
     }
 
     /// A parameter that only some functions of the effect have.
-    #[inline]
+    #[inline(always)]
     pub(super) fn optional_uint(&self, name: &str) -> Option<u32> {
         self.number(name).map(|word| word as u32)
     }
@@ -62,7 +62,7 @@ impl Call {
         names.iter().find_map(|name| self.arg(name)).map_or(&[], Value::numbers)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn has(&self, name: &str) -> bool {
         self.function.position(name).is_some()
     }

@@ -73,6 +73,7 @@ pub struct ObjectRef {
 }
 
 impl ObjectRef {
+    #[inline(always)]
     pub(super) fn buffer(call: &Call, name: &str, target: &str) -> Self {
         let (name, target) = (call.optional_uint(name), call.optional_uint(target));
         Self { kind: ObjectKind::Buffer, name, target, unit: None }
@@ -197,12 +198,12 @@ pub struct BufferRange {
 }
 
 impl BufferRange {
-    #[inline]
+    #[inline(always)]
     pub(super) fn at(call: &Call, offset: &str, size: &str) -> Self {
         Self { offset: call.int(offset), size: call.int(size) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn given(call: &Call, size: &str) -> Option<Self> {
         call.has(size).then(|| Self::at(call, "offset", size))
     }

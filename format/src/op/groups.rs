@@ -20,11 +20,11 @@ macro_rules! operations {
             /// What it does, with its arguments.
             #[inline]
             pub fn op(&self) -> Op<'_> {
-                let op = match self.function.effect {
-                    $($(Effect::$effect)|+ => $group::of(self).map(|op| $wrap(op).into()),)+
-                    Effect::Unknown(_) => None,
-                };
-                op.unwrap_or(Op::Unknown)
+                let $call = self;
+                match self.function.effect {
+                    $($(Effect::$effect => $wrap($group::$effect $({$($field: $value),+})?).into(),)+)+
+                    Effect::Unknown(_) => Op::Unknown,
+                }
             }
         }
 

@@ -69,12 +69,14 @@ pub enum CudaOp<'a> {
 }
 
 impl<'a> From<GlOp<'a>> for Op<'a> {
+    #[inline(always)]
     fn from(op: GlOp<'a>) -> Self {
         Self::Gl(op)
     }
 }
 
 impl<'a> From<CudaOp<'a>> for Op<'a> {
+    #[inline(always)]
     fn from(op: CudaOp<'a>) -> Self {
         Self::Cuda(op)
     }
@@ -82,6 +84,7 @@ impl<'a> From<CudaOp<'a>> for Op<'a> {
 
 impl Call {
     /// Whether it can be made again: as its effect can, unless it names an object that is not traced.
+    #[inline]
     pub fn rerun(&self) -> Rerun {
         if self.has_variant(crate::table::Variant::Imported) || self.function.position("xfb").is_some() {
             Rerun::Never

@@ -17,6 +17,7 @@ mod egl;
 mod gl;
 mod glx;
 pub mod layouts;
+mod name_index;
 mod types;
 mod variant;
 
@@ -28,6 +29,7 @@ pub(crate) use effects::effects;
 pub use types::{HandleKind, Length, Scalar, Scope, Type, Word, abi};
 pub(crate) use variant::Variant;
 
+use self::name_index::NameIndex;
 use crate::names;
 use crate::record::Signature;
 
@@ -88,6 +90,7 @@ pub struct Function {
     /// What it does.
     pub effect: Effect,
     pub(crate) variant: Option<Variant>,
+    name_index: NameIndex,
 }
 
 /// A parameter of a [`Function`].
@@ -165,6 +168,7 @@ impl Function {
                 returns: Scalar::by_name(&signature.returns),
                 effect: Effect::Unknown(signature),
                 variant: None,
+                name_index: NameIndex::NONE,
             }))
         })
     }
@@ -248,9 +252,9 @@ impl Function {
     }
 
     /// The position of the parameter called `name`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
-        self.parameters.iter().position(|parameter| parameter.name == name)
+        self.name_index.position(self.parameters, name)
     }
 
     /// The position of the parameter that decides the length of the list, text or bytes at `position`.
@@ -344,6 +348,7 @@ macro_rules! declare_functions {
                 returns: [$(Scalar::$returns)?].first().copied(),
                 effect: Effect::$effect,
                 variant: [$(Variant::$variant)?].first().copied(),
+                name_index: NameIndex::new(&[$(without_raw_prefix(stringify!($parameter))),*]),
             };
         )*
     };

@@ -10,20 +10,20 @@ pub struct Cursor<'a>(pub &'a [u8]);
 
 impl<'a> Cursor<'a> {
     /// A record's kind and body.
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self) -> Result<(u8, &'a [u8]), Malformed> {
         let (kind, body) = (self.byte()?, self.bytes()?);
         if body.len() > MAX_RECORD_BYTES { Err(Malformed) } else { Ok((kind, body)) }
     }
 
     /// One byte.
-    #[inline]
+    #[inline(always)]
     pub fn byte(&mut self) -> Result<u8, Malformed> {
         self.0.split_off_first().copied().ok_or(Malformed)
     }
 
     /// A number, which must fit in `T`.
-    #[inline]
+    #[inline(always)]
     pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T, Malformed> {
         let number = match self.byte()? {
             small @ ..=LARGEST_UNMARKED => small.into(),
@@ -36,13 +36,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// A length, and then that many bytes.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&mut self) -> Result<&'a [u8], Malformed> {
         let length: usize = self.number()?;
         self.0.split_off(..length).ok_or(Malformed)
     }
 
-    #[inline]
+    #[inline(always)]
     fn array<const N: usize>(&mut self) -> Result<[u8; N], Malformed> {
         let (array, rest) = self.0.split_first_chunk().ok_or(Malformed)?;
         self.0 = rest;
@@ -63,7 +63,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Fails if any bytes are left.
-    #[inline]
+    #[inline(always)]
     pub fn finish(self) -> Result<(), Malformed> {
         if self.0.is_empty() { Ok(()) } else { Err(Malformed) }
     }

@@ -54,13 +54,15 @@ impl Traced {
 /// Records a call that is short and local.
 #[inline(always)]
 pub fn state_call(traced: &Traced, pending: &Pending) -> u64 {
+    // Taken first, while the compiler still knows their number and can unroll the loop over them.
+    let words = pending.words();
     let Some(thread) = Thread::known().filter(|thread| thread.process.simulator.is_none()) else {
         return any_call(traced, pending);
     };
     let Some(_in_call) = thread.enter(pending.frame()) else { return pending.proceed() };
     let earlier_error = thread.gl.take_error();
     if let Some(mut writer) = thread.writer_if_usable() {
-        writer.enter_short(traced.function.id, 0, pending.words());
+        writer.enter_short(traced.function.id, 0, words);
     }
     if earlier_error != 0 {
         guard_rarely(thread, &|| thread.writer().earlier_gl_error(earlier_error));
