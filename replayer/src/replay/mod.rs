@@ -59,16 +59,15 @@ pub fn on_model<R: Read>(
     let mut engine = Engine::new(driver::NoDriver, path, options.clone(), &progress);
     let mut take =
         |events: &mut Vec<Event>| events.drain(..).try_for_each(|event| report.take(event, screen));
-    let mut has_stopped = false;
-    let is_wanted = |entry: &Entry| {
-        let is_last = matches!(entry, Entry::Call(call) if Some(call.index) == options.until);
-        !std::mem::replace(&mut has_stopped, is_last)
-    };
-    let (mut walk, mut entries) = (Walk::default(), reader.by_ref().take_while(is_wanted).fuse());
-    while let Some(step) = walk.next(&mut entries) {
-        engine.step(step);
+    let mut walk = Walk::default();
+    while let Some(entry) = reader.next_entry() {
+        walk.push(entry, |step| engine.step(step));
         take(&mut engine.events)?;
+        if matches!(entry, Entry::Call(call) if Some(call.index) == options.until) {
+            break;
+        }
     }
+    walk.finish(|step| engine.step(step));
     while reader.next_entry().is_some() {}
     engine.finish(walk.model())?;
     take(&mut engine.events)?;
