@@ -1,6 +1,6 @@
 //! Whether a word among a kernel's parameters shows that the kernel uses the resource that it equals.
 //!
-//! A trace has no kernel's code, so this goes by how the word was passed. `docs/model.md` has the
+//! A trace has no kernel's code, so this goes by how the word was passed. `docs/kernels.md` has the
 //! measurements behind each limit.
 
 use std::cell::LazyCell;

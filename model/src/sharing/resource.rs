@@ -105,9 +105,7 @@ impl CudaMapping {
             self.written_bytes = self.written_bytes.saturating_add(bytes);
         }
     }
-}
 
-impl CudaMapping {
     /// The place of each piece of work that has used the resource, or may have.
     pub fn work_positions(&self) -> impl Iterator<Item = Position> {
         let possible = self.possible_work.values().map(|&(position, ..)| position);

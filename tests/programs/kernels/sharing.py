@@ -1,7 +1,6 @@
 """What the loops share: a headless context, buffers and textures that CUDA can map, and the command line."""
 
 import sys
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -14,7 +13,7 @@ SIDE = 64
 FLOATS = SIDE * SIDE
 GL_TEXTURE_2D = 0x0DE1
 
-gl = moderngl.create_context(standalone=True, backend="egl")  # type: ignore[arg-type]
+gl = moderngl.create_context(standalone=True, backend="egl")
 gl.simple_framebuffer((SIDE, SIDE)).use()
 program = gl.program(
     vertex_shader="#version 330\nin vec4 p; void main() { gl_Position = p; }",
@@ -92,15 +91,9 @@ def surface_of(array: Any) -> int:
 
 
 def run(cases: Mapping[str, Callable[[], None]]) -> None:
-    """Runs the cases whose names start with one of the arguments, and goes on after one that fails."""
-    failures = 0
+    """Runs the cases whose names start with one of the arguments."""
     for name, case in cases.items():
         if name.startswith(tuple(sys.argv[1:])):
             print(name, flush=True)
             gl.finish()
-            try:
-                case()
-            except Exception:
-                traceback.print_exc()
-                failures += 1
-    sys.exit(failures)
+            case()

@@ -35,7 +35,7 @@ def train(optimizer: torch.optim.Optimizer, forward: Callable[[], Tensor]) -> No
         output = forward()
         show(points, output)
         optimizer.zero_grad()
-        output.float().square().mean().backward()  # type: ignore[no-untyped-call]
+        output.float().square().mean().backward()
         show(points, output)
         nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], 1)
         optimizer.step()
@@ -68,7 +68,7 @@ def ok_autocast() -> None:
     for _ in range(FRAMES):
         with torch.autocast("cuda", torch.float16):
             output = net(samples)
-        scaler.scale(output.float().mean()).backward()  # type: ignore[no-untyped-call]
+        scaler.scale(output.float().mean()).backward()
         show(points, output)
         scaler.step(optimizer)
         scaler.update()

@@ -1,4 +1,4 @@
-"""Triton kernels, written out and made by torch.compile. Their names say nothing of their parameters' types."""
+"""Triton kernels, written out and made by torch.compile. Their names give no types."""
 
 from collections.abc import Callable
 
@@ -10,8 +10,8 @@ from torch import Tensor
 from triton import language
 
 
-@triton.jit  # type: ignore[untyped-decorator]
-def scale(values, step: language.int64, size: language.constexpr):  # type: ignore[no-untyped-def]
+@triton.jit
+def scale(values, step: language.int64, size: language.constexpr):
     at = values + language.arange(0, size)
     language.store(at, language.load(at) * step)
 
