@@ -19,7 +19,7 @@ fn packed() -> String {
         glCreateBuffers(1, [2])
         glNamedBufferData(2, 4096, null, GL_DYNAMIC_DRAW)
         cuGraphicsGLRegisterBuffer(0xc, 2, 0)
-        cuGraphicsMapResources(2, [0xb 0xc], 0)
+        cuGraphicsMapResources(3, [0xb 0xc 0xe], 0)
         cuGraphicsResourceGetMappedPointer_v2({START}, 4096, 0xb)
         cuGraphicsResourceGetMappedPointer_v2({ABOVE}, 4096, 0xc)\n"
     )
