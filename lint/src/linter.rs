@@ -77,6 +77,7 @@ impl Linter {
                 }
             }
         }
+        checker.check_trace();
         let mut outcome = Outcome { overflow: model.overflow(), ..Outcome::default() };
         checker.findings.finish(&mut outcome);
         checker.unchecked.finish(walk.has_gap(), &mut outcome);
@@ -189,6 +190,17 @@ impl Checker {
         }
     }
 
+    fn check_trace(&mut self) {
+        let Some(totals) = self.unchecked.totals() else { return };
+        for (rule, check) in checks() {
+            if let Check::Trace(check) = check
+                && let Some(draft) = check(&totals)
+            {
+                self.findings.add(rule, totals.first_call.process, draft);
+            }
+        }
+    }
+
     fn check_fault(&mut self, model: &Model, fault: &Fault) {
         let process = model.process_of(fault.thread);
         for (rule, check) in checks() {
@@ -227,7 +239,7 @@ fn run_checks(subscriptions: &[Subscription], stage: Stage, scene: &Scene, findi
                 let drafts = uses.iter().filter_map(|used| check(scene, used));
                 add(drafts.max_by_key(|draft| draft.severity.unwrap_or(rule.severity)));
             }
-            Check::Refusal(_) | Check::Failure(_) | Check::End(_) | Check::Fault(_) => {}
+            Check::Refusal(_) | Check::Failure(_) | Check::End(_) | Check::Fault(_) | Check::Trace(_) => {}
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What a rule is: a page and some checks.
 
-use cugltrace_format::Effect;
+use cugltrace_format::{Call, Effect};
 use cugltrace_format::op::Property;
 use cugltrace_format::record::Fault;
 use cugltrace_model::cuda::Touch;
@@ -67,6 +67,14 @@ pub(crate) enum Check {
     End(fn(&End) -> Option<Draft>),
     /// A thread touched an address that it cannot reach.
     Fault(fn(&Process, &Fault) -> Option<Draft>),
+    /// The trace has been read, as far as it goes, and has a call.
+    Trace(fn(&Totals) -> Option<Draft>),
+}
+
+/// What a trace holds as a whole.
+pub(crate) struct Totals<'a> {
+    pub first_call: &'a Call,
+    pub has_interop: bool,
 }
 
 /// The last that a trace shows of a resource.

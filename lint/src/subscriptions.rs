@@ -39,7 +39,7 @@ impl Stage {
             Check::Resource(effects, _) => effects.contains(&function.effect).then_some(Self::HasRegistered),
             Check::Touch(_) => (function.api() == Api::Cuda).then_some(Self::HasRegistered),
             Check::Use(_) => (function.api() == Api::Gl).then_some(Self::HasMapping),
-            Check::Refusal(_) | Check::Failure(_) | Check::End(_) | Check::Fault(_) => None,
+            Check::Refusal(_) | Check::Failure(_) | Check::End(_) | Check::Fault(_) | Check::Trace(_) => None,
         }
     }
 }

@@ -7,6 +7,7 @@ use cugltrace_format::op::{Property, WorkOp};
 use cugltrace_format::{Call, Effect, Function, facts};
 use cugltrace_model::Scene;
 
+use crate::rule::Totals;
 use crate::{Outcome, words};
 
 /// How many functions a sentence names.
@@ -15,6 +16,7 @@ const MOST_FAILURES: usize = 10_000;
 
 #[derive(Default)]
 pub(crate) struct Unchecked {
+    first_call: Option<Call>,
     interop_calls: u64,
     unread_launches: u64,
     external: Tally,
@@ -48,6 +50,7 @@ impl Unchecked {
     pub fn note(&mut self, scene: &Scene) {
         let call = scene.call;
         let effect = call.function.effect;
+        self.first_call.get_or_insert_with(|| call.clone());
         self.interop_calls += u64::from(effect.is(Property::Interop));
         if effect.is(Property::External) {
             self.external.add(call.function);
@@ -62,6 +65,15 @@ impl Unchecked {
         {
             self.opaque_copies.add(call.function);
         }
+    }
+
+    /// Of the calls so far, if there are any.
+    pub fn totals(&self) -> Option<Totals<'_>> {
+        Some(Totals { first_call: self.first_call.as_ref()?, has_interop: self.has_interop() })
+    }
+
+    fn has_interop(&self) -> bool {
+        self.interop_calls > 0 || self.external.calls > 0
     }
 
     /// A failure that no rule is about.
@@ -86,7 +98,7 @@ impl Unchecked {
         }
         let launches = counted(self.unread_launches, "kernel launch");
         let sentences = [
-            (self.interop_calls == 0 && self.external.calls == 0)
+            (!self.has_interop())
                 .then(|| "the trace has no CUDA-GL interop calls, so only GL's own buffer rules were checked".to_owned()),
             has_gap.then(|| "after the gap, only failed calls were reported".to_owned()),
             (self.unread_launches > 0).then(|| {

@@ -20,6 +20,7 @@ mod invalid_handle;
 mod map_during_capture;
 mod no_cuda_context;
 mod no_gl_context;
+mod no_interop;
 mod not_mapped;
 mod out_of_range;
 mod register_invalid_object;
@@ -78,6 +79,7 @@ pub static RULES: &[&Rule] = &[
     &undocumented_use::RULE,
     &registered_never_mapped::RULE,
     &registered_at_exit::RULE,
+    &no_interop::RULE,
     &failed_call::RULE,
 ];
 

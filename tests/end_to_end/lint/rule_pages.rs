@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use cugltrace_lint::{Example, RULES, Rule};
+use serde_json::Value as Json;
 
 use super::{faults, findings, recorded, simulate};
 use crate::support::{Run, calls, cugltrace, dump, repository};
@@ -18,9 +19,11 @@ fn assert_triggers(rule: &Rule, trace: &Path) {
 }
 
 #[track_caller]
-fn assert_is_clean(trace: &Path) {
+fn assert_is_clean(rule: &Rule, trace: &Path) {
     let name = trace.display();
-    assert_eq!(findings(trace).len(), 0, "{name}");
+    // The good example of a rule about GL alone has no need of interop.
+    let is_expected = |finding: &Json| finding["rule"] == "no-interop" && rule.id != "no-interop";
+    assert!(findings(trace).iter().all(is_expected), "{name}");
     assert!(calls(trace).iter().all(|call| call["result"] == 0), "{name}");
     let exit = dump(trace).into_iter().rfind(|line| line["event"] == "exit").unwrap();
     assert!(["code", "signal"].iter().all(|key| exit[key].as_u64().unwrap_or(0) == 0), "{name}: {exit}");
@@ -30,7 +33,7 @@ fn assert_is_clean(trace: &Path) {
 fn on_the_gpu_each_bad_example_broke_its_rule_and_each_good_one_ran_clean() {
     for rule in RULES {
         assert_triggers(rule, &recorded(&format!("rules/{}-bad", rule.id)));
-        assert_is_clean(&recorded(&format!("rules/{}-good", rule.id)));
+        assert_is_clean(rule, &recorded(&format!("rules/{}-good", rule.id)));
     }
 }
 
@@ -52,7 +55,7 @@ fn todays_examples_are_those_that_were_recorded() {
             );
             trace
         });
-        assert_is_clean(&good);
+        assert_is_clean(rule, &good);
         // A simulated kernel does not run, and so cannot fault.
         if rule.id != "device-fault" {
             assert_triggers(rule, &bad);
