@@ -14,7 +14,7 @@ use cugltrace_sys::launch::fatal_signal;
 use cugltrace_sys::worker::{tune_for_large_buffers, was_killed};
 
 use super::shared_progress::SharedProgress;
-use super::worker::{Job, Message, Overview, WORKER_COMMAND};
+use super::worker::{Extent, Job, Message, Overview, WORKER_COMMAND};
 use crate::replay::{self, Backend, Crash, Event, Options, Report, Screen};
 
 /// What to replay, and on what.
@@ -70,10 +70,10 @@ fn on_workers(request: &Request, first: Worker, reader: &mut Reader, screen: Scr
     let mut report = Report::new(backend);
     report.renderer = Some(first.renderer.clone());
     let seen = first.watch(&mut report, screen)?;
-    let Overview { whole, mut last_calls } = seen.unwrap_or_else(|| overview(reader, request.options.until));
-    last_calls.remove(&first_process);
-    for (process, last_call) in last_calls {
-        let worker = Worker::start(request, backend, process, Some(last_call))?;
+    let Overview { whole, mut extents } = seen.unwrap_or_else(|| overview(reader, backend, request.options.until));
+    extents.remove(&first_process);
+    for (process, extent) in extents {
+        let worker = Worker::start(request, backend, process, Some(extent))?;
         worker.map_err(anyhow::Error::msg)?.watch(&mut report, screen)?;
     }
     report.conclude(whole);
@@ -81,16 +81,16 @@ fn on_workers(request: &Request, first: Worker, reader: &mut Reader, screen: Scr
 }
 
 /// For when the first worker did not get to the end of the trace.
-fn overview(reader: &mut Reader, until: Option<u64>) -> Overview {
-    let mut last_calls = BTreeMap::new();
+fn overview(reader: &mut Reader, backend: Backend, until: Option<u64>) -> Overview {
+    let mut extents = BTreeMap::<u32, Extent>::new();
     while let Some(entry) = reader.next_entry() {
         if let Entry::Call(call) = entry
             && until.is_none_or(|until| call.index <= until)
         {
-            last_calls.insert(call.process, call.index);
+            extents.entry(call.process).or_default().add(call, backend);
         }
     }
-    Overview { whole: reader.survey().into(), last_calls }
+    Overview { whole: reader.survey().into(), extents }
 }
 
 struct Worker {
@@ -109,14 +109,14 @@ impl Worker {
         request: &Request,
         backend: Backend,
         process: u32,
-        last_call: Option<u64>,
+        extent: Option<Extent>,
     ) -> Result<Result<Self, String>> {
         /// Starting a GPU's driver can take much longer than any call.
         const LEAST_SECONDS_TO_START: u64 = 60;
         let file = tempfile::tempfile().context("cannot make a temporary file")?;
         let progress = SharedProgress::in_file(&file)?;
         let job =
-            serde_json::to_string(&Job { backend, process, last_call, options: request.options.clone() })?;
+            serde_json::to_string(&Job { backend, process, extent, options: request.options.clone() })?;
         let mut command = Command::new(std::env::current_exe()?);
         // The worker has its own standard input, so `/dev/stdin` would be another file there.
         command

@@ -10,7 +10,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use cugltrace_format::{Entry, Reader, Record};
+use cugltrace_format::{Api, Call, Effect, Entry, Reader, Record};
 use cugltrace_model::{Reorderer, Walk};
 use cugltrace_sys::worker::{become_worker, exit_at_once};
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::drivers::Drivers;
 use super::scheduler::{self, Pause, Task};
 use super::shared_progress::SharedProgress;
-use crate::replay::{Backend, Engine, Event, Options, Progress, TraceSummary};
+use crate::replay::{Backend, Engine, Event, NoDriver, Options, Progress, RealDriver, TraceSummary};
 
 /// The first argument of a worker. An executable that uses this crate must pass the rest to [`serve`].
 pub const WORKER_COMMAND: &str = "--replay-worker";
@@ -27,8 +27,8 @@ pub const WORKER_COMMAND: &str = "--replay-worker";
 pub(super) struct Job {
     pub backend: Backend,
     pub process: u32,
-    /// The index of the process's last call, if that is known.
-    pub last_call: Option<u64>,
+    /// What the process does, if that is known.
+    pub extent: Option<Extent>,
     pub options: Options,
 }
 
@@ -49,8 +49,25 @@ pub(super) enum Message {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Overview {
     pub whole: TraceSummary,
-    /// By process, the index of its last call.
-    pub last_calls: BTreeMap<u32, u64>,
+    /// By process.
+    pub extents: BTreeMap<u32, Extent>,
+}
+
+/// How much a worker has to do for one process.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Extent {
+    last_call: u64,
+    /// Starting the drivers takes a tenth of a second, so it is left out where no call would reach them.
+    needs_drivers: bool,
+}
+
+impl Extent {
+    pub fn add(&mut self, call: &Call, backend: Backend) {
+        self.last_call = self.last_call.max(call.index);
+        // No GL call is run until a context is current.
+        self.needs_drivers |= call.function.effect == Effect::MakeCurrent
+            || backend == Backend::Nvidia && call.function.api() == Api::Cuda;
+    }
 }
 
 /// Does a worker's job and exits. It returns only if no supervisor can be told what went wrong.
@@ -66,9 +83,16 @@ pub fn serve(arguments: &[OsString]) -> Result<()> {
         let _ = send(out, &Message::Failed(format!("internal error: {panic}")));
         exit_at_once();
     }));
-    let last = match Drivers::start(job.backend) {
-        Ok(drivers) => work(job, Path::new(trace), drivers, progress, out)
-            .map_or_else(|error| Message::Failed(format!("{error:#}")), Message::Done),
+    let trace = Path::new(trace);
+    let outcome = if job.extent.is_none_or(|extent| extent.needs_drivers) {
+        Drivers::start(job.backend)
+            .map(|drivers| work(job, trace, drivers.renderer().to_owned(), drivers, progress, out))
+    } else {
+        Ok(work(job, trace, String::new(), NoDriver, progress, out))
+    };
+    let last = match outcome {
+        Ok(Ok(overview)) => Message::Done(overview),
+        Ok(Err(error)) => Message::Failed(format!("{error:#}")),
         Err(error) => Message::Unavailable(format!("{error:#}")),
     };
     send(out, &last)?;
@@ -87,13 +111,15 @@ fn send(mut out: &File, message: &Message) -> Result<()> {
 fn work(
     job: Job,
     trace: &Path,
-    drivers: Drivers,
+    renderer: String,
+    drivers: impl RealDriver + Send + 'static,
     progress: &'static Progress,
     out: &'static File,
 ) -> Result<Option<Overview>> {
-    send(out, &Message::Ready(drivers.renderer().to_owned()))?;
+    send(out, &Message::Ready(renderer))?;
     let executor = Executor {
-        last_call: job.last_call.into_iter().chain(job.options.until).min(),
+        backend: job.backend,
+        last_call: job.extent.map(|extent| extent.last_call).into_iter().chain(job.options.until).min(),
         walk: Walk::default(),
         engine: Engine::new(drivers, Some(trace), job.options, progress),
         process: job.process,
@@ -114,11 +140,11 @@ fn work(
     executor.engine.finish(executor.walk.model())?;
     executor.send_events()?;
     let overview =
-        Overview { whole: reader.survey().into(), last_calls: std::mem::take(&mut executor.others) };
+        Overview { whole: reader.survey().into(), extents: std::mem::take(&mut executor.others) };
     Ok(executor.last_call.is_none().then_some(overview))
 }
 
-struct Replay {
+struct Replay<D> {
     reader: Reader,
     /// Calls are put in order before the walk, since each must first be handed to its thread.
     order: Reorderer,
@@ -126,21 +152,22 @@ struct Replay {
     waiting: Option<Entry>,
     /// No more of the trace is to be read.
     has_ended: bool,
-    executor: Executor,
+    executor: Executor<D>,
 }
 
-struct Executor {
+struct Executor<D> {
+    backend: Backend,
     walk: Walk,
-    engine: Engine<'static, Drivers>,
+    engine: Engine<'static, D>,
     process: u32,
-    /// By process, the latest call that has been skipped.
-    others: BTreeMap<u32, u64>,
+    /// By process, the calls that have been skipped.
+    others: BTreeMap<u32, Extent>,
     last_call: Option<u64>,
     progress: &'static Progress,
     out: &'static File,
 }
 
-impl Task for Replay {
+impl<D: RealDriver + Send + 'static> Task for Replay<D> {
     fn run(&mut self, thread: Option<u32>) -> Result<Pause> {
         loop {
             let held = self.waiting.take().or_else(|| self.order.take(self.has_ended));
@@ -164,7 +191,7 @@ impl Task for Replay {
             self.executor.progress.beat();
             match entry {
                 Entry::Call(call) if call.process != self.executor.process => {
-                    self.executor.others.insert(call.process, call.index);
+                    self.executor.others.entry(call.process).or_default().add(call, self.executor.backend);
                     self.executor.engine.pass();
                 }
                 Entry::Call(call) if Some(call.thread) != thread => {
@@ -183,7 +210,7 @@ impl Task for Replay {
     }
 }
 
-impl Executor {
+impl<D: RealDriver> Executor<D> {
     fn is_last(&self, entry: &Entry) -> bool {
         matches!(entry, Entry::Call(call) if Some(call.index) == self.last_call)
     }

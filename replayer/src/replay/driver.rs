@@ -57,6 +57,6 @@ pub(crate) trait RealDriver {
 }
 
 /// The `model` back end.
-pub(super) struct NoDriver;
+pub(crate) struct NoDriver;
 
 impl RealDriver for NoDriver {}

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 #[cfg(feature = "native")]
 pub(crate) use self::{
     blobs::Blobs,
-    driver::{Executed, RealDriver},
+    driver::{Executed, NoDriver, RealDriver},
     level::{ImageLevel, ObjectPart},
 };
 pub(crate) use engine::Engine;

@@ -7,7 +7,13 @@ use std::process::Command;
 use serde_json::{Value as Json, json};
 
 use super::{check_each, column, edited, last, recorded};
-use crate::support::{Run, command};
+use crate::support::{Run, command, import};
+
+fn build_driver(folder: &Path, source: &str) {
+    fs::write(folder.join("driver.c"), source).unwrap();
+    let flags = ["-shared", "-fPIC", "driver.c", "-o", "libcuda.so"];
+    Run::of(Command::new("cc").args(flags).current_dir(folder)).exits(0);
+}
 
 /// Replays on a driver whose `cuGraphicsMapResources` does this, and whose other functions are missing or succeed.
 fn replay_with_map(folder: &Path, body: &str, trace: &Path) -> Run {
@@ -18,11 +24,7 @@ fn replay_with_map(folder: &Path, body: &str, trace: &Path) -> Run {
          int cuGraphicsGLRegisterBuffer(long *resource) {{ *resource = 8; return 0; }}\n\
          int cuGraphicsMapResources(void) {{ {body}; return 0; }}\n"
     );
-    fs::write(folder.join("driver.c"), source).unwrap();
-    Run::of(
-        Command::new("cc").args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so"]).current_dir(folder),
-    )
-    .exits(0);
+    build_driver(folder, &source);
     let flags = ["replay", "--backend", "nvidia", "--format", "json", "--timeout", "2"];
     Run::of(command().args(flags).arg(trace).env("LD_LIBRARY_PATH", folder))
 }
@@ -82,4 +84,21 @@ fn cuda_calls_are_translated_for_a_driver() {
             Err(format!("{}:\n{}{}", trace.display(), run.stdout, run.stderr))
         }
     });
+}
+
+#[test]
+fn no_driver_is_started_for_a_process_with_no_call_for_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "#include <stdio.h>\nint cuInit(void) { fputs(\"started\\n\", stderr); return 0; }\n\
+                  int cuGLGetDevices_v2(void) { return 0; }\n";
+    build_driver(folder.path(), source);
+    let starts = |last_call: Json| {
+        let flush = |process| json!({"process": process, "thread": process, "function": "glFlush"});
+        let trace = import(folder.path(), "processes", &[flush(1), flush(2), flush(3), last_call]);
+        let mut replay = command();
+        replay.args(["replay", "--backend", "nvidia"]).arg(trace).env("LD_LIBRARY_PATH", folder.path());
+        Run::of(&mut replay).exits(0).stderr.matches("started").count()
+    };
+    assert_eq!(starts(json!({"thread": 3, "function": "glFinish"})), 1);
+    assert!(starts(json!({"thread": 3, "function": "cuInit", "args": {"flags": 0}})) >= 2);
 }
