@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use cugltrace_format::Reader;
 use cugltrace_lint::{Config, Outcome};
 use cugltrace_replayer::{export, reduce, replay};
-use cugltrace_viewer::diff::{Comparison, Run};
+use cugltrace_viewer::diff::{Compared, Comparison, Run};
 use cugltrace_viewer::dump::{self, Filter};
 use cugltrace_viewer::findings::{Format, Linted, Sources};
 use cugltrace_viewer::report::{Limits, Plan};
@@ -39,7 +39,7 @@ fn info(trace: &[u8], _: Outcome) -> Vec<u8> {
 }
 
 fn diff(trace: &[u8], _: Outcome) -> Vec<u8> {
-    let run = |trace| Run::of(&mut open(trace), true).unwrap();
+    let run = |trace| Run::of(&mut open(trace), Compared { contents: true, only_interop: false }).unwrap();
     assert!(Comparison::of(&[trace, trace].map(run), 1).is_same());
     let (traces, mut text) = ([trace, &samples::FAULTY], Vec::new());
     Comparison::of(&traces.map(run), 3).write(traces.map(open), PLAIN, &mut text).unwrap();

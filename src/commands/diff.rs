@@ -3,13 +3,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cugltrace_format::names::printable;
-use cugltrace_viewer::diff::{Comparison, Run};
+use cugltrace_viewer::diff::{Compared, Comparison, Run};
 
 use crate::{input, output};
 
 /// Show where two runs first differ, ignoring addresses, handles and times
 #[derive(clap::Args)]
-#[command(after_help = "Exits 0 if the calls are the same, and 1 if they differ.
+#[command(after_help = "Exits 0 if the calls are the same, 1 if they differ, and 2 if they agree as far as an incomplete trace goes.
 
 Example:
   cugltrace diff working.cugl failing.cugl")]
@@ -24,12 +24,16 @@ pub struct Arguments {
     /// Compare recorded contents as well
     #[arg(long)]
     contents: bool,
+    /// Compare only the calls that share something between GL and CUDA
+    #[arg(long)]
+    interop: bool,
 }
 
-pub fn run(Arguments { first, second, limit, contents }: Arguments) -> Result<u8> {
+pub fn run(Arguments { first, second, limit, contents, interop }: Arguments) -> Result<u8> {
+    let compared = Compared { contents, only_interop: interop };
     let read = |path: &Path| {
         input::require_file(path)?;
-        let run = Run::of(&mut input::open(path)?, contents).with_context(|| path.display().to_string())?;
+        let run = Run::of(&mut input::open(path)?, compared).with_context(|| path.display().to_string())?;
         input::require_calls(path, run.survey())?;
         ensure!(
             !contents || run.survey().recording.contents,

@@ -4,7 +4,7 @@ use serde_json::json;
 use tempfile::tempdir;
 
 use crate::sample;
-use crate::support::{Run, command, cugltrace, import, repository};
+use crate::support::{Run, command, cugltrace, import, recorded, repository};
 
 const DRAW: &str =
     r#"{"thread":1,"function":"glDrawArrays","args":{"mode":"GL_POINTS","first":0,"count":256}}"#;
@@ -131,4 +131,25 @@ fn an_incomplete_trace_is_never_called_the_same() {
     let run = diff(&[(r#"{"event":"exit""#, gap)], &[]);
     assert!(!run.stdout.contains("The calls are the same."), "{}", run.stdout);
     run.refuses(2, "the disk was full");
+}
+
+#[test]
+fn a_cut_trace_agrees_with_the_whole_one_as_far_as_it_goes() {
+    let folder = tempdir().unwrap();
+    let (whole, cut) = (recorded("programs/simpleGL"), folder.path().join("cut.cugl"));
+    let bytes = std::fs::read(&whole).unwrap();
+    for length in [bytes.len() / 4, bytes.len() / 2, bytes.len() - 1] {
+        std::fs::write(&cut, &bytes[..length]).unwrap();
+        cugltrace(&[&"diff", &cut, &whole]).refuses(2, "cut short");
+        cugltrace(&[&"diff", &whole, &cut]).refuses(2, "cut short");
+        cugltrace(&[&"diff", &cut, &recorded("driver/map_twice")]).exits(1);
+    }
+}
+
+#[test]
+fn it_can_be_limited_to_interop_calls() {
+    let (fill, map) = (("\"value\":255", "\"value\":0"), ("\"started\":100", "\"result\":999,\"started\":100"));
+    diff(&[fill, (DRAW, "")], &["--interop"]).exits(0);
+    let marks = marked(diff(&[fill, map, (DRAW, "")], &["--interop"]));
+    assert!(marks[0] == "-11" && !marks.iter().any(|mark| mark == "-15" || mark == "-17"), "{marks:?}");
 }

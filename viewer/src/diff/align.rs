@@ -66,12 +66,18 @@ impl<'a> Aligner<'a> {
                 }
                 Some((one, other)) if one.shape == other.shape => [1, 1],
                 Some(_) => until_agreement(&left[at_left..], &right[at_right..]),
+                None if self.has_broken_off(usize::from(at_left < left.len())) => break,
                 None => [left.len() - at_left, right.len() - at_right],
             };
             let sides = [&left[at_left..][..lengths[0]], &right[at_right..][..lengths[1]]];
             self.hunks.push(Hunk { before: &left[..at_left], sides });
             (at_left, at_right) = (at_left + lengths[0], at_right + lengths[1]);
         }
+    }
+
+    /// Whether a run's trace may lack the calls that the other goes on with.
+    fn has_broken_off(&self, run: usize) -> bool {
+        !self.runs[run].survey.is_complete()
     }
 
     fn name_the_same(&mut self, left: &CallSummary, right: &CallSummary) -> bool {

@@ -12,7 +12,7 @@ use cugltrace_format::names::counted;
 use cugltrace_format::{Reader, Survey};
 use cugltrace_model::{Step, Walk};
 
-pub use run::Run;
+pub use run::{Compared, Run};
 
 use crate::Colour;
 use crate::follow::Follower;
@@ -49,9 +49,15 @@ impl<'a> Comparison<'a> {
         Self { runs, hunks, has_more }
     }
 
-    /// Whether the calls and the programs' endings are the same. The machines need not be.
+    /// Whether the calls and the programs' endings are the same, as far as the traces go. The machines need not be.
     pub fn is_same(&self) -> bool {
-        self.hunks.is_empty() && !self.has_more && self.runs[0].survey.exit == self.runs[1].survey.exit
+        self.hunks.is_empty() && !self.has_more && !self.ends_differently()
+    }
+
+    fn ends_differently(&self) -> bool {
+        let [first, second] = self.runs.each_ref().map(Run::survey);
+        let is_lost = |survey: &Survey| survey.exit.is_none() && !survey.is_complete();
+        first.exit != second.exit && !is_lost(first) && !is_lost(second)
     }
 
     /// Writes the differences. `readers` are the two traces, opened again.
@@ -85,7 +91,7 @@ impl<'a> Comparison<'a> {
             writeln!(printer.out, "\nMore calls differ; --limit shows them.")?;
         }
 
-        if self.runs[0].survey.exit != self.runs[1].survey.exit {
+        if self.ends_differently() {
             let endings = self
                 .runs
                 .each_ref()

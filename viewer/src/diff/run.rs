@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::io::Read;
 use std::ops::Range;
 
-use cugltrace_format::op::{ControlOp, Ordering};
+use cugltrace_format::op::{ControlOp, Ordering, Property};
 use cugltrace_format::table::{Parameter, Scope};
 use cugltrace_format::{Call, Reader, Record, Scalar, Survey, Value, facts};
 use cugltrace_model::gl::ObjectId;
@@ -15,6 +15,22 @@ use crate::follow::{Follower, TooManyObjects};
 use crate::handles::HandleNames;
 use crate::objects::{named_object, used_fields};
 use crate::overview::Overview;
+
+/// What is compared.
+#[derive(Clone, Copy, Default)]
+pub struct Compared {
+    /// Recorded bytes as well.
+    pub contents: bool,
+    /// Only the calls that share an object, memory or a semaphore between GL and CUDA.
+    pub only_interop: bool,
+}
+
+impl Compared {
+    fn takes(self, call: &Call) -> bool {
+        let effect = call.function.effect;
+        !self.only_interop || effect.is(Property::Interop) || effect.is(Property::External)
+    }
+}
 
 /// One trace, ready to be compared.
 pub struct Run {
@@ -45,16 +61,21 @@ enum Identity {
 }
 
 impl Run {
-    /// Reads the trace to its end. With `contents`, recorded bytes are compared as well.
-    pub fn of(reader: &mut Reader<impl Read>, contents: bool) -> Result<Self, TooManyObjects> {
+    /// Reads the trace to its end.
+    pub fn of(reader: &mut Reader<impl Read>, compared: Compared) -> Result<Self, TooManyObjects> {
         let (mut follower, mut overview) = (Follower::default(), Overview::default());
         let mut summarizer = Summarizer::default();
         let (mut threads, mut position_of) = (Vec::<Vec<CallSummary>>::new(), FxHashMap::default());
+        let mut has_gap = false;
         let mut walk = Walk::best_effort();
         while let Some(step) = walk.next(reader) {
             overview.count(&step);
             match step {
                 Step::Call(mut step) if is_waiting(step.call) => follower.follow(&mut step, |_, _| {}),
+                // What follows a gap cannot be lined up with another run.
+                Step::Call(mut step) if has_gap || !compared.takes(step.call) => {
+                    follower.follow(&mut step, |scene, handles| handles.note_all(scene))
+                }
                 Step::Call(mut step) => {
                     let summary =
                         follower.follow(&mut step, |scene, handles| summarizer.summarize(scene, handles));
@@ -62,9 +83,10 @@ impl Run {
                     threads.resize_with(threads.len().max(position + 1), Vec::new);
                     threads[position].push(summary);
                 }
-                Step::Record { record: Record::Blob(piece), .. } if contents => {
+                Step::Record { record: Record::Blob(piece), .. } if compared.contents => {
                     summarizer.checksums.entry(piece.blob).or_default().update(&piece.bytes);
                 }
+                Step::Record { record: Record::Gap(_), .. } => has_gap = true,
                 Step::Record { .. } | Step::CallAfterGap(_) => {}
             }
             TooManyObjects::check(walk.model())?;
