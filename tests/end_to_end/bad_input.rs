@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cugltrace_format::record::{DebugMessage, Enter, OnThread, Recording};
-use cugltrace_format::table::functions::glFinish;
+use cugltrace_format::table::functions::{cuMemAlloc, glFinish};
 use cugltrace_format::{Record, Writer};
 use serde_json::json;
 use tempfile::tempdir;
 
 use crate::sample;
-use crate::support::{Run, calls, command, cugltrace, import};
+use crate::support::{Run, calls, command, cugltrace, dump, import, recorded};
 
 fn flushes(folder: &Path, count: usize) -> PathBuf {
     import(folder, "flushes", &vec![json!({"function": "glFlush"}); count])
@@ -134,7 +134,7 @@ fn a_failed_import_names_the_line_and_leaves_the_old_output() {
         assert_eq!(fs::read(&trace).unwrap(), before);
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3, "a draft was left behind");
     }
-    cugltrace(&[&"import", &trace, &"-o", &lines]).refuses(2, "`dump --format jsonl`");
+    cugltrace(&[&"import", &trace, &"-o", &"/dev/null"]).refuses(2, "`dump --format jsonl`");
 }
 
 #[test]
@@ -160,9 +160,78 @@ fn view_keeps_its_input_and_an_old_page_that_it_cannot_replace() {
     let (trace, page) = (sample::trace(folder.path()), folder.path().join("report.html"));
     cugltrace(&[&"view", &trace, &"-o", &trace]).refuses(2, "it is the input");
     cugltrace(&[&"view", &trace, &"-o", &"/dev/full"]).refuses(2, "cannot write /dev/full: No space left");
-    fs::write(&page, "old").unwrap();
+    cugltrace(&[&"view", &trace, &"--max-calls", &"1", &"-o", &page]).exits(0);
+    let old = fs::read_to_string(&page).unwrap();
     // Past this size limit, the system kills the command in the middle of a write.
     assert_ne!(under_limit("-f 8", &[&"view", &trace, &"-o", &page]).code, 0);
-    assert_eq!(fs::read_to_string(&page).unwrap(), "old");
+    assert_eq!(fs::read_to_string(&page).unwrap(), old);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3, "a draft was left behind");
+}
+
+#[test]
+fn no_text_is_too_long_for_any_command() {
+    let folder = tempdir().unwrap();
+    let long = "long/".repeat(14_000);
+    let mut lines = dump(&recorded("driver/map_twice"));
+    for line in &mut lines {
+        if line.get("function").is_some() {
+            let callers = json!([{"file": long, "line": 2, "caller": long}]);
+            line["site"] = json!({"file": long.replace('/', "_"), "line": 1, "caller": long, "module": long,
+                "via_runtime": true, "runtime_function": format!("cuda{long}"), "callers": callers});
+            line["messages"] = json!([{"text": long}]);
+        } else if line.get("command").is_some() {
+            line["command"] = json!([long]);
+        } else if line["event"] == "thread" {
+            line["name"] = json!(long);
+        }
+    }
+    lines.insert(1, json!({"event": "remark", "text": long}));
+    let trace = import(folder.path(), "long", &lines);
+    for format in ["human", "json", "sarif", "github", "junit"] {
+        cugltrace(&[&"lint", &"--format", &format, &trace]).exits(1);
+    }
+    for run in each_reader(&trace) {
+        run.exits(0);
+    }
+    for writer in ["reduce", "export"] {
+        cugltrace(&[&writer, &trace, &"-o", &"/dev/null"]).exits(0);
+    }
+    cugltrace(&[&"replay", &"--backend", &"model", &"--until", &"12", &trace]).exits(0);
+    cugltrace(&[&"diff", &trace, &recorded("driver/ok_buffer_round_trip")]).exits(1);
+}
+
+#[test]
+fn import_reads_names_as_a_program_means_them() {
+    let folder = tempdir().unwrap();
+    let allocate = json!({"function": "cuMemAlloc", "args": {"pointer": 1u64 << 40, "size": 1u64 << 33}});
+    let flush = json!({"function": "glFlush", "result": "GL_NO_ERROR"});
+    let found = calls(&import(folder.path(), "names", &[allocate, flush]));
+    assert_eq!((&found[0]["function"], &found[1]["result"]), (&json!("cuMemAlloc_v2"), &json!(0)));
+}
+
+#[test]
+fn a_32_bit_call_stays_one_through_json_lines() {
+    let folder = tempdir().unwrap();
+    let mut signature = serde_json::to_value(cuMemAlloc.signature()).unwrap();
+    signature["event"] = json!("signature");
+    let call = json!({"function": "cuMemAlloc", "args": {"size": 4}});
+    let lines = dump(&import(folder.path(), "old", &[signature, call]));
+    assert_eq!(calls(&import(folder.path(), "again", &lines))[0]["function"], "cuMemAlloc");
+}
+
+#[test]
+fn a_call_that_the_size_limit_cuts_off_is_not_shown_as_one_that_never_returned() {
+    let folder = tempdir().unwrap();
+    let lines = [
+        json!({"function": "glFlush"}),
+        json!({"event": "entered", "name": "glFinish"}),
+        json!({"event": "gap", "text": "recording stopped at the size limit of 4 KiB"}),
+        json!({"event": "exit"}),
+    ];
+    let trace = import(folder.path(), "limited", &lines);
+    assert_eq!(calls(&import(folder.path(), "again", &dump(&trace))).len(), 1);
+    for reader in ["dump", "info"] {
+        let run = cugltrace(&[&reader, &trace]).exits(0);
+        assert!(!run.stdout.contains("never returned") && run.stderr.contains("size limit"), "{run:?}");
+    }
 }

@@ -6,7 +6,7 @@ use super::call_bytes::{Refusal, read_enter, read_return, returning_thread};
 use super::pieces::Piece;
 use super::sites::KnownSites;
 use crate::limits::{MAX_OPEN_BYTES, MAX_PARAMETERS, MAX_SIGNATURE_BYTES, MAX_THREADS};
-use crate::record::kind::{BLOB, ENTER, RETURN, SITE};
+use crate::record::kind::{BLOB, ENTER, EXIT, RETURN, SITE};
 use crate::record::{BlobPiece, OnThread, Signature};
 use crate::wire::Cursor;
 use crate::{Call, Details, Entry, Function, Record};
@@ -95,7 +95,8 @@ impl Assembler {
     /// Takes the next record off `records`, or says why it cannot be.
     pub(super) fn take_record(&mut self, records: &mut Cursor) -> Result<(), Refusal> {
         let (kind, body) = records.record()?;
-        self.ends_in_gap = false;
+        // A recording that has stopped still tells how its program ended.
+        self.ends_in_gap &= kind == EXIT;
         match kind {
             ENTER => self.enter(body)?,
             RETURN => self.leave(body)?,
@@ -113,7 +114,7 @@ impl Assembler {
         Ok(())
     }
 
-    /// At the end mark. After a gap, an open call may well have returned: say nothing of it.
+    /// At the end mark or the exit. After a gap, an open call may well have returned: say nothing of it.
     pub(super) fn finish(&mut self) {
         if !self.ends_in_gap {
             self.abandon_all();
@@ -150,7 +151,7 @@ impl Assembler {
                         self.abandon(exit.thread);
                         self.process_of.remove(&exit.thread);
                     }
-                    Record::Exit(_) => self.abandon_all(),
+                    Record::Exit(_) => self.finish(),
                     Record::Gap(_) => self.ends_in_gap = true,
                     _ => {}
                 }

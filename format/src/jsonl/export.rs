@@ -13,7 +13,7 @@ use crate::{Call, Effect, Ending, Entry, Facts, Record};
 /// Writes a trace's entries, one JSON object a line.
 pub struct Exporter<W> {
     out: W,
-    /// The unknown functions whose signatures have been written.
+    /// The functions whose signatures have been written, since `import` would not know them by name.
     described: BTreeSet<u16>,
 }
 
@@ -79,7 +79,7 @@ impl<W: Write> Exporter<W> {
             Entry::Call(call) | Entry::Entered(call) => call,
         };
         let Call { index, process, thread, function, result, started, ended, .. } = *call;
-        if matches!(function.effect, Effect::Unknown(_)) && self.described.insert(function.id) {
+        if matches!(function.effect, Effect::Unknown(_) | Effect::Obsolete) && self.described.insert(function.id) {
             self.line(&Record::Signature(function.signature()))?;
         }
         let args = Args(call);

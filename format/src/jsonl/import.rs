@@ -10,7 +10,7 @@ use serde_json::{Map, Value as Json};
 use super::{ENTERED, values};
 use crate::limits::MAX_LINE_BYTES;
 use crate::record::{Contents, DebugMessage, Recording, Signature, Site, Thread};
-use crate::{Call, Details, Entry, Facts, Function, Record, Type, Value, Writer};
+use crate::{Call, Details, Effect, Entry, Facts, Function, Record, Type, Value, Writer};
 
 /// Why JSON lines could not be imported.
 #[derive(Debug, thiserror::Error)]
@@ -93,6 +93,8 @@ pub fn import(mut input: impl BufRead, out: impl Write) -> Result<u64, ImportErr
 #[derive(Default)]
 struct Parser {
     started: bool,
+    /// The last line was a gap, or an exit straight after one.
+    is_after_gap: bool,
     /// Functions that the input describes itself.
     described: HashMap<String, &'static Function>,
     /// The function that each id stands for in the output.
@@ -132,6 +134,11 @@ impl Parser {
         {
             entries.insert(0, Entry::Other(Record::Recording(Recording::default())));
         }
+        self.is_after_gap = match entry {
+            Entry::Other(Record::Gap(_)) => true,
+            Entry::Other(Record::Exit(_)) => self.is_after_gap,
+            _ => false,
+        };
         entries.push(entry);
         Ok(entries)
     }
@@ -155,7 +162,10 @@ impl Parser {
                 self.process_of.remove(&exit.thread);
                 self.entered.remove(&exit.thread).map_or(Ok(()), |call| Err(unfinished(&call)))?;
             }
-            Record::Exit(_) => self.entered.values().next().map_or(Ok(()), |call| Err(unfinished(call)))?,
+            // A call that a gap cuts off has no line of its own.
+            Record::Exit(_) if !self.is_after_gap => {
+                self.entered.values().next().map_or(Ok(()), |call| Err(unfinished(call)))?
+            }
             _ => {}
         }
         Ok(Entry::Other(record))
@@ -197,7 +207,7 @@ impl Parser {
     fn call(&mut self, object: Map<String, Json>, before: &mut Vec<Entry>) -> Result<Call, String> {
         let line = CallLine::deserialize(Json::Object(object)).map_err(|error| error.to_string())?;
         let function =
-            self.described.get(&line.function).copied().or_else(|| Function::by_name(&line.function));
+            self.described.get(&line.function).copied().or_else(|| function_meant_by(&line.function));
         let function = function.ok_or_else(|| unknown_function(&line.function))?;
         self.claim_id(function)?;
         before.extend(self.place_thread(line.thread, line.process)?);
@@ -257,6 +267,12 @@ fn arguments(function: &Function, given: &Map<String, Json>) -> Result<Vec<Value
             (None, _) => Ok(Value::Absent),
         });
     values.collect()
+}
+
+/// `cuda.h` gives a name such as `cuMemAlloc` to a later variant than the 32-bit one that is exported under it.
+fn function_meant_by(name: &str) -> Option<&'static Function> {
+    let exported = Function::by_name(name)?;
+    if exported.effect == Effect::Obsolete { Function::by_name(&format!("{name}_v2")) } else { Some(exported) }
 }
 
 fn unknown_function(name: &str) -> String {

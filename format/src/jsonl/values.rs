@@ -58,7 +58,12 @@ pub(super) fn from_json(ty: Type, json: &Json) -> Result<Value, String> {
 }
 
 pub(super) fn result_from_json(api: Api, json: &Json) -> Result<u32, String> {
-    let scalar = if api == Api::Cuda { Scalar::Status } else { Scalar::Enum };
+    let scalar = match (api, json.as_str()) {
+        (Api::Cuda, _) => Scalar::Status,
+        (Api::Window, Some("success" | "EGL_SUCCESS")) => return Ok(0),
+        (Api::Window, Some("failure")) => return Ok(1),
+        (Api::Gl | Api::Window, _) => Scalar::Enum,
+    };
     let word = number_from_json(Some(scalar), json).map_err(|problem| format!("\"result\" {problem}"))?;
     Ok(word as u32)
 }

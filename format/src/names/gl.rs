@@ -4,6 +4,7 @@ constants! {
     /// Every `GLenum` whose value alone gives its name.
     ENUMS, Exact, "GL_" {
         NONE = 0,
+        NO_ERROR = 0,
         INVALID_ENUM = 0x0500,
         INVALID_VALUE = 0x0501,
         INVALID_OPERATION = 0x0502,
