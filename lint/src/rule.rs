@@ -1,8 +1,8 @@
 //! What a rule is: a page and some checks.
 
-use cugltrace_format::{Call, Effect};
 use cugltrace_format::op::Property;
 use cugltrace_format::record::Fault;
+use cugltrace_format::{Call, Effect};
 use cugltrace_model::cuda::Touch;
 use cugltrace_model::gl::{ObjectId, Use};
 use cugltrace_model::sharing::Resource;

@@ -9,10 +9,12 @@ use crate::{input, output};
 
 /// Show where two runs first differ, ignoring addresses, handles and times
 #[derive(clap::Args)]
-#[command(after_help = "Exits 0 if the calls are the same, 1 if they differ, and 2 if they agree as far as an incomplete trace goes.
+#[command(
+    after_help = "Exits 0 if the calls are the same, 1 if they differ, and 2 if they agree as far as an incomplete trace goes.
 
 Example:
-  cugltrace diff working.cugl failing.cugl")]
+  cugltrace diff working.cugl failing.cugl"
+)]
 pub struct Arguments {
     /// The trace whose lines start with -
     first: PathBuf,

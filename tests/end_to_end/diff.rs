@@ -148,7 +148,8 @@ fn a_cut_trace_agrees_with_the_whole_one_as_far_as_it_goes() {
 
 #[test]
 fn it_can_be_limited_to_interop_calls() {
-    let (fill, map) = (("\"value\":255", "\"value\":0"), ("\"started\":100", "\"result\":999,\"started\":100"));
+    let (fill, map) =
+        (("\"value\":255", "\"value\":0"), ("\"started\":100", "\"result\":999,\"started\":100"));
     diff(&[fill, (DRAW, "")], &["--interop"]).exits(0);
     let marks = marked(diff(&[fill, map, (DRAW, "")], &["--interop"]));
     assert!(marks[0] == "-11" && !marks.iter().any(|mark| mark == "-15" || mark == "-17"), "{marks:?}");

@@ -6,6 +6,7 @@ mod diff;
 mod dump;
 mod info;
 mod lint;
+mod outputs;
 mod readme;
 mod replay;
 mod sample;

@@ -79,7 +79,9 @@ impl<W: Write> Exporter<W> {
             Entry::Call(call) | Entry::Entered(call) => call,
         };
         let Call { index, process, thread, function, result, started, ended, .. } = *call;
-        if matches!(function.effect, Effect::Unknown(_) | Effect::Obsolete) && self.described.insert(function.id) {
+        if matches!(function.effect, Effect::Unknown(_) | Effect::Obsolete)
+            && self.described.insert(function.id)
+        {
             self.line(&Record::Signature(function.signature()))?;
         }
         let args = Args(call);

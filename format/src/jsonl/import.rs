@@ -272,7 +272,11 @@ fn arguments(function: &Function, given: &Map<String, Json>) -> Result<Vec<Value
 /// `cuda.h` gives a name such as `cuMemAlloc` to a later variant than the 32-bit one that is exported under it.
 fn function_meant_by(name: &str) -> Option<&'static Function> {
     let exported = Function::by_name(name)?;
-    if exported.effect == Effect::Obsolete { Function::by_name(&format!("{name}_v2")) } else { Some(exported) }
+    if exported.effect == Effect::Obsolete {
+        Function::by_name(&format!("{name}_v2"))
+    } else {
+        Some(exported)
+    }
 }
 
 fn unknown_function(name: &str) -> String {

@@ -70,7 +70,8 @@ fn on_workers(request: &Request, first: Worker, reader: &mut Reader, screen: Scr
     let mut report = Report::new(backend);
     report.renderer = Some(first.renderer.clone());
     let seen = first.watch(&mut report, screen)?;
-    let Overview { whole, mut extents } = seen.unwrap_or_else(|| overview(reader, backend, request.options.until));
+    let Overview { whole, mut extents } =
+        seen.unwrap_or_else(|| overview(reader, backend, request.options.until));
     extents.remove(&first_process);
     for (process, extent) in extents {
         let worker = Worker::start(request, backend, process, Some(extent))?;
@@ -115,8 +116,7 @@ impl Worker {
         const LEAST_SECONDS_TO_START: u64 = 60;
         let file = tempfile::tempfile().context("cannot make a temporary file")?;
         let progress = SharedProgress::in_file(&file)?;
-        let job =
-            serde_json::to_string(&Job { backend, process, extent, options: request.options.clone() })?;
+        let job = serde_json::to_string(&Job { backend, process, extent, options: request.options.clone() })?;
         let mut command = Command::new(std::env::current_exe()?);
         // The worker has its own standard input, so `/dev/stdin` would be another file there.
         command

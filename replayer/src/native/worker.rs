@@ -139,8 +139,7 @@ fn work(
     progress.end_calls();
     executor.engine.finish(executor.walk.model())?;
     executor.send_events()?;
-    let overview =
-        Overview { whole: reader.survey().into(), extents: std::mem::take(&mut executor.others) };
+    let overview = Overview { whole: reader.survey().into(), extents: std::mem::take(&mut executor.others) };
     Ok(executor.last_call.is_none().then_some(overview))
 }
 

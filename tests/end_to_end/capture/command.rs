@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use super::support::{Running, TOOL, Tape, Trace, record, scenario, within};
-use crate::support::{Run, cugltrace};
+use crate::support::{Run, cugltrace, recorded};
 
 #[test]
 fn the_last_line_sums_up_and_says_what_to_run() {
@@ -31,9 +31,10 @@ fn a_program_that_cannot_start_leaves_files_as_they_were() {
     let missing = || Run::of(&mut tape.recorder(&[], &Command::new("./no-such-program")));
     missing().refuses(125, "cannot run ./no-such-program");
     assert!(!tape.path.exists());
-    fs::write(&tape.path, "an earlier trace").unwrap();
+    let earlier = fs::read(recorded("driver/map_twice")).unwrap();
+    fs::write(&tape.path, &earlier).unwrap();
     missing().refuses(125, "cannot run");
-    assert_eq!(fs::read_to_string(&tape.path).unwrap(), "an earlier trace");
+    assert_eq!(fs::read(&tape.path).unwrap(), earlier);
 }
 
 #[test]

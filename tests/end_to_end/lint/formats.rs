@@ -10,7 +10,7 @@ use super::recorded;
 use crate::support::{PYTHON, Run, command, cugltrace, dump, import, repository};
 
 const AWKWARD: &str = "a\n::error::b\r\u{1b}[2J\u{9b}\u{202e}<x y=\"1\">&]]>%0A{0}[link](1)";
-const FORMATS: [&str; 5] = ["human", "json", "sarif", "github", "junit"];
+pub(super) const FORMATS: [&str; 5] = ["human", "json", "sarif", "github", "junit"];
 
 /// Lints from the repository's root.
 fn lint(format: &str, traces: &[&Path]) -> Run {
@@ -125,6 +125,17 @@ fn sarif_is_valid_and_its_paths_are_the_repositorys() {
     assert!(place["artifactLocation"]["uri"].as_str().unwrap().starts_with("tests/programs/"));
     assert!(place["region"]["startLine"].as_u64().unwrap() < source.lines().count() as u64);
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
+    for result in run["results"].as_array().unwrap() {
+        for location in
+            ["locations", "relatedLocations"].iter().flat_map(|key| result[key].as_array().unwrap())
+        {
+            let place = &location["physicalLocation"];
+            assert!(
+                place["artifactLocation"]["uri"].is_string()
+                    && place["region"]["startLine"].as_u64() > Some(0)
+            );
+        }
+    }
 }
 
 #[test]
@@ -159,6 +170,20 @@ fn github_gets_one_command_a_line() {
     let count = |start: &str| text.lines().filter(|line| line.starts_with(start)).count();
     assert_eq!([count("::error "), count("::warning file=tests/programs/"), count("::notice ")], [6, 1, 5]);
     assert_eq!(text.lines().count(), 12);
+}
+
+#[test]
+fn github_is_told_of_what_it_would_not_show() {
+    let (faulty, crashed) =
+        (recorded("driver/gl_buffer_misused"), recorded("driver/cpu_reads_mapped_pointer"));
+    let text = lint("github", &[&faulty, &crashed]).exits(1).stdout;
+    let errors: Vec<_> = text.lines().filter(|line| line.starts_with("::error ")).collect();
+    assert_eq!(errors.len(), 10);
+    assert!(errors[0].contains("killed by SIGSEGV"), "{text}");
+    assert!(
+        errors[9].contains("7 more errors") && errors[9].contains("cpu-access-to-device-pointer"),
+        "{text}"
+    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `lint`, `check` and `explain`.
 
+mod caveats;
 mod check;
 mod formats;
 mod orderings;
