@@ -93,6 +93,8 @@ records! {
     FAULT = 15, Fault(Fault);
     /// The recorded program ended.
     EXIT = 16, Exit(Exit);
+    /// One of the program's descendants ended badly.
+    CHILD_EXIT = 19, ChildExit(ChildExit);
 }
 
 /// Appends an [`Enter`] record without building one.
@@ -110,6 +112,18 @@ pub fn encode_return(
     out: &mut Vec<u8>,
 ) {
     wire::frame(kind::RETURN, &(thread, time, result, returned, outputs), out);
+}
+
+/// As much of a command line as surely fits in a record.
+pub fn shortened(mut command: Vec<String>) -> Vec<String> {
+    /// The most that the length before a word takes.
+    const LENGTH_BYTES: usize = 5;
+    let mut bytes = 0;
+    command.retain(|word| {
+        bytes += LENGTH_BYTES + word.len();
+        bytes <= MAX_RECORD_BYTES / 2
+    });
+    command
 }
 
 /// How a trace was made.
@@ -386,6 +400,20 @@ pub struct Fault {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Exit {
+    /// Its exit code, if `signal` is 0.
+    pub code: u32,
+    /// The signal that killed it, or 0.
+    pub signal: u32,
+}
+
+/// How a descendant of the program ended: any that crashed, and one that made calls and then failed or was killed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChildExit {
+    /// The system's id for it, or 0 if that is not known.
+    pub pid: u32,
+    /// Its executable or command, if that is known.
+    pub name: String,
     /// Its exit code, if `signal` is 0.
     pub code: u32,
     /// The signal that killed it, or 0.

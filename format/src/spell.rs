@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::names::{self, cuda, symbols};
-use crate::record::{Exit, Site};
+use crate::record::{ChildExit, Exit, Site};
 use crate::{Api, Call, Function, runtime};
 
 /// A function as the program spells it at `site`.
@@ -69,6 +69,14 @@ pub fn exit(exit: Exit) -> String {
 pub fn shell_word(text: &str) -> Cow<'_, str> {
     let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%".contains(c));
     if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")).into() }
+}
+
+/// Such as `the child process ./worker (pid 12) was killed by SIGABRT`.
+pub fn child_exit(child: &ChildExit) -> String {
+    let who =
+        if child.name.is_empty() { "a child process" } else { &format!("the child process {}", child.name) };
+    let pid = if child.pid == 0 { String::new() } else { format!(" (pid {})", child.pid) };
+    format!("{who}{pid} {}", exit(Exit { code: child.code, signal: child.signal }))
 }
 
 /// Such as `13.0`, for 13000.

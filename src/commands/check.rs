@@ -35,6 +35,7 @@ pub fn run(Arguments { lint_flags, record_flags }: Arguments) -> Result<u8> {
         (0, code) => output::tell(format_args!("the program exited with {code}")),
         (signal, _) => output::tell(format_args!("the program was killed by {}", names::signal(signal))),
     }
+    recorded.pass_on_interrupt();
     let has_failed = recorded.exit_code() != 0 && !ignores_exit;
     Ok(if has_failed { 1 } else { lint::exit_code(&linted) })
 }

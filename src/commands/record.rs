@@ -2,7 +2,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use cugltrace_format::names;
+use cugltrace_format::{names, spell};
 use cugltrace_tracer::{Options, Recorded};
 
 use crate::destination::Recording;
@@ -65,6 +65,9 @@ impl Flags {
             }
         };
         let trace = destination.finish()?;
+        for child in &recorded.tally.children {
+            output::tell(spell::child_exit(child));
+        }
         for remark in &recorded.tally.remarks {
             output::tell(remark);
         }
@@ -84,6 +87,7 @@ pub fn run(Arguments { flags }: Arguments) -> Result<u8> {
         }
         Ok((trace, recorded)) => {
             output::tell(summary(&trace, &recorded));
+            recorded.pass_on_interrupt();
             recorded.exit_code()
         }
         Err(error) => {

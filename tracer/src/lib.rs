@@ -7,6 +7,7 @@
 //! `docs/capture.md` describes what is recorded, and how.
 
 mod cached_records;
+mod children;
 mod libraries;
 mod merge;
 mod program;
@@ -23,10 +24,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use cugltrace_channel::Channel;
-use cugltrace_format::record::{Exit, Recording};
+use cugltrace_format::record::{self, Exit, Recording};
 use cugltrace_format::{Facts, facts};
 use cugltrace_sys::process;
-use cugltrace_sys::signals::Signals;
+use cugltrace_sys::signals::{self, Signals, Witness};
 
 use crate::merge::Merger;
 use crate::sink::Sink;
@@ -65,6 +66,11 @@ impl Recorded {
     pub fn exit_code(&self) -> u8 {
         (if self.exit.signal == 0 { self.exit.code } else { 128 + self.exit.signal }) as u8
     }
+
+    /// If a Ctrl-C has ended the program, ends this process by the same signal, so that a script stops too.
+    pub fn pass_on_interrupt(&self) {
+        signals::die_if_interrupted(self.exit.signal);
+    }
 }
 
 /// Runs the program to its end. An error means that it was not started. Once it has been, `begin` gives the
@@ -73,21 +79,22 @@ impl Recorded {
 /// While it runs, signals that are sent to this process are passed on to it.
 pub fn record(options: &Options, begin: impl FnOnce() -> File) -> Result<Recorded> {
     ensure!(!options.command.is_empty(), "there is no program to record");
+    let witness = Witness::start().context("cannot start a process")?;
     let channel = Channel::create().context("cannot share memory with the program")?;
     let channel: &Channel = Box::leak(Box::new(channel));
     channel.header().contents.store(options.contents.into(), Relaxed);
     let libraries = libraries::unpack(options.simulate_cuda)?;
 
-    let signals = Signals::catch(channel.header().launcher());
-    let mut child = program::start(&options.command, &libraries, channel)?;
+    let mut signals = Signals::catch(channel.header().launcher(), witness);
+    let mut child = program::start(&options.command, &libraries, channel, &signals)?;
     let file = begin();
     let mut sink = Sink::new(TraceFile::new(file, description(options), options.max_size));
-    let exit = follow(&mut child, channel, &mut sink, &signals);
+    let exit = follow(&mut child, channel, &mut sink, &mut signals);
     Ok(Recorded { exit, tally: sink.file.finish(exit) })
 }
 
 /// Moves records into the trace until the program ends.
-fn follow(child: &mut Child, channel: &Channel, sink: &mut Sink, signals: &Signals) -> Exit {
+fn follow(child: &mut Child, channel: &Channel, sink: &mut Sink, signals: &mut Signals) -> Exit {
     let header = channel.header();
     let mut merger = Merger::new(channel);
     let mut tidied = Instant::now();
@@ -98,6 +105,8 @@ fn follow(child: &mut Child, channel: &Channel, sink: &mut Sink, signals: &Signa
             break exit;
         }
         merger.drain(sink);
+        sink.notices(header, child.id());
+        signals.stop_with(child);
         if tidied.elapsed() >= HOUSEKEEPING {
             merger.free_ended(sink, child.id());
             sink.file.flush();
@@ -111,13 +120,14 @@ fn follow(child: &mut Child, channel: &Channel, sink: &mut Sink, signals: &Signa
     merger.free_ended(sink, child.id());
     header.close();
     merger.drain_all(sink);
+    sink.notices(header, child.id());
     if exit != Exit::default() {
         sink.faults(header, child.id());
     }
     let survivors = program::survivors(channel);
     if !survivors.is_empty() {
         sink.file.remark(format!(
-            "these processes outlived the program and run on untraced: {}",
+            "calls may be missing, since these processes outlived the program and run on untraced: {}",
             survivors.join(", ")
         ));
     }
@@ -134,7 +144,9 @@ fn description(options: &Options) -> Recording {
         system: std::env::consts::OS.to_owned(),
         architecture: std::env::consts::ARCH.to_owned(),
         pointer_bits: usize::BITS,
-        command: options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+        command: record::shortened(
+            options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+        ),
         started: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs()),
         simulated: options.simulate_cuda,
         contents: options.contents,

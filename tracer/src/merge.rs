@@ -80,6 +80,7 @@ impl<'a> Merger<'a> {
             return;
         }
         self.drain(sink);
+        sink.notices(self.channel.header(), program);
         for (index, pid) in ended {
             let reader = &mut self.readers[index];
             if !reader.has_frame() {
@@ -103,7 +104,8 @@ impl<'a> Merger<'a> {
         }
         let lost = self.channel.header().lost_threads.load(Relaxed);
         if std::mem::replace(&mut self.lost_threads, lost) == 0 && lost > 0 {
-            sink.file.gap("the calls of some threads could not be recorded".to_owned());
+            let log = cugltrace_sys::log::VARIABLE;
+            sink.file.gap(format!("the calls of some threads could not be recorded; {log}=1 shows why"));
         }
     }
 

@@ -6,16 +6,23 @@ use std::process::{Child, Command};
 use anyhow::{Context, Result};
 use cugltrace_channel::{Channel, VARIABLE};
 use cugltrace_format::record::Exit;
-use cugltrace_sys::{launch, process};
+use cugltrace_sys::launch;
+use cugltrace_sys::signals::Signals;
 
 use crate::libraries::Library;
 
-pub fn start(command: &[OsString], libraries: &[Library], channel: &Channel) -> Result<Child> {
+pub fn start(
+    command: &[OsString],
+    libraries: &[Library],
+    channel: &Channel,
+    signals: &Signals,
+) -> Result<Child> {
     let mut program = Command::new(&command[0]);
     program.args(&command[1..]).env(VARIABLE, channel.address());
     let paths: Vec<_> = libraries.iter().map(|library| library.path.as_path()).collect();
     let folders: Vec<_> = libraries.iter().filter_map(Library::folder_to_search).collect();
     launch::preload(&mut program, &paths, &folders);
+    signals.bequeath(&mut program);
     program.spawn().with_context(|| format!("cannot run {}", command[0].display()))
 }
 
@@ -27,6 +34,5 @@ pub fn exit_of(child: &mut Child) -> Option<Exit> {
 
 /// The running processes that were started within this recording, each as `name (pid)`.
 pub fn survivors(channel: &Channel) -> Vec<String> {
-    let found = process::started_with(VARIABLE, &channel.address());
-    found.iter().map(|(name, pid)| format!("{name} ({pid})")).collect()
+    channel.members().iter().map(|(name, pid)| format!("{name} ({pid})")).collect()
 }

@@ -2,13 +2,14 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use cugltrace_channel::{Header, frame};
+use cugltrace_channel::{Header, Notice, frame};
 use cugltrace_format::record::kind::{BLOB, ENTER, PROCESS, REMARK, RETURN, THREAD, THREAD_EXIT};
 use cugltrace_format::record::{Fault, Thread, ThreadExit};
 use cugltrace_format::wire::Cursor;
 use cugltrace_format::{Api, Function, Record};
 
 use crate::cached_records::CachedRecords;
+use crate::children::{self, Children};
 use crate::sites::Sites;
 use crate::threads::LiveThreads;
 use crate::trace_file::TraceFile;
@@ -24,6 +25,7 @@ pub struct Sink {
     sites: Sites,
     cached: CachedRecords,
     threads: LiveThreads,
+    children: Children,
 }
 
 impl Sink {
@@ -35,6 +37,7 @@ impl Sink {
             sites: Sites::default(),
             cached: CachedRecords::default(),
             threads: LiveThreads::default(),
+            children: Children::default(),
         }
     }
 
@@ -89,6 +92,22 @@ impl Sink {
     pub fn process_ended(&mut self, header: &Header, pid: u32) {
         self.faults(header, pid);
         self.end_threads(pid);
+        self.children.remove(pid);
+    }
+
+    /// Records what the processes have said of children. How `program` ends is the launcher's own to see.
+    pub fn notices(&mut self, header: &Header, program: u32) {
+        for notice in header.take_notices() {
+            match notice {
+                Notice::Ended(exit) if exit.pid == program => {}
+                Notice::Ended(exit) => {
+                    if let Some(exit) = self.children.ended(exit) {
+                        self.file.child_exit(exit);
+                    }
+                }
+                Notice::Escapes(name, escape) => self.file.remark(children::escape_remark(&name, escape)),
+            }
+        }
     }
 
     /// Records the faults that a process which has ended did not recover from.
@@ -151,6 +170,7 @@ impl Sink {
                 // After `exec`, the threads of the old image are gone.
                 self.end_threads(process.pid);
                 self.threads.add_process(&process);
+                self.children.add(process.pid, &process.executable);
             }
             Ok(Record::Thread(thread)) => self.threads.add_thread(&thread),
             Ok(Record::ThreadExit(exit)) => {

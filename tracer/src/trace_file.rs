@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 
-use cugltrace_format::record::{Exit, Recording, Remark};
+use cugltrace_format::record::{ChildExit, Exit, Recording, Remark};
 use cugltrace_format::{Function, Record, Writer, names};
 
 /// The pressure from which to hurry. A burst of a few megabytes stays under it.
@@ -24,6 +24,8 @@ pub struct Tally {
     pub bytes: u64,
     /// What the user should know about the recording, a sentence each.
     pub remarks: Vec<String>,
+    /// The program's descendants that ended badly.
+    pub children: Vec<ChildExit>,
     /// Why the file could not be written to its end.
     pub write_error: Option<io::Error>,
 }
@@ -72,6 +74,11 @@ impl TraceFile {
             self.tally.remarks.push(text.clone());
             self.record_if_room(&Record::Remark(Remark { text }));
         }
+    }
+
+    pub fn child_exit(&mut self, exit: ChildExit) {
+        self.tally.children.push(exit.clone());
+        self.record_if_room(&Record::ChildExit(exit));
     }
 
     /// Compresses less while the program keeps filling a ring, and so may be waiting for room.

@@ -4,7 +4,7 @@
 //! Every value is checked against its parameter's type, so consumers can rely on the table.
 
 use crate::wire::{Cursor, Malformed};
-use crate::{Call, Function, Value};
+use crate::{Call, Function, Scalar, Type, Value};
 
 /// Why a record cannot be part of a trace.
 #[derive(Debug)]
@@ -34,10 +34,10 @@ pub(super) fn read_enter(
         return Err(ARGUMENTS_DIFFER);
     }
     for parameter in function.parameters {
-        let value = cursor.value()?;
+        let mut value = cursor.value()?;
         let fits = if parameter.ty.is_output() { !value.is_captured() } else { parameter.ty.admits(&value) };
         if !fits {
-            return Err(ARGUMENTS_DIFFER);
+            value = narrowed(parameter.ty, &value).ok_or(ARGUMENTS_DIFFER)?;
         }
         call.args.push(value);
     }
@@ -58,7 +58,8 @@ pub(super) fn read_return(mut cursor: Cursor, call: &mut Call) -> Result<(), Ref
     call.result = Some(cursor.number()?);
     call.returned = cursor.value()?;
     if call.returned != Value::Absent && !call.function.return_type().admits(&call.returned) {
-        return Err(OUTPUTS_DIFFER);
+        let ty = call.function.returns.map(Type::Scalar);
+        call.returned = ty.and_then(|ty| narrowed(ty, &call.returned)).ok_or(OUTPUTS_DIFFER)?;
     }
     for _ in 0..cursor.number::<u64>()? {
         let (position, value) = (usize::from(cursor.byte()?), cursor.value()?);
@@ -72,4 +73,13 @@ pub(super) fn read_return(mut cursor: Cursor, call: &mut Call) -> Result<(), Ref
         }
     }
     Ok(cursor.finish()?)
+}
+
+/// The recorder of format 1.0 kept all 32 bits of the register that held a byte or a short.
+#[cold]
+fn narrowed(ty: Type, value: &Value) -> Option<Value> {
+    match (ty, value.number()?) {
+        (Type::Scalar(scalar @ (Scalar::Byte | Scalar::Short)), word) => Some(scalar.widen(word).into()),
+        _ => None,
+    }
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Version;
-use crate::record::{Exit, Fault, Recording};
-use crate::{Effect, Entry, Record, names};
+use crate::record::{ChildExit, Exit, Fault, Recording};
+use crate::{Effect, Entry, Record, names, spell};
 
 /// How many distinct gaps, and how many remarks, are kept to be shown.
 const MOST_TEXTS: usize = 20;
@@ -57,6 +57,7 @@ pub struct Survey {
     gaps: BTreeSet<String>,
     remarks: BTreeSet<String>,
     faults: Vec<Fault>,
+    children: Vec<ChildExit>,
     unknown_calls: BTreeMap<&'static str, u64>,
     unknown_records: u64,
 }
@@ -72,6 +73,7 @@ impl Survey {
             gaps: BTreeSet::new(),
             remarks: BTreeSet::new(),
             faults: Vec::new(),
+            children: Vec::new(),
             unknown_calls: BTreeMap::new(),
             unknown_records: 0,
         }
@@ -102,6 +104,7 @@ impl Survey {
             Record::Gap(gap) => keep(&mut self.gaps, &gap.text),
             Record::Remark(remark) => keep(&mut self.remarks, &remark.text),
             Record::Fault(fault) if self.faults.len() < MOST_TEXTS => self.faults.push(fault.clone()),
+            Record::ChildExit(child) if self.children.len() < MOST_TEXTS => self.children.push(child.clone()),
             Record::Unknown(_) => self.unknown_records += 1,
             _ => {}
         }
@@ -118,16 +121,21 @@ impl Survey {
         reasons.map(|reason| format!("the trace is incomplete: {reason}")).collect()
     }
 
-    /// The processes that crashed, one sentence each. How the program itself ended is in [`exit`](Self::exit).
+    /// The processes that crashed or failed, one sentence each. How the program itself ended is in
+    /// [`exit`](Self::exit).
     pub fn crashes(&self) -> Vec<String> {
-        let signal = self.exit.map(|exit| exit.signal);
-        // The program's own fault is written last.
-        let own = self.faults.last().filter(|fault| Some(fault.signal) == signal);
-        let others = &self.faults[..self.faults.len() - usize::from(own.is_some())];
+        // A fault is told only if no end accounts for it, as in format 1.0, which has the program's alone.
+        let mut faults: Vec<_> = self.faults.iter().collect();
+        let signals = self.children.iter().map(|child| child.signal);
+        for signal in self.exit.map(|exit| exit.signal).into_iter().chain(signals) {
+            if let Some(index) = faults.iter().rposition(|fault| fault.signal == signal) {
+                faults.remove(index);
+            }
+        }
         let sentence = |fault: &Fault| {
             format!("a process crashed with {}, on thread {}", names::signal(fault.signal), fault.thread)
         };
-        others.iter().map(sentence).collect()
+        self.children.iter().map(spell::child_exit).chain(faults.into_iter().map(sentence)).collect()
     }
 
     /// What the trace's writer had to say of it, such as which calls it may have missed.

@@ -8,6 +8,16 @@ use crate::names::{Group, cuda, gl};
 
 /// A C value that fits in a register, as the 64 bits that a trace stores.
 pub trait Word: Copy {
+    /// What a function that is called from C must take it as. The compiler trusts the unused bits of a
+    /// narrow argument to be clear, and not every caller clears them.
+    type Register: Word;
+
+    /// The word for what a caller left in a register.
+    #[inline(always)]
+    fn word_in(register: Self::Register) -> u64 {
+        Self::from_word(register.to_word()).to_word()
+    }
+
     /// Widens it, keeping its sign; a float gives its bits.
     fn to_word(self) -> u64;
     /// Undoes [`Word::to_word`].
@@ -15,8 +25,10 @@ pub trait Word: Copy {
 }
 
 macro_rules! integer_words {
-    ($($integer:ty),*) => {$(
+    ($($integer:ty: $register:ty),*) => {$(
         impl Word for $integer {
+            type Register = $register;
+
             fn to_word(self) -> u64 {
                 self as u64
             }
@@ -28,9 +40,11 @@ macro_rules! integer_words {
     )*};
 }
 
-integer_words!(u8, u16, u32, u64, usize, i32, i64, isize);
+integer_words!(u8: u32, u16: u32, u32: u32, u64: u64, usize: usize, i32: i32, i64: i64, isize: isize);
 
 impl Word for f32 {
+    type Register = Self;
+
     fn to_word(self) -> u64 {
         self.to_bits().into()
     }
@@ -41,6 +55,8 @@ impl Word for f32 {
 }
 
 impl Word for () {
+    type Register = Self;
+
     fn to_word(self) -> u64 {
         0
     }

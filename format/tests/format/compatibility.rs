@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cugltrace_format::record::{Enter, Return, Signature, UnknownRecord};
-use cugltrace_format::table::functions::glFinish;
+use cugltrace_format::table::functions::{cuMemsetD8_v2, cuMemsetD16_v2, glFinish};
 use cugltrace_format::{Effect, Entry, Function, Reader, Record, Value};
 
 use crate::support::{Container, ZSTD, calls, data, encode, export, import, read, version_1_0};
@@ -125,4 +125,24 @@ fn a_newer_major_version_is_refused_with_the_remedy() {
         error.to_string(),
         "its format version 2.0 is newer than this cugltrace reads (1.x); upgrade cugltrace"
     );
+}
+
+#[test]
+fn a_byte_or_short_that_1_0_recorded_with_its_whole_register_is_narrowed() {
+    for (function, narrow) in [(&cuMemsetD8_v2, 0xFF), (&cuMemsetD16_v2, 0xFFFF)] {
+        let args = [4096, u32::MAX.into(), 64].map(Value::Number).into();
+        let (entries, survey) = read(&Container::of([
+            Record::Signature(function.signature()),
+            Record::Enter(Enter { id: function.id, thread: 0, time: 0, args }),
+            Record::Return(Return {
+                thread: 0,
+                time: 0,
+                result: 0,
+                returned: Value::Absent,
+                outputs: Vec::new(),
+            }),
+        ]));
+        assert!(survey.is_complete());
+        assert_eq!(calls(&entries)[0].args[1], Value::Number(narrow));
+    }
 }

@@ -8,6 +8,12 @@ use std::marker::PhantomData;
 pub(crate) const ADDRESS_SPACE_END: u64 = 1 << 47;
 /// The version of glibc's first `dlsym` on this processor.
 pub(crate) const DLSYM_VERSION: &CStr = c"GLIBC_2.2.5";
+/// How ELF names the processor.
+pub(crate) const ELF_MACHINE: u16 = libc::EM_X86_64;
+/// `R_X86_64_JUMP_SLOT`: a word that only calls go through, which the loader may fill in at the first.
+pub(crate) const CALL_RELOCATION: u32 = 7;
+/// `R_X86_64_64` and `R_X86_64_GLOB_DAT`: words that the loader fills in with a symbol's address.
+pub(crate) const ADDRESS_RELOCATIONS: [u32; 2] = [1, 6];
 
 /// The stack frame of a function that is running on this thread.
 #[derive(Clone, Copy)]
@@ -73,6 +79,53 @@ macro_rules! route_with_caller {
             "pop rdi",
             ".cfi_adjust_cfa_offset -24",
             "jmp rax",
+            ".cfi_endproc",
+            route = sym $route,
+        )
+    };
+}
+
+/// A call as [`route_call!`](crate::route_call!) has it on the stack.
+#[repr(transparent)]
+pub struct SavedCall(*const usize);
+
+impl SavedCall {
+    const REGISTERS: usize = 6;
+    /// After the registers comes `rax`, which a variadic function reads.
+    const RETURN_ADDRESS: usize = Self::REGISTERS + 1;
+
+    /// An address in the caller.
+    pub fn return_address(&self) -> usize {
+        // SAFETY: the stub that made this has the address there.
+        unsafe { *self.0.add(Self::RETURN_ADDRESS) }
+    }
+
+    /// # Safety
+    /// The call must have so many arguments, all of them integers or pointers.
+    pub(crate) unsafe fn argument(&self, position: usize) -> usize {
+        let index =
+            position.checked_sub(Self::REGISTERS).map_or(position, |rest| Self::RETURN_ADDRESS + 1 + rest);
+        // SAFETY: the caller vouches for the position.
+        unsafe { *self.0.add(index) }
+    }
+}
+
+/// The body of a naked function of any number of integers and pointers. It shows its [`SavedCall`] to
+/// `$route`, and jumps where that says with the arguments and the stack as they were.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! route_call {
+    ($route:path) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            "push rax; push r9; push r8; push rcx; push rdx; push rsi; push rdi",
+            ".cfi_adjust_cfa_offset 56",
+            "mov rdi, rsp",
+            "call {route}",
+            "mov r11, rax",
+            "pop rdi; pop rsi; pop rdx; pop rcx; pop r8; pop r9; pop rax",
+            ".cfi_adjust_cfa_offset -56",
+            "jmp r11",
             ".cfi_endproc",
             route = sym $route,
         )

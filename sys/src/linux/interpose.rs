@@ -2,12 +2,13 @@
 //!
 //! The library exports the hooked functions, and its own `dlsym` for programs that look them up. It
 //! leaves `dlopen` alone: a wrapper would change the caller's address, which decides `RUNPATH`.
+//! [`crate::rebind`] undoes what the exports would change for the program.
 
 use std::ffi::{CStr, c_char, c_void};
 
-use crate::errno;
-use crate::loader::{Library, clear_dlerror, real_dlsym};
-use crate::module::{Module, is_ours};
+use crate::loader::{Library, real_dlsym};
+use crate::module::{self, Module, is_ours};
+use crate::{children, errno, faults, readable};
 
 /// How the file names of drivers start.
 const DRIVERS: [&str; 8] = [
@@ -31,8 +32,14 @@ const PROVIDERS: [&CStr; 7] = [
     c"libcuda.so.1",
 ];
 
-/// The functions that the library hooks. Both methods run inside the program's `dlsym`.
+/// The functions that the library hooks. These methods run inside the program's `dlsym` or `dlopen`.
 pub trait Hooks {
+    /// The library has been loaded into a process.
+    fn start();
+
+    /// Whether `address` is a simulated driver's function called `name`.
+    fn is_simulated(name: &CStr, address: usize) -> bool;
+
     /// Whether there is a hook for `name`. It must take no lock and allocate nothing.
     fn has(name: &CStr) -> bool;
 
@@ -56,9 +63,31 @@ macro_rules! interpose {
                 $crate::route_with_caller!($crate::interpose::route_dlsym::<$hooks>)
             }
 
-            $crate::interpose!(@forward sigaction(new: *const c_void, old: *mut c_void) -> c_int, (new.cast(), old.cast()));
-            $crate::interpose!(@forward signal(handler: usize) -> usize, (handler));
-            $crate::interpose!(@forward __sysv_signal(handler: usize) -> usize, (handler));
+            #[unsafe(link_section = ".init_array")]
+            #[used]
+            static ON_LOAD: extern "C" fn() = $crate::interpose::on_load::<$hooks>;
+
+            #[unsafe(naked)]
+            #[unsafe(no_mangle)]
+            extern "C" fn __gmon_start__() {
+                $crate::route_call!($crate::interpose::route_module_start::<$hooks>)
+            }
+
+            $crate::interpose!(@forward
+                faults::sigaction(number: c_int, new: *const c_void, old: *mut c_void) -> c_int;
+                faults::signal(number: c_int, handler: usize) -> usize;
+                faults::__sysv_signal(number: c_int, handler: usize) -> usize;
+                readable::sigprocmask(how: c_int, new: *const c_void, old: *mut c_void) -> c_int;
+                readable::pthread_sigmask(how: c_int, new: *const c_void, old: *mut c_void) -> c_int;
+                children::wait(status: *mut c_int) -> c_int;
+                children::waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
+                children::wait3(status: *mut c_int, options: c_int, usage: *mut c_void) -> c_int;
+                children::wait4(pid: c_int, status: *mut c_int, options: c_int, usage: *mut c_void) -> c_int;
+                children::waitid(kind: c_int, id: u32, found: *mut c_void, options: c_int) -> c_int;
+                children::system(command: *const c_char) -> c_int;
+                children::pclose(stream: *mut c_void) -> c_int;
+            );
+            $crate::interpose!(@start execv execvp execl execlp execve execvpe execle posix_spawn posix_spawnp);
 
             /// ThreadSanitizer sees the library's copies but not its locks, and would report races in it.
             #[unsafe(no_mangle)]
@@ -67,13 +96,44 @@ macro_rules! interpose {
             }
         };
     };
-    (@forward $name:ident($($parameter:ident: $ty:ty),*) -> $returns:ty, ($($argument:expr),*)) => {
+    (@forward $($module:ident::$name:ident($($parameter:ident: $ty:ty),*) -> $returns:ty;)*) => {$(
+        // A thread may be cancelled in it.
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(number: c_int, $($parameter: $ty),*) -> $returns {
+        unsafe extern "C-unwind" fn $name($($parameter: $ty),*) -> $returns {
             // SAFETY: the arguments are the program's, for the function of this name.
-            unsafe { $crate::faults::$name(number, $($argument),*) }
+            unsafe { $crate::$module::$name($($parameter as _),*) }
         }
-    };
+    )*};
+    (@start $($name:ident)*) => {$(
+        const _: () = {
+            #[unsafe(naked)]
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name() {
+                $crate::route_call!(route)
+            }
+
+            extern "C" fn route(call: $crate::arch::SavedCall) -> usize {
+                // SAFETY: only the function of this name leads here.
+                unsafe { $crate::children::before_start(stringify!($name), &call) }
+            }
+        };
+    )*};
+}
+
+#[doc(hidden)]
+pub extern "C" fn on_load<H: Hooks>() {
+    let _errno = errno::keep();
+    faults::prepare();
+    readable::prepare();
+    children::prepare();
+    H::start();
+}
+
+#[doc(hidden)]
+pub extern "C" fn route_module_start<H: Hooks>(call: crate::arch::SavedCall) -> usize {
+    extern "C" fn nothing() {}
+    crate::rebind::starting_module::<H>(call.return_address());
+    nothing as *const () as usize
 }
 
 /// Decides who answers a `dlsym`: the address of the real one, or of `answer_dlsym`.
@@ -106,19 +166,26 @@ unsafe extern "C" fn answer_dlsym<H: Hooks>(
     let (name, library) = unsafe { (CStr::from_ptr(name), Library::borrowed(handle)) };
     let library = if handle == libc::RTLD_NEXT { Library::NEXT } else { library };
     let is_global = handle == libc::RTLD_DEFAULT;
-    match library.symbol(name) {
+    // SAFETY: it is given only what was found under that name.
+    let hooked =
+        |real| if module::is_variable(real) { real } else { unsafe { H::substitute(name, real, caller) } };
+    match library.symbol_for_program(name) {
         // This library exports the name whether or not a driver does, and a probe must not notice.
         Some(found) if is_ours(found) => {
-            let local = || Module::containing(caller)?.library()?.symbol(name).filter(|_| is_global);
-            let real = Library::NEXT.symbol(name).or_else(local).filter(|&real| !is_ours(real));
-            // The last lookup decides what `dlerror` says.
-            let Some(real) = real else { return Library::NEXT.symbol(name).unwrap_or(0) };
-            library.symbol(name);
-            if is_driver(caller) { real } else { found }
+            let local = || {
+                Module::containing(caller)?
+                    .library()?
+                    .symbol(name)
+                    .filter(|&real| is_global && !is_ours(real))
+            };
+            match Library::NEXT.symbol(name) {
+                Some(real) if is_driver(caller) || module::is_variable(real) => real,
+                Some(_) => found,
+                None => local().map(hooked).or_else(|| Library::NEXT.symbol_for_program(name)).unwrap_or(0),
+            }
         }
         Some(found) if is_global => found,
-        // SAFETY: it was found under that name.
-        Some(found) => unsafe { H::substitute(name, found, caller) },
+        Some(found) => hooked(found),
         None => 0,
     }
 }
@@ -126,15 +193,17 @@ unsafe extern "C" fn answer_dlsym<H: Hooks>(
 /// The function that the program would have been linked to without this library.
 pub fn behind_export(name: &CStr, caller: usize) -> Option<usize> {
     let _errno = errno::keep();
-    // A library opened with RTLD_LOCAL binds to these exports, while its own GL is out of the global
+    // A library opened with RTLD_LOCAL may be bound to these exports, while its own GL is out of the global
     // scope. Whichever has the function is kept loaded, since its address is kept.
-    let callers = std::iter::once_with(|| Module::containing(caller)?.library());
-    let libraries = callers.chain(PROVIDERS.into_iter().map(Library::loaded)).flatten();
-    let mut local = libraries.filter_map(|library| library.symbol(name)).filter(|&real| !is_ours(real));
-    let real = Library::NEXT.symbol(name).or_else(|| local.next());
+    let local = || Module::containing(caller)?.library()?.symbol(name).filter(|&real| !is_ours(real));
+    let real = Library::NEXT.symbol(name).or_else(local).or_else(|| of_any_provider(name));
     std::mem::forget(real.and_then(Module::containing).and_then(|module| module.library()));
-    clear_dlerror();
     real
+}
+
+/// The function in one of the usual libraries, if the program has loaded one that has it.
+pub(crate) fn of_any_provider(name: &CStr) -> Option<usize> {
+    PROVIDERS.into_iter().filter_map(Library::loaded).find_map(|library| library.symbol(name))
 }
 
 /// Whether the code at `caller` belongs to a driver, whose lookups are for its own use.

@@ -13,6 +13,7 @@ pub fn preload(program: &mut Command, libraries: &[&Path], folders: &[&Path]) {
     prepend(program, "LD_LIBRARY_PATH", folders);
     // AddressSanitizer otherwise refuses to start behind a preloaded library.
     prepend(program, "ASAN_OPTIONS", &["verify_asan_link_order=0"]);
+    crate::log::share_with(program);
 }
 
 /// Puts `items` first in a variable that holds a list.

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::arch::DLSYM_VERSION;
+use crate::dlerror;
 
 type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
 
@@ -23,12 +24,6 @@ pub(crate) fn real_dlsym() -> Dlsym {
     }
 }
 
-/// Keeps the program from seeing that a lookup of the tracer's failed.
-pub fn clear_dlerror() {
-    // SAFETY: it takes nothing.
-    unsafe { libc::dlerror() };
-}
-
 /// A symbol behind this library, looked up once and without a lock.
 pub struct NextSymbol {
     name: &'static CStr,
@@ -43,20 +38,20 @@ impl NextSymbol {
         Self { name, address: AtomicUsize::new(Self::NOT_SOUGHT) }
     }
 
+    pub(crate) fn name(&self) -> &'static CStr {
+        self.name
+    }
+
     /// Its address, or 0 if no library has it.
     pub fn get(&self) -> usize {
         if self.address.load(Relaxed) == Self::NOT_SOUGHT {
-            let found = Library::NEXT.symbol(self.name);
-            if found.is_none() {
-                clear_dlerror();
-            }
-            self.address.store(found.unwrap_or(0), Relaxed);
+            self.address.store(Library::NEXT.symbol(self.name).unwrap_or(0), Relaxed);
         }
         self.address.load(Relaxed)
     }
 }
 
-/// Somewhere to look for symbols.
+/// Somewhere to look for symbols. Using one leaves `dlerror` as it was.
 pub struct Library {
     handle: *mut c_void,
     is_owned: bool,
@@ -76,6 +71,7 @@ impl Library {
 
     /// A library, if the program has loaded it.
     pub fn loaded(name: &CStr) -> Option<Self> {
+        let _error = dlerror::keep();
         // SAFETY: the name is a C string, and RTLD_NOLOAD runs no code.
         let handle = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
         (!handle.is_null()).then(|| Self { handle, is_owned: true })
@@ -83,6 +79,12 @@ impl Library {
 
     /// The address of a symbol.
     pub fn symbol(&self, name: &CStr) -> Option<usize> {
+        let _error = dlerror::keep();
+        self.symbol_for_program(name)
+    }
+
+    /// The same, as a lookup of the program's own, whose outcome `dlerror` tells.
+    pub(crate) fn symbol_for_program(&self, name: &CStr) -> Option<usize> {
         // SAFETY: the handle is valid, and the name is a C string.
         Some(unsafe { real_dlsym()(self.handle, name.as_ptr()) } as usize).filter(|&address| address != 0)
     }
@@ -100,6 +102,7 @@ impl Library {
 impl Drop for Library {
     fn drop(&mut self) {
         if self.is_owned {
+            let _error = dlerror::keep();
             // SAFETY: the handle came from `dlopen`.
             unsafe { libc::dlclose(self.handle) };
         }

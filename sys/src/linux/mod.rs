@@ -1,6 +1,8 @@
 //! Linux with glibc.
 
 pub mod address_space;
+pub mod children;
+pub mod dlerror;
 pub mod drivers;
 pub mod errno;
 pub mod faults;
@@ -9,12 +11,17 @@ pub mod fork;
 pub mod interpose;
 pub mod launch;
 pub mod loader;
+pub mod log;
 pub mod module;
 pub mod pages;
 pub mod process;
+pub mod readable;
+pub mod rebind;
+mod references;
 pub mod shared_memory;
 pub mod signals;
 pub mod stack;
 pub mod thread;
 pub mod wait;
+mod witness;
 pub mod worker;

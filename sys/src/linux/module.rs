@@ -31,8 +31,54 @@ fn find_object() -> Option<FindObject> {
 
 /// Whether an address lies in this library.
 pub fn is_ours(address: usize) -> bool {
+    are_together(address, is_ours as *const () as usize)
+}
+
+/// Whether two addresses lie in one module.
+pub fn are_together(first: usize, second: usize) -> bool {
     let bias = |address| Module::containing(address).map(|module| module.bias);
-    bias(address) == bias(is_ours as *const () as usize)
+    bias(first) == bias(second)
+}
+
+/// Whether the symbol at `address` is a variable, and not a function.
+pub(crate) fn is_variable(address: usize) -> bool {
+    const RTLD_DL_SYMENT: c_int = 1;
+    let mut symbol: *const libc::Elf64_Sym = ptr::null();
+    // SAFETY: zeros are a valid `Dl_info`, and the loader gives null or a symbol of a loaded module.
+    unsafe {
+        libc::dladdr1(address as _, &mut mem::zeroed(), (&raw mut symbol).cast(), RTLD_DL_SYMENT);
+        symbol.as_ref().is_some_and(is_of_variable)
+    }
+}
+
+pub(crate) fn is_of_variable(symbol: &libc::Elf64_Sym) -> bool {
+    const TYPE_MASK: u8 = 0xF;
+    const STT_OBJECT: u8 = 1;
+    symbol.st_info & TYPE_MASK == STT_OBJECT
+}
+
+/// The loader's description of the module that an address lies in. This takes a lock that glibc does not
+/// free in the child of a `fork`, so it is the last resort.
+pub(crate) fn search(address: usize) -> Option<libc::dl_phdr_info> {
+    type Search = (usize, Option<libc::dl_phdr_info>);
+    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
+        // SAFETY: the loader describes a loaded module, and hands on the `Search` that it was given.
+        unsafe {
+            let (info, (address, found)) = (&*info, &mut *search.cast::<Search>());
+            let offset = (*address as u64).wrapping_sub(info.dlpi_addr);
+            let mut segments = slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).iter();
+            if segments.any(|segment| {
+                segment.p_type == libc::PT_LOAD && offset.wrapping_sub(segment.p_vaddr) < segment.p_memsz
+            }) {
+                *found = Some(*info);
+            }
+            found.is_some().into()
+        }
+    }
+    let mut search: Search = (address, None);
+    // SAFETY: `visit` takes the pointer as a `Search`.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+    search.1
 }
 
 /// The path of the module that an address lies in, and the address within that file.
@@ -52,7 +98,7 @@ pub(crate) struct Module {
 
 impl Module {
     pub(crate) fn containing(address: usize) -> Option<Self> {
-        let Some(find) = find_object() else { return Self::search(address) };
+        let Some(find) = find_object() else { return search(address).map(Self::described_by) };
         let mut found = FoundObject { _before: [0; 3], link_map: ptr::null(), _after: [0; 8] };
         // SAFETY: on success the loader has given the link map of a loaded module.
         unsafe {
@@ -61,28 +107,14 @@ impl Module {
         }
     }
 
-    /// This takes a lock that glibc does not free in the child of a `fork`, so it is the last resort.
-    fn search(address: usize) -> Option<Self> {
-        type Search = (usize, Option<Module>);
-        unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
-            // SAFETY: the loader describes a loaded module, and hands on the `Search` that it was given.
-            unsafe {
-                let (info, (address, found)) = (&*info, &mut *search.cast::<Search>());
-                let offset = (*address as u64).wrapping_sub(info.dlpi_addr);
-                let mut segments = slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).iter();
-                if segments.any(|segment| {
-                    segment.p_type == libc::PT_LOAD && offset.wrapping_sub(segment.p_vaddr) < segment.p_memsz
-                }) {
-                    *found =
-                        Some(Module { name: CStr::from_ptr(info.dlpi_name), bias: info.dlpi_addr as usize });
-                }
-                found.is_some().into()
-            }
-        }
-        let mut search: Search = (address, None);
-        // SAFETY: `visit` takes the pointer as a `Search`.
-        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-        search.1
+    fn described_by(found: libc::dl_phdr_info) -> Self {
+        // SAFETY: the loader keeps the name while the module is loaded.
+        Self { name: unsafe { CStr::from_ptr(found.dlpi_name) }, bias: found.dlpi_addr as usize }
+    }
+
+    /// The path by which it was loaded, or nothing for the executable.
+    pub(crate) fn name(&self) -> &'static CStr {
+        self.name
     }
 
     pub(crate) fn is_executable(&self) -> bool {

@@ -27,17 +27,44 @@ pub fn exists(pid: u32) -> bool {
     found || io::Error::last_os_error().raw_os_error() != Some(libc::ESRCH)
 }
 
-/// The names and ids of the running processes that were started with this variable.
-pub fn started_with(name: &str, value: &str) -> Vec<(String, u32)> {
-    let pair = format!("{name}={value}");
+/// Whether a process has been stopped by a signal or a debugger.
+pub(crate) fn is_stopped(pid: u32) -> bool {
+    const STATE: usize = 0;
+    status_field(pid, STATE).is_some_and(|state| state.eq_ignore_ascii_case("t"))
+}
+
+/// The names and ids of the other running processes that have `variable` set to `value`, or that map a
+/// file with `file_name` in its name. A process may write over its environment.
+pub fn marked_by(variable: &str, value: &str, file_name: &str) -> Vec<(String, u32)> {
+    let pair = format!("{variable}={value}");
+    let own_start = start_time(std::process::id());
     let describe = |entry: fs::DirEntry| {
         let pid: u32 = entry.file_name().to_str()?.parse().ok()?;
-        if !strings(&format!("/proc/{pid}/environ")).contains(&pair) {
+        if pid == std::process::id() || start_time(pid) < own_start {
             return None;
         }
-        Some((fs::read_to_string(entry.path().join("comm")).ok()?.trim_end().to_owned(), pid))
+        let maps_file = || {
+            fs::read(entry.path().join("maps"))
+                .is_ok_and(|maps| String::from_utf8_lossy(&maps).contains(file_name))
+        };
+        if !strings(&format!("/proc/{pid}/environ")).contains(&pair) && !maps_file() {
+            return None;
+        }
+        Some((String::from_utf8_lossy(&fs::read(entry.path().join("comm")).ok()?).trim_end().to_owned(), pid))
     };
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe).collect()
+}
+
+/// In clock ticks since the system started.
+fn start_time(pid: u32) -> Option<u64> {
+    const START_TIME: usize = 19;
+    status_field(pid, START_TIME)?.parse().ok()
+}
+
+/// A field of `/proc/PID/stat`, counted from the one after the name, which may hold anything.
+fn status_field(pid: u32, index: usize) -> Option<String> {
+    let status = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    Some(String::from_utf8_lossy(&status).rsplit_once(") ")?.1.split(' ').nth(index)?.to_owned())
 }
 
 /// The version of the running kernel.

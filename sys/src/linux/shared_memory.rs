@@ -62,6 +62,11 @@ impl SharedMemory {
         Some(Self { creator, descriptor, name: name.to_owned(), file: None })
     }
 
+    /// What it is called in the list of a process's mappings.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Where other processes can open it.
     pub fn path(&self) -> PathBuf {
         format!("/proc/{}/fd/{}", self.creator, self.descriptor).into()

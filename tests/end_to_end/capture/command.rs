@@ -21,7 +21,10 @@ fn missing_calls_are_pointed_out_with_the_likely_reasons() {
     let cleared = within(&[&"env", &"-i"], &scenario("processes", "after_exec"));
     let (run, trace) = record(&[], &cleared);
     assert!(trace.calls.is_empty() && run.stderr.contains("saw no GL or CUDA calls"));
-    run.refuses(0, "static, setuid or 32-bit, or its environment was cleared");
+    let messages = run.exits(0).stderr;
+    let [remark, summary] = messages.lines().collect::<Vec<_>>()[..] else { panic!("{messages}") };
+    assert!(remark.contains("processes made are missing: it was started without"), "{remark}");
+    assert!(summary.contains("static, setuid or 32-bit, or its environment was cleared"), "{summary}");
     record(&[], &scenario("processes", "after_exec")).0.refuses(0, "saw no CUDA calls");
 }
 

@@ -3,8 +3,12 @@
 use std::fs;
 use std::process::Command;
 
-use super::support::{build_folder, compile, record_unchanged, scenario, source};
+use super::support::{build_folder, compile, record, record_unchanged, scenario, source};
 use crate::support::cuda_folder;
+
+const RTLD_LAZY: u32 = 1;
+const RTLD_NOW: u32 = 2;
+const RTLD_DEEPBIND: u32 = 8;
 
 #[test]
 fn lookups_scopes_and_errno_are_as_they_are_alone() {
@@ -21,7 +25,7 @@ fn lookups_scopes_and_errno_are_as_they_are_alone() {
     }
     assert!(!run.stdout.contains("loaded"));
     assert_eq!(trace.all("glFlush").len(), 1);
-    assert!(!trace.all("glFinish").is_empty());
+    assert_eq!(trace.all("glFinish").len(), 2);
 }
 
 #[test]
@@ -41,5 +45,57 @@ fn sanitizers_start_and_find_nothing_of_the_tracers() {
         let mut program = Command::new(compile(&source("processes.c"), sanitizer, &flags));
         program.arg("many_threads");
         record_unchanged(&[], program).1.assert_marks_up_to(6400);
+    }
+}
+
+#[test]
+fn the_loaders_error_outlasts_the_first_calls() {
+    let (run, _) = record_unchanged(&[], scenario("loader_error", "asks_afterwards"));
+    assert!(run.stdout.starts_with("libno-such-library.so: "), "{run:?}");
+}
+
+/// A shared library made of one part of `symbols.c`.
+fn library(name: &str, flags: &[&str]) -> String {
+    let flags = [&["-shared", "-fPIC"], flags].concat();
+    compile(&source("symbols.c"), name, &flags).to_str().unwrap().to_owned()
+}
+
+fn host(flags: u32, plugins: &[&str]) -> Command {
+    let mut program = Command::new(compile(&source("symbols.c"), "host", &["-DHOST"]));
+    program.arg(flags.to_string()).args(plugins);
+    program
+}
+
+#[test]
+fn a_variable_may_have_the_name_of_a_hooked_function() {
+    let name = format!("-DLOADER=\"{}\"", build_folder().join("loader.so").display());
+    let loader = library("loader.so", &[&name]);
+    let (run, _) = record_unchanged(&[], host(RTLD_NOW, &[&loader]));
+    assert!(run.exits(0).stdout.ends_with("finds its variable 1\n"));
+
+    let (run, trace) = record(&["--simulate-cuda"], &host(RTLD_NOW, &[&loader]));
+    assert_eq!(run.exits(0).stdout, "cuInit 0\nfinds its variable 1\n");
+    assert_eq!(trace.all("cuInit").len(), 1);
+}
+
+#[test]
+fn a_weak_reference_is_null_where_no_library_has_the_function() {
+    let program =
+        Command::new(compile(&source("symbols.c"), "weak_probe", &["-DWEAK_PROBE", "-fPIE", "-pie"]));
+    for program in [program, host(RTLD_NOW, &[&library("weak_probe.so", &["-DWEAK_PROBE"])])] {
+        assert_eq!(record_unchanged(&[], program).0.stdout, "no CUDA\n");
+    }
+}
+
+#[test]
+fn each_plugin_calls_its_own_gl_and_is_recorded_however_it_is_opened() {
+    let [first, second] = [("first", "-Wl,-z,lazy"), ("second", "-Wl,-z,now")].map(|(name, binding)| {
+        let gl = library(&format!("{name}_gl.so"), &[&format!("-DGL_LIBRARY=\"{name}\"")]);
+        library(&format!("{name}_user.so"), &["-DGL_USER", binding, &gl])
+    });
+    for flags in [RTLD_LAZY, RTLD_NOW, RTLD_LAZY | RTLD_DEEPBIND, RTLD_NOW | RTLD_DEEPBIND] {
+        let (run, trace) = record_unchanged(&[], host(flags, &[&first, &second]));
+        assert_eq!(run.stdout, "first\nfirst\nran\nsecond\nsecond\nran\n");
+        assert_eq!(trace.all("glFlush").len(), 4);
     }
 }

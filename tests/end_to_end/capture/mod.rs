@@ -1,10 +1,13 @@
 //! `record`: what it captures, and that the program does not notice.
 
 mod calls;
+mod children;
 mod command;
 mod gpu;
 mod loading;
 mod processes;
 mod real_programs;
+mod signals;
 mod support;
 mod survival;
+mod values;

@@ -192,11 +192,16 @@ impl Running {
         Self { launcher, input, output: BufReader::new(output) }
     }
 
-    #[track_caller]
-    pub fn expect(&mut self, expected: &str) {
+    /// The next line of the program's output.
+    pub fn line(&mut self) -> String {
         let mut line = String::new();
         self.output.read_line(&mut line).unwrap();
-        assert_eq!(line.trim_end(), expected);
+        line.trim_end().to_owned()
+    }
+
+    #[track_caller]
+    pub fn expect(&mut self, expected: &str) {
+        assert_eq!(self.line(), expected);
     }
 
     /// Ends the program's input, and gives the rest of its output and the launcher's messages.

@@ -1,5 +1,6 @@
 //! The trace outlasts the program, and the program outlasts the recording.
 
+use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -65,7 +66,10 @@ fn an_interrupt_or_a_request_to_end_leaves_a_whole_trace() {
         running.expect("ready");
         let kill = format!("kill -{signal} {group}{}", running.launcher.id());
         Run::of(Command::new("sh").args(["-c", &kill])).exits(0);
-        assert_eq!(running.launcher.wait().unwrap().code(), Some(128 + signal));
+        // A shell must see that an interrupt was fatal.
+        let (status, is_interrupt) = (running.launcher.wait().unwrap(), signal == 2);
+        let expected = if is_interrupt { (None, Some(signal)) } else { (Some(128 + signal), None) };
+        assert_eq!((status.code(), status.signal()), expected);
         assert!(running.finish().1.contains("recorded 100 calls"));
         assert!(tape.read().is_whole());
         tape.read().assert_marks_up_to(100);

@@ -14,6 +14,9 @@ use cugltrace_format::{Function, Scalar, Type, Value};
 
 pub use crate::memory::Memory;
 
+/// The most elements in all of a call's lists. Longer ones are not captured: at up to 9 bytes an element,
+/// and with room for text, their record would pass the format's limit.
+const MAX_ELEMENTS: u64 = 3 << 17;
 const MAX_ATTRIBUTES: u64 = 1024;
 /// The texture parameters that take four values.
 const PARAMETERS_OF_FOUR: [u32; 3] =
@@ -88,6 +91,7 @@ impl Arguments<'_> {
             Type::Out(scalar) => memory.number(word, scalar).map(Value::Number),
             Type::List(scalar, length) | Type::OutList(scalar, length) => self
                 .count(position, length)
+                .filter(|&count| self.has_room_for(count))
                 .and_then(|count| memory.list(word, scalar, count))
                 .map(Value::List),
             Type::Struct(layout) | Type::OutStruct(layout) => {
@@ -105,6 +109,13 @@ impl Arguments<'_> {
         value.unwrap_or_default()
     }
 
+    /// Whether each of the call's lists may have `count` elements.
+    fn has_room_for(&self, count: u64) -> bool {
+        let types = self.function.parameters.iter().map(|parameter| parameter.ty);
+        let lists = types.filter(|ty| matches!(ty, Type::List(..) | Type::OutList(..))).count();
+        count.saturating_mul(lists as u64) <= MAX_ELEMENTS
+    }
+
     fn capacity(&self) -> Option<u64> {
         self.function.capacity_parameter().map(|position| self.words[position])
     }
@@ -120,7 +131,7 @@ impl Arguments<'_> {
                 Some(if PARAMETERS_OF_FOUR.contains(&(self.length_of(position)? as u32)) { 4 } else { 1 })
             }
             Length::PairsUntil(last) => (0..MAX_ATTRIBUTES).step_by(2).find(|index| {
-                self.memory.number(list + index * Scalar::Uint.size() as u64, Scalar::Uint)
+                self.memory.number(list.wrapping_add(index * Scalar::Uint.size() as u64), Scalar::Uint)
                     == Some(last.into())
             }),
         }

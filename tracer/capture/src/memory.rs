@@ -5,8 +5,6 @@ use std::slice;
 
 use cugltrace_format::Scalar;
 
-/// Longer lists are not captured: their record would pass the format's limit.
-const MAX_ELEMENTS: u64 = 1 << 17;
 const MAX_TEXT_BYTES: usize = 64 << 10;
 
 /// Permission to read the program's memory during one call. Each entry point makes one, and hands it down.
@@ -68,7 +66,7 @@ impl<'call> Memory<'call> {
     }
 
     pub(crate) fn list(self, address: u64, scalar: Scalar, count: u64) -> Option<Vec<u64>> {
-        let bytes = self.bytes(address, (count <= MAX_ELEMENTS).then(|| count * scalar.size() as u64)?)?;
+        let bytes = self.bytes(address, count.checked_mul(scalar.size() as u64)?)?;
         Some(bytes.chunks_exact(scalar.size()).map(|bytes| widen(bytes, scalar)).collect())
     }
 }

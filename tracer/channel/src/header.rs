@@ -3,8 +3,11 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use cugltrace_sys::children::Observer as _;
 use cugltrace_sys::wait::{self, Event};
 use cugltrace_sys::{faults, thread};
+
+use crate::notices::Notices;
 
 /// The most threads that can be traced at once.
 pub(crate) const MAX_RINGS: usize = 8192;
@@ -31,6 +34,9 @@ pub struct Header {
     pub threads: AtomicU32,
     /// Threads whose calls could not be recorded.
     pub lost_threads: AtomicU32,
+    /// The bytes of the large calls that are in progress.
+    pub large_calls: AtomicU64,
+    pub(crate) notices: Notices,
     blobs: CachePadded<AtomicU64>,
     /// Faults that no handler has recovered from.
     pub faults: [FaultNote; 32],
@@ -88,6 +94,11 @@ impl Header {
         self.blobs.0.fetch_add(1, Relaxed)
     }
 
+    /// Whether a process has made a call. This holds until shortly after it has been waited for.
+    pub(crate) fn has_ring(&self, pid: u32) -> bool {
+        self.owners.iter().take(self.rings_used.load(SeqCst) as usize).any(|owner| owner.load(SeqCst) == pid)
+    }
+
     fn fault_of(&self, tid: u32) -> Option<&FaultNote> {
         self.faults.iter().find(|note| note.tid.load(SeqCst) == tid)
     }
@@ -102,6 +113,10 @@ impl faults::Observer for Header {
             note.signal.store(signal, SeqCst);
             note.address.store(address, SeqCst);
         }
+    }
+
+    fn dying(&self, signal: u32) {
+        self.ended(std::process::id(), 0, signal, b"");
     }
 
     fn recovered(&self) {

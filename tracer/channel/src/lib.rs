@@ -16,6 +16,7 @@
 mod clock;
 pub mod frame;
 mod header;
+mod notices;
 mod ring;
 
 use std::io;
@@ -23,10 +24,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use cugltrace_sys::address_space::page_size;
 use cugltrace_sys::shared_memory::{self, Mapping, SharedMemory};
-use cugltrace_sys::wait;
+use cugltrace_sys::{log, process, wait};
 
 pub use clock::Clock;
 pub use header::{FaultNote, Header};
+pub use notices::Notice;
 pub use ring::{Consumer, Producer, SHORT_WRITE};
 
 use crate::header::MAX_RINGS;
@@ -64,8 +66,8 @@ impl Channel {
     }
 
     /// Joins the channel at `address`, as a traced process.
-    pub fn join(address: &str) -> Option<Self> {
-        Self::over(SharedMemory::at(address)?).ok()
+    pub fn join(address: &str) -> io::Result<Self> {
+        Self::over(SharedMemory::at(address).ok_or(io::ErrorKind::InvalidInput)?)
     }
 
     fn over(memory: SharedMemory) -> io::Result<Self> {
@@ -75,6 +77,11 @@ impl Channel {
     /// What [`Channel::join`] needs.
     pub fn address(&self) -> String {
         self.memory.address()
+    }
+
+    /// The names and ids of the other running processes that have joined it, or were started to.
+    pub fn members(&self) -> Vec<(String, u32)> {
+        process::marked_by(VARIABLE, &self.address(), self.memory.name())
     }
 
     /// What all processes share.
@@ -89,10 +96,20 @@ impl Channel {
         let header = self.header();
         let pid = std::process::id();
         let mut owners = header.owners.iter().take(header.ring_count.load(Relaxed) as usize);
-        let index = owners.position(|owner| owner.compare_exchange(0, pid, Acquire, Relaxed).is_ok())?;
+        let Some(index) = owners.position(|owner| owner.compare_exchange(0, pid, Acquire, Relaxed).is_ok())
+        else {
+            log!("this thread is not recorded: all {} rings are in use", header.ring_count.load(Relaxed));
+            return None;
+        };
         header.rings_used.fetch_max(index as u32 + 1, SeqCst);
-        let mapping = self.map_ring(index).inspect_err(|_| self.release(index)).ok()?;
-        Some(Producer::new(self, mapping))
+        let mapping = self.map_ring(index).inspect_err(|error| {
+            log!(
+                "this thread is not recorded: cannot map its ring from {}: {error}",
+                self.memory.path().display()
+            );
+            self.release(index);
+        });
+        Some(Producer::new(self, mapping.ok()?))
     }
 
     /// How many rings have ever been claimed.

@@ -97,6 +97,11 @@ impl Producer {
         }
     }
 
+    /// How many bytes have been published. It wraps.
+    pub fn position(&self) -> u32 {
+        self.written
+    }
+
     /// Publishes `bytes`, waiting for room while the launcher lives. They are dropped once the
     /// recording has ended.
     pub fn write(&mut self, mut bytes: &[u8]) {
@@ -171,6 +176,7 @@ impl Producer {
             control.writer_waits.store(1, SeqCst);
             wait::wait_while(&control.read.0, read, LIVENESS_CHECK);
             if control.read.0.load(SeqCst) == read && !self.channel.memory.is_kept() {
+                cugltrace_sys::log!("recording ends: the launcher is gone");
                 header.close();
             }
         }

@@ -15,29 +15,33 @@ use cugltrace_sys::arch::Frame;
 
 cugltrace_sys::interpose!(hooks: lookup::Symbols<AllHooks>, file: "libcugltrace_hooks.so");
 
+type Register<T> = <T as Word>::Register;
+
 /// Makes the exported symbol `$name`, and a module of that name with its `HOOK`.
 ///
 /// Entry points may unwind: a C++ program may throw from its debug callback, or cancel a thread.
 macro_rules! hook {
     ($name:ident($($parameter:ident: $ty:ident),*) $(-> $returns:ident)? => $role:expr) => {
         #[unsafe(no_mangle)]
-        unsafe extern "system-unwind" fn $name($($parameter: abi::$ty),*) $(-> abi::$returns)? {
-            enter!($name::HOOK, EXPORTED, $($parameter),*)
+        unsafe extern "system-unwind" fn $name($($parameter: Register<abi::$ty>),*) $(-> Register<abi::$returns>)? {
+            enter!($name::HOOK, EXPORTED, $($parameter: $ty),*)
         }
 
         mod $name {
             use super::*;
 
-            type Signature = unsafe extern "system-unwind" fn($(abi::$ty),*) $(-> abi::$returns)?;
+            type Signature = unsafe extern "system-unwind" fn($(Register<abi::$ty>),*) $(-> Register<abi::$returns>)?;
 
-            unsafe extern "system-unwind" fn entry<const SLOT: usize>($($parameter: abi::$ty),*) $(-> abi::$returns)? {
-                enter!(HOOK, SLOT, $($parameter),*)
+            unsafe extern "system-unwind" fn entry<const SLOT: usize>($($parameter: Register<abi::$ty>),*) $(-> Register<abi::$returns>)? {
+                enter!(HOOK, SLOT, $($parameter: $ty),*)
             }
 
+            #[allow(unused_parens, reason = "without a type in them, they are the unit type")]
             unsafe fn invoke(function: usize, words: &[u64]) -> u64 {
                 let &[$($parameter),*] = words else { return 0 };
                 // SAFETY: the caller gives a function of this signature, and its arguments.
-                unsafe { std::mem::transmute::<usize, Signature>(function)($(Word::from_word($parameter)),*) }.to_word()
+                let returned = unsafe { std::mem::transmute::<usize, Signature>(function)($(Word::from_word($parameter)),*) };
+                <($(abi::$returns)?)>::word_in(returned)
             }
 
             static ENTRIES: [Signature; SLOTS - 1] = [entry::<1>, entry::<2>, entry::<3>, entry::<4>];
@@ -52,8 +56,8 @@ macro_rules! hook {
 
 /// The body of an entry point.
 macro_rules! enter {
-    ($hook:expr, $slot:expr, $($argument:ident),*) => {{
-        let words = [$($argument.to_word()),*];
+    ($hook:expr, $slot:expr, $($argument:ident: $ty:ident),*) => {{
+        let words = [$(abi::$ty::word_in($argument)),*];
         // SAFETY: the arguments are the program's, and this crate is built only with frame pointers.
         Word::from_word(unsafe { $hook.intercept($slot, &words, Frame::current(&words)) })
     }};

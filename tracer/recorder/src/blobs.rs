@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use cugltrace_format::record::{Contents, MAX_PIECE_BYTES, Owner};
+use cugltrace_sys::log;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
@@ -73,6 +74,8 @@ impl Blobs {
         });
         if is_read.is_some() {
             self.send_hashed(writer, of, hasher.digest128(), size, read);
+        } else {
+            log!("contents are left out: the driver did not give those of {of:?}");
         }
     }
 

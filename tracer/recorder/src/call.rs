@@ -6,7 +6,7 @@ use cugltrace_capture::{Arguments, Memory};
 use cugltrace_format::record::Owner;
 use cugltrace_format::{Effect, Value};
 use cugltrace_sys::arch::Frame;
-use cugltrace_sys::faults;
+use cugltrace_sys::{log, readable};
 
 use crate::blobs::Blobs;
 use crate::writer::Writer;
@@ -50,7 +50,7 @@ impl<'call> Pending<'call> {
     #[inline(always)]
     pub(crate) fn memory(&self) -> Memory<'call> {
         // SAFETY: every page is tried, and a program leaves what it has passed alone until the call returns.
-        unsafe { Memory::checked(self.words, faults::is_readable) }
+        unsafe { Memory::checked(self.words, readable::is_readable) }
     }
 
     /// Makes the call.
@@ -126,11 +126,13 @@ impl Call<'_> {
 
     /// Sends host memory, if it can be read.
     pub fn send_memory(&self, of: Owner, address: u64, length: u64) {
-        if let Some(blobs) = self.blobs
-            && address != 0
-            && let Some(bytes) = self.arguments.memory.bytes(address, length)
-        {
-            blobs.send(self.writer, of, bytes);
+        let Some(blobs) = self.blobs.filter(|_| address != 0) else { return };
+        match self.arguments.memory.bytes(address, length) {
+            Some(bytes) => blobs.send(self.writer, of, bytes),
+            None => log!(
+                "{}: contents are left out: cannot read {length} bytes at {address:#x}",
+                self.arguments.function.name
+            ),
         }
     }
 

@@ -8,9 +8,10 @@ use cugltrace_format::Function;
 use cugltrace_format::names::cuda;
 use cugltrace_format::table::Family;
 use cugltrace_sys::arch::Frame;
-use cugltrace_sys::interpose;
+use cugltrace_sys::{interpose, log};
 
 pub use crate::call::{Invoke, Pending};
+use crate::thread::Thread;
 use crate::trace::{self, Traced};
 
 /// A function has several addresses in one process: each of libGL, libOpenGL and libGLESv2 exports
@@ -121,7 +122,11 @@ impl Hook {
         let slot = (1..SLOTS).find(takes).unwrap_or_else(|| {
             // So many addresses come from a library that is unloaded and loaded again. Drop the oldest.
             let slot = 1 + self.evictions.fetch_add(1, Relaxed) % (SLOTS - 1);
-            self.reals[slot].store(real, Release);
+            let dropped = self.reals[slot].swap(real, AcqRel);
+            log!(
+                "{} has too many addresses: {real:#x} takes the place of {dropped:#x}",
+                self.name.to_string_lossy()
+            );
             slot
         });
         (self.entry)(slot)
@@ -129,7 +134,14 @@ impl Hook {
 
     #[cold]
     fn bind_export(&self, frame: Frame) -> Option<usize> {
-        let real = interpose::behind_export(self.name, frame.return_address())?;
+        let Some(real) = interpose::behind_export(self.name, frame.return_address()) else {
+            let name = self.name.to_string_lossy();
+            log!("no loaded library has {name}");
+            Thread::remark(format!(
+                "the program called {name}, which no loaded library has; alone, it would not have got so far"
+            ));
+            return None;
+        };
         self.reals[EXPORTED].store(real, Release);
         Some(real)
     }

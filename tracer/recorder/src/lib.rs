@@ -10,8 +10,8 @@
 //!
 //! Imports point down this table, and `gl` and `cuda` do not know each other.
 //!
-//! The recorder is a guest. It loads nothing, starts no thread, keeps no descriptor, and records nothing
-//! until the first traced call.
+//! The recorder is a guest. It loads nothing, starts no thread, keeps no descriptor, and until the first
+//! traced call only looks out for children.
 //!
 //! The program may fork while another thread is anywhere in here. So no static holds a lock or makes
 //! a thread wait: locks live in the `Process`, which a child does not inherit.

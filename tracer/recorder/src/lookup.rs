@@ -4,10 +4,12 @@ use std::ffi::{CStr, c_char};
 
 use cugltrace_driver::cuda::variants::{Request, SECOND_GET_PROC_ADDRESS};
 use cugltrace_format::table::Family;
-use cugltrace_sys::{interpose, module};
+use cugltrace_sys::{interpose, log, module};
 
 use crate::call::Pending;
 use crate::hook::Hook;
+use crate::process;
+use crate::simulator::Simulator;
 use crate::thread::{self, Thread};
 
 /// The hooks that a library has entry points for.
@@ -25,6 +27,15 @@ pub trait Hooks {
 pub struct Symbols<H>(H);
 
 impl<H: Hooks> interpose::Hooks for Symbols<H> {
+    fn start() {
+        thread::guarded(process::start);
+    }
+
+    fn is_simulated(name: &CStr, address: usize) -> bool {
+        Family::by_prefix(name.to_bytes()) == Some(Family::Cuda)
+            && Simulator::find().is_some_and(|simulator| simulator.holds(address))
+    }
+
     fn has(name: &CStr) -> bool {
         H::named(name).is_some()
     }
@@ -103,6 +114,9 @@ fn cuda_hook<H: Hooks>(
         Thread::remark(format!(
             "{base_name} of CUDA version {version} is newer than this tracer, and is not recorded"
         ));
+    }
+    if variant.is_none() {
+        log!("{base_name} is not recorded: none of its variants is that of CUDA version {}", request.version);
     }
     let id = variant?.id;
     H::of(Family::Cuda).find(|hook| hook.function().is_some_and(|function| function.id == id))

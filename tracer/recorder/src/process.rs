@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use cugltrace_channel::{Channel, Header, Producer, VARIABLE};
 use cugltrace_format::{Record, record};
 use cugltrace_sys::fork::PerProcess;
-use cugltrace_sys::{faults, process};
+use cugltrace_sys::{children, faults, log, process};
 use once_cell::race::OnceBox;
 
 use crate::blobs::KnownBlobs;
@@ -38,6 +38,7 @@ impl Process {
     }
 
     fn new(channel: &'static Channel) -> Self {
+        faults::watch(channel.header());
         Self {
             header: channel.header(),
             simulator: Simulator::find(),
@@ -88,13 +89,19 @@ impl Process {
             parent_pid: process::parent_id(),
             pointer_bits: usize::BITS,
             executable: process::executable(),
-            command: process::command(),
+            command: record::shortened(process::command()),
         })
         .encode(&mut bytes);
+        log!("recording {} as process {process}", process::executable());
         ring.order();
         ring.write(&bytes);
         process
     }
+}
+
+/// Joins the recording, before the program can change its environment or start a child.
+pub fn start() {
+    channel();
 }
 
 fn channel() -> Option<&'static Channel> {
@@ -104,12 +111,19 @@ fn channel() -> Option<&'static Channel> {
 
 /// Threads that make their first calls together each do this, and one's channel is kept.
 fn join() -> Option<&'static Channel> {
-    static IS_QUIET: AtomicBool = AtomicBool::new(false);
-    let channel: &Channel = Box::leak(Box::new(Channel::join(&process::variable(VARIABLE)?)?));
-    if !IS_QUIET.swap(true, Relaxed) {
+    static HAS_PANIC_HOOK: AtomicBool = AtomicBool::new(false);
+    if !HAS_PANIC_HOOK.swap(true, Relaxed) {
         // This library has its own copy of the standard library, so the program's hook is untouched.
-        std::panic::set_hook(Box::new(|_| {}));
+        std::panic::set_hook(Box::new(|panic| log!("the recorder {panic}")));
     }
-    faults::watch(channel.header());
+    let Some(address) = process::variable(VARIABLE) else {
+        log!("{} is not recorded: {VARIABLE} is not set", process::executable());
+        return None;
+    };
+    let joined = Channel::join(&address).inspect_err(|error| {
+        log!("{} is not recorded: cannot open the recording at {address}: {error}", process::executable());
+    });
+    let channel: &Channel = Box::leak(Box::new(joined.ok()?));
+    children::watch(channel.header(), VARIABLE, address);
     Some(channel)
 }

@@ -9,7 +9,7 @@ use std::ffi::{CStr, c_char, c_int};
 use cugltrace_capture::Memory;
 use cugltrace_format::Scalar;
 use cugltrace_format::record::Caller;
-use cugltrace_sys::loader::{self, Library};
+use cugltrace_sys::loader::Library;
 use once_cell::race::OnceBox;
 
 /// Enough to get out of a package's wrappers.
@@ -69,12 +69,7 @@ impl Interpreter {
     #[inline]
     fn get() -> Option<&'static Self> {
         static INTERPRETER: OnceBox<Option<Interpreter>> = OnceBox::new();
-        let find = || {
-            let interpreter = Self::find();
-            loader::clear_dlerror();
-            Box::new(interpreter)
-        };
-        INTERPRETER.get_or_init(find).as_ref()
+        INTERPRETER.get_or_init(|| Box::new(Self::find())).as_ref()
     }
 
     fn find() -> Option<Self> {

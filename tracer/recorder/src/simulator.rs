@@ -2,7 +2,8 @@
 
 use cugltrace_capture::Arguments;
 use cugltrace_capture::simulator::{HideGl, SYMBOL, Table};
-use cugltrace_sys::loader::{self, Library};
+use cugltrace_sys::loader::Library;
+use cugltrace_sys::module;
 
 pub struct Simulator(&'static Table);
 
@@ -10,9 +11,13 @@ impl Simulator {
     /// The simulated driver, if the launcher has loaded it.
     pub fn find() -> Option<Self> {
         let table = Library::GLOBAL.symbol(SYMBOL);
-        loader::clear_dlerror();
         // SAFETY: the symbol is a `Table`, in a preloaded library that was built together with this one.
         table.map(|table| Self(unsafe { &*(table as *const Table) }))
+    }
+
+    /// Whether an address lies in its library.
+    pub fn holds(&self, address: usize) -> bool {
+        module::are_together(address, &raw const *self.0 as usize)
     }
 
     pub fn connect(&self, hide_gl: HideGl) {

@@ -12,8 +12,8 @@ use cugltrace_format::table::functions;
 use cugltrace_format::{Call, Record};
 use cugltrace_sys::arch::Frame;
 use cugltrace_sys::errno::{self, Errno};
-use cugltrace_sys::fork;
 use cugltrace_sys::thread::{self as system_thread, ExitHook};
+use cugltrace_sys::{fork, log};
 use once_cell::race::OnceBox;
 
 use crate::blobs::Blobs;
@@ -114,6 +114,10 @@ impl Thread {
         self.call.get() == frame.position()
     }
 
+    pub fn is_in_any_call(&self) -> bool {
+        self.call.get() != 0
+    }
+
     #[inline]
     pub fn writer(&self) -> RefMut<'_, Writer> {
         self.writer.borrow_mut()
@@ -134,17 +138,27 @@ impl Thread {
         let _errno = self.errno.keep();
         let outcome = panic::catch_unwind(AssertUnwindSafe(work)).ok();
         if outcome.is_none() {
-            self.is_lost.set(true);
-            self.process.lose_thread();
+            self.lose();
         }
         outcome
+    }
+
+    #[cold]
+    fn lose(&self) {
+        log!("this thread is not recorded from here on, since the recorder has failed");
+        self.is_lost.set(true);
+        self.process.lose_thread();
     }
 
     #[cold]
     fn join() -> Option<&'static Self> {
         STATE.set(State::Untraced);
         let thread = guarded(|| {
-            let process = Process::get().filter(|process| !process.is_done())?;
+            let process = Process::get()?;
+            if process.is_done() {
+                log!("this thread is not recorded: the recording has ended");
+                return None;
+            }
             let (ring, number) = process.take_ring()?;
             if let Some(simulator) = &process.simulator {
                 simulator.connect(hide_gl);

@@ -218,6 +218,9 @@ fn after(thread: &Thread, traced: &Traced, call: &Call, pending: &Pending, word:
     } else {
         writer.leave_with_outputs(&call.arguments, time, outcome);
     }
+    if !traced.is_short {
+        writer.give_back_room();
+    }
 }
 
 fn send_site(thread: &Thread, pending: &Pending) {

@@ -4,10 +4,10 @@ use std::ffi::{c_char, c_void};
 
 use cugltrace_capture::Memory;
 use cugltrace_driver::gl::answer;
+use cugltrace_format::Scalar;
 use cugltrace_format::names::gl::{DEBUG_CALLBACK_FUNCTION, DEBUG_CALLBACK_USER_PARAM};
 use cugltrace_format::record::DebugMessage;
-use cugltrace_format::{Record, Scalar};
-use cugltrace_sys::faults;
+use cugltrace_sys::readable;
 
 use crate::call::Pending;
 use crate::gl::DebugCallback;
@@ -94,11 +94,13 @@ unsafe extern "system-unwind" fn on_message(
             return;
         }
         // SAFETY: every page is tried, and the driver leaves the text alone until this returns.
-        let memory = unsafe { Memory::checked(&text, faults::is_readable) };
+        let memory = unsafe { Memory::checked(&text, readable::is_readable) };
         // First, since the callback may well abort.
         thread.guard(|| {
             let text = memory.text(text as u64).unwrap_or_default();
-            thread.writer().attach(Record::Message, DebugMessage { source, kind, id, severity, text });
+            thread
+                .writer()
+                .message(DebugMessage { source, kind, id, severity, text }, thread.is_in_any_call());
         });
     }
     // SAFETY: the program gave this address as its debug callback.

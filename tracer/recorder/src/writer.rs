@@ -1,11 +1,23 @@
 //! Writes a thread's records to its ring.
 
+use std::ops::Range;
+use std::sync::atomic::Ordering::SeqCst;
+
 use cugltrace_capture::Arguments;
 use cugltrace_channel::frame::{self, Stack};
 use cugltrace_channel::{Clock, Header, Producer};
-use cugltrace_format::record::{self, Contents, OnThread, Owner, UnknownRecord};
+use cugltrace_format::record::{
+    self, Contents, DebugMessage, MAX_RECORD_BYTES, OnThread, Owner, UnknownRecord,
+};
 use cugltrace_format::{Facts, Record, Value, facts, short};
-use cugltrace_sys::arch;
+use cugltrace_sys::{arch, log};
+
+/// A reader limits the size of all the calls that are in progress at once. Calls larger than this share
+/// [`LARGE_CALLS`] of that room, and one that finds none goes without its lists and text.
+const SMALL_CALL: usize = 1 << 10;
+const LARGE_CALLS: u64 = MAX_RECORD_BYTES as u64;
+/// A call's debug messages are left out once they take this much.
+const MESSAGES_OF_CALL: u32 = 256 << 10;
 
 pub struct Writer {
     /// The thread's number in the trace.
@@ -16,6 +28,10 @@ pub struct Writer {
     bytes: Vec<u8>,
     inputs: Vec<Value>,
     outputs: Vec<(u8, Value)>,
+    /// What the thread has taken of [`LARGE_CALLS`].
+    large_call: u64,
+    /// Where in the ring the last debug messages lie, that nothing else has come between.
+    messages: Range<u32>,
 }
 
 /// How a call ended.
@@ -35,6 +51,8 @@ impl Writer {
             bytes: Vec::new(),
             inputs: Vec::new(),
             outputs: Vec::new(),
+            large_call: 0,
+            messages: 0..0,
         }
     }
 
@@ -89,6 +107,17 @@ impl Writer {
     /// Adds to the current call.
     pub fn attach<T>(&mut self, kind: fn(OnThread<T>) -> Record, detail: T) {
         self.send(&kind(OnThread { thread: self.thread, detail }));
+    }
+
+    pub fn message(&mut self, message: DebugMessage, is_in_call: bool) {
+        if !is_in_call || self.ring.position() != self.messages.end {
+            self.messages.start = self.ring.position();
+        }
+        if self.ring.position().wrapping_sub(self.messages.start) > MESSAGES_OF_CALL {
+            return log!("a debug message is left out, since its call has too many: {}", message.text);
+        }
+        self.attach(Record::Message, message);
+        self.messages.end = self.ring.position();
     }
 
     pub fn facts(&mut self, facts: Facts) {
@@ -158,11 +187,43 @@ impl Writer {
     }
 
     pub fn enter_with_pointers(&mut self, arguments: &Arguments, time: u64) {
-        let (mut inputs, thread) = (std::mem::take(&mut self.inputs), self.thread);
-        inputs.clear();
-        inputs.extend(arguments.inputs());
-        self.send_with(|out| record::encode_enter(arguments.function.id, thread, time, &inputs, out));
-        self.inputs = inputs;
+        self.inputs.clear();
+        self.inputs.extend(arguments.inputs());
+        self.bytes.clear();
+        record::encode_enter(arguments.function.id, self.thread, time, &self.inputs, &mut self.bytes);
+        if self.bytes.len() > SMALL_CALL {
+            self.enter_large(arguments, time);
+        }
+        self.ring.order();
+        self.ring.write(&self.bytes);
+    }
+
+    /// Takes room for the call that has been encoded, or else encodes a smaller one.
+    #[cold]
+    fn enter_large(&mut self, arguments: &Arguments, time: u64) {
+        self.give_back_room();
+        let size = self.bytes.len() as u64;
+        let take = |taken: u64| Some(taken.saturating_add(size)).filter(|&total| total <= LARGE_CALLS);
+        if self.header.large_calls.fetch_update(SeqCst, SeqCst, take).is_ok() {
+            self.large_call = size;
+            return;
+        }
+        log!("{}: lists are left out, since other threads are in large calls too", arguments.function.name);
+        for input in &mut self.inputs {
+            if matches!(input, Value::List(_) | Value::Text(_)) {
+                *input = Value::Absent;
+            }
+        }
+        self.bytes.clear();
+        record::encode_enter(arguments.function.id, self.thread, time, &self.inputs, &mut self.bytes);
+    }
+
+    /// Follows the end of a call that began with [`Writer::enter_with_pointers`].
+    #[inline]
+    pub fn give_back_room(&mut self) {
+        if self.large_call != 0 {
+            self.header.large_calls.fetch_sub(std::mem::take(&mut self.large_call), SeqCst);
+        }
     }
 
     pub fn leave_with_outputs(&mut self, arguments: &Arguments, time: u64, outcome: Outcome) {

@@ -154,6 +154,7 @@ fn event(record: &Record) -> Option<String> {
         Record::Exit(exit) => {
             format!("the program {}", spell::exit(*exit))
         }
+        Record::ChildExit(child) => spell::child_exit(child),
         Record::Unknown(unknown) => {
             format!("a record of kind {}, which this version does not know", unknown.kind)
         }

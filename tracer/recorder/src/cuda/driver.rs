@@ -1,7 +1,7 @@
 //! The CUDA driver, for the recorder's own calls.
 
 use cugltrace_driver::cuda::Functions;
-use cugltrace_sys::{drivers, loader};
+use cugltrace_sys::{drivers, log};
 use once_cell::race::OnceBox;
 
 /// The driver that the program has loaded.
@@ -11,7 +11,11 @@ pub fn get() -> Option<&'static Functions> {
         // SAFETY: the library gives the function of that name, and stays loaded.
         let driver = drivers::cuda()
             .map(|library| unsafe { Functions::load(|name| library.symbol(name).unwrap_or(0)) });
-        loader::clear_dlerror();
+        if driver.is_none() {
+            log!(
+                "kernels' names and parameters, and CUDA's contents, are not recorded: libcuda.so.1 is not loaded"
+            );
+        }
         Box::new(driver)
     };
     DRIVER.get_or_init(load).as_ref()

@@ -8,7 +8,7 @@ use cugltrace_driver::gl::{Current, Functions, Version};
 use cugltrace_format::names::gl;
 use cugltrace_format::table::Family;
 use cugltrace_format::{Facts, facts};
-use cugltrace_sys::{drivers, loader};
+use cugltrace_sys::{dlerror, drivers, log};
 
 /// Only the thread on which it is current holds one outside the process's table.
 pub struct Context {
@@ -28,6 +28,7 @@ impl Context {
         make_current: usize,
         is_querying: &Cell<bool>,
     ) -> Option<(Self, Facts)> {
+        let _error = dlerror::keep();
         let find = match family {
             Family::Egl => drivers::egl_get_proc_address(make_current),
             Family::Glx => drivers::glx_get_proc_address(make_current),
@@ -35,7 +36,11 @@ impl Context {
         };
         // SAFETY: it gives the function of that name, in a library that the context keeps loaded.
         let functions = find.map(|find| unsafe { Functions::load(|name| find(name.as_ptr())) });
-        loader::clear_dlerror();
+        if functions.is_none() {
+            log!(
+                "this context's errors and contents are not recorded: found no GetProcAddress for {family:?}"
+            );
+        }
         let mut context = Self {
             functions: functions?,
             kept_error: AtomicU32::new(0),
