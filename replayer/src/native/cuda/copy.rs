@@ -48,14 +48,7 @@ fn place(
 ) -> Option<StridedSide> {
     // The fields that the memory's type does not select may hold anything.
     let cleared = StridedSide { host: 0, device: 0, array: 0, ..side };
-    // The host's rows lie as the trace's contents do. A pitch that is too small stays so, to be refused again.
-    let [width, height, depth] = extent;
-    let packed = StridedSide {
-        origin: [0; 3],
-        pitch: side.pitch.min(width),
-        height: side.height.min(height),
-        ..cleared
-    };
+    let (packed, [width, height, depth]) = (pack(cleared, extent), extent);
     let host = || host(width.checked_mul(height)?.checked_mul(depth.max(1))?);
     Some(match side.memory_type {
         cuda::MEMORYTYPE_ARRAY => StridedSide { array: side.array, ..cleared },
@@ -69,4 +62,30 @@ fn place(
         cuda::MEMORYTYPE_HOST if side.host != 0 => StridedSide { host: host()?, ..packed },
         _ => cleared,
     })
+}
+
+/// A host side whose rows lie as the trace's contents do. A pitch or height that is too small for the
+/// box at its origin stays so, to be refused again.
+fn pack(side: StridedSide, [width, height, depth]: [u64; 3]) -> StridedSide {
+    let is_short = |given: u64, start: u64, size: u64| (1..start.saturating_add(size)).contains(&given);
+    let is_narrow = is_short(side.pitch, side.origin[0], width);
+    let is_low = depth > 1 && is_short(side.height, side.origin[1], height);
+    let origin = [is_narrow.into(), is_low.into(), 0];
+    StridedSide { origin, pitch: side.pitch.min(width), height: side.height.min(height), ..side }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn packing_keeps_a_side_that_is_too_small_for_its_origin_too_small() {
+        let fits = |origin, pitch, height| {
+            let side = pack(StridedSide { origin, pitch, height, ..Default::default() }, [16, 3, 2]);
+            side.origin[0] + 16 <= side.pitch && side.origin[1] + 3 <= side.height
+        };
+        assert!(fits([8, 2, 1], 24, 5));
+        assert!(!fits([8, 0, 0], 16, 3));
+        assert!(!fits([0, 2, 0], 32, 3));
+    }
 }
