@@ -61,6 +61,22 @@ pub const HOST_FUNCTION: &str = "host_function";
 /// Outside any call: the number of a watched host function that is about to start.
 pub const HOST_FUNCTION_STARTS: &str = "host_function_starts";
 
+/// On a call that instantiates or updates a graph: its nodes, as pairs of a handle and a `CUgraphNodeType`.
+pub const GRAPH_NODES: &str = "graph_nodes";
+/// Beside [`GRAPH_NODES`]: pairs of the positions of a node and of one that depends on it.
+pub const GRAPH_EDGES: &str = "graph_edges";
+/// A node's own facts have this, its position and a dot before their keys. A kernel has those of a launch, and a
+/// child those of a graph. A kernel, copy or fill that has none cannot reach a resource.
+pub const NODE_PREFIX: &str = "node.";
+/// The fields of a node's `CUDA_MEMCPY3D`.
+pub const NODE_COPY: &str = "copy";
+/// The fields of a node's `CUDA_MEMSET_NODE_PARAMS`.
+pub const NODE_FILL: &str = "fill";
+/// The event that a node records or waits for.
+pub const NODE_EVENT: &str = "event";
+/// A node's parameters could not be read, or the device may change them.
+pub const NODE_UNREAD: &str = "unread";
+
 /// Free bytes on the current device, after a registration or allocation ran out of memory.
 pub const DEVICE_MEMORY_FREE: &str = "device_memory_free";
 /// Bytes of address space that the process may use. On a registration, map or allocation, when

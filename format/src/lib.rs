@@ -9,6 +9,7 @@
 //! | `file`, `jsonl` | trace files, and JSON lines (feature `files`) |
 //! | [`spell`], [`runtime`] | functions, results and sites for people; the CUDA runtime's names |
 //! | [`op`] | what a call means: its effect, properties and typed arguments |
+//! | [`graph`] | the nodes of a CUDA graph |
 //! | [`geometry`], [`pixels`] | where the bytes of a copy, an array or a pixel transfer lie |
 //! | [`table`], [`names`] | the traced functions and their types; GL's and CUDA's constants |
 //! | [`record`], [`short`], [`facts`] | the records; a fast encoder of the commonest; the keys of facts |
@@ -19,6 +20,7 @@ pub mod facts;
 #[cfg(feature = "files")]
 mod file;
 pub mod geometry;
+pub mod graph;
 #[cfg(feature = "files")]
 pub mod jsonl;
 pub mod limits;

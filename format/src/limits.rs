@@ -17,3 +17,5 @@ pub const MAX_SIGNATURE_BYTES: usize = 2 << 20;
 pub const MAX_OPEN_BYTES: usize = 16 << 20;
 /// The longest line that is imported.
 pub const MAX_LINE_BYTES: usize = 32 << 20;
+/// The most child graphs that are described within one another.
+pub const MAX_GRAPH_DEPTH: usize = 16;

@@ -101,6 +101,19 @@ runtime_functions! {
     "cudaGraphInstantiateWithFlags": cuGraphInstantiateWithFlags => Same;
     "cudaGraphInstantiateWithParams": cuGraphInstantiateWithParams => Converted;
     "cudaGraphLaunch": cuGraphLaunch => Same;
+    "cudaThreadExchangeStreamCaptureMode": cuThreadExchangeStreamCaptureMode => Converted;
+    "cudaStreamUpdateCaptureDependencies": cuStreamUpdateCaptureDependencies cuStreamUpdateCaptureDependencies_v2 => Converted;
+    "cudaGraphExecUpdate": cuGraphExecUpdate cuGraphExecUpdate_v2 => Converted;
+    "cudaGraphExecNodeSetParams": cuGraphExecNodeSetParams => Converted;
+    "cudaGraphExecKernelNodeSetParams": cuGraphExecKernelNodeSetParams cuGraphExecKernelNodeSetParams_v2 => Converted;
+    "cudaGraphExecMemcpyNodeSetParams": cuGraphExecMemcpyNodeSetParams => Converted;
+    "cudaGraphExecMemsetNodeSetParams": cuGraphExecMemsetNodeSetParams => Converted;
+    "cudaGraphExecChildGraphNodeSetParams": cuGraphExecChildGraphNodeSetParams => Same;
+    "cudaGraphExecEventWaitNodeSetEvent": cuGraphExecEventWaitNodeSetEvent => Same;
+    "cudaGraphExecEventRecordNodeSetEvent": cuGraphExecEventRecordNodeSetEvent => Same;
+    "cudaGraphNodeSetEnabled": cuGraphNodeSetEnabled => Same;
+    "cudaGraphDestroy": cuGraphDestroy => Same;
+    "cudaGraphExecDestroy": cuGraphExecDestroy => Same;
 
     "cudaMemGetInfo": cuMemGetInfo_v2 => Same;
     "cudaMalloc": cuMemAlloc_v2 => Same;

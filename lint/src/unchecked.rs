@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cugltrace_format::names::counted;
 use cugltrace_format::op::{Property, WorkOp};
-use cugltrace_format::{Call, Effect, Function, facts};
+use cugltrace_format::{Call, Effect, Function};
 use cugltrace_model::Scene;
 
 use crate::rule::Totals;
@@ -19,6 +19,7 @@ pub(crate) struct Unchecked {
     first_call: Option<Call>,
     interop_calls: u64,
     unread_launches: u64,
+    unread_graphs: u64,
     external: Tally,
     opaque_copies: Tally,
     /// The first failures that no rule is about, by index. A later finding may yet show one as its cause.
@@ -55,12 +56,16 @@ impl Unchecked {
         if effect.is(Property::External) {
             self.external.add(call.function);
         }
+        let is_launch = matches!(effect, Effect::Launch | Effect::LaunchGraph);
+        if is_launch && call.succeeded() && scene.is_unread_launch() {
+            let count =
+                if effect == Effect::Launch { &mut self.unread_launches } else { &mut self.unread_graphs };
+            *count += 1;
+        }
         if !scene.sharing.resources.is_any_mapped() {
             return;
         }
-        if effect == Effect::Launch && call.details().facts.get(facts::KERNEL_WORDS).is_none() {
-            self.unread_launches += 1;
-        } else if let Some(WorkOp::CopyBatch { is_3d: true, .. }) = WorkOp::of(call)
+        if let Some(WorkOp::CopyBatch { is_3d: true, .. }) = WorkOp::of(call)
             && call.batched_copies().is_none()
         {
             self.opaque_copies.add(call.function);
@@ -103,6 +108,10 @@ impl Unchecked {
             has_gap.then(|| "after the gap, only failed calls were reported".to_owned()),
             (self.unread_launches > 0).then(|| {
                 format!("the parameters of {launches} could not be read, as with drivers before CUDA 12.4, so their pointers were not checked")
+            }),
+            (self.unread_graphs > 0).then(|| {
+                let launches = counted(self.unread_graphs, "graph launch");
+                format!("{launches} could not be checked in full: the trace does not show all that the nodes use, as with conditional nodes or format 1.0")
             }),
             self.opaque_copies.sentence("the addresses of batched 3D copies are not recorded"),
             self.external.sentence("the ordering of external memory, semaphores and EGL images is not checked yet"),

@@ -1,7 +1,7 @@
 //! A call beside the state that it meets.
 
 use cugltrace_format::names::cuda::*;
-use cugltrace_format::op::{CudaOp, Op, RegisterOp};
+use cugltrace_format::op::{CudaOp, Op, RegisterOp, WorkOp};
 use cugltrace_format::record::Recording;
 use cugltrace_format::{Api, Call, Effect};
 
@@ -55,6 +55,11 @@ impl<'a> Scene<'a> {
         checks.err().unwrap_or(Prediction::Succeeds)
     }
 
+    /// Another call in the same state.
+    pub fn with_call(&self, call: &'a Call) -> Self {
+        Self { call, ..*self }
+    }
+
     /// The calling thread's GL context.
     pub fn gl_context(&self) -> Option<&'a GlContext> {
         self.gl.current(self.call.thread)
@@ -100,7 +105,16 @@ impl<'a> Scene<'a> {
         let Some((context, stream)) = self.in_cuda().work_context().zip(self.stream()) else {
             return Order::After;
         };
-        if self.call.function.effect != Effect::UnmapResources {
+        let follows_by_graph = |executable| {
+            let events = self.cuda.events_before_work(executable);
+            events.is_none_or(|events| {
+                events.iter().any(|&event| self.timeline.event_may_follow(event, position))
+            })
+        };
+        if matches!(WorkOp::of(self.call), Some(WorkOp::LaunchGraph { executable }) if follows_by_graph(executable))
+        {
+            Order::After
+        } else if self.call.function.effect != Effect::UnmapResources {
             self.timeline.order(context, &[stream], position)
         } else if self.call.joins_all_streams() {
             Order::After
@@ -112,6 +126,13 @@ impl<'a> Scene<'a> {
     /// The resources whose memory a CUDA call uses. Captured work uses it when its graph is launched.
     pub fn touches(&self) -> Vec<Touch> {
         self.in_cuda().touches()
+    }
+
+    /// Whether the call launches a kernel or graph that could use a resource in a way that the trace does not
+    /// show. A captured kernel does so when its graph is launched.
+    pub fn is_unread_launch(&self) -> bool {
+        let could_use_one = self.sharing.resources.is_any_mapped() || self.cuda.memory.has_handed_over;
+        could_use_one && self.cuda.is_unread_launch(self.call) && self.capture().is_none()
     }
 
     /// Each handle that a CUDA call gives, with its resource. After a registration, that is the new one.

@@ -57,6 +57,9 @@ fn is_beyond_the_model(call: &Call) -> bool {
     use Effect::*;
     match call.function.effect {
         LoadCode | Launch | LaunchGraph | InstantiateGraph | QueryStream | QueryEvent => true,
+        UpdateGraph | SetNode | EnableNode | DestroyGraph | DestroyExecutable | SetCaptureDependencies => {
+            true
+        }
         Draw | Dispatch | BeginPrimitive | EndPrimitive | Clear | Blit | ReadPixels | DrawPixels
         | TextureBuffer => true,
         CreateGlContext | SwapBuffers | TerminateDisplay => true,

@@ -2,6 +2,7 @@
 
 use cugltrace_format::geometry::Place;
 use cugltrace_format::names::{self, gl, printable};
+use cugltrace_format::op::Mode;
 use cugltrace_format::record::{Contents, DebugMessage, Owner};
 use cugltrace_format::{Call, Scalar, Value, facts};
 use cugltrace_model::Scene;
@@ -46,6 +47,8 @@ fn fact(scene: &Scene, handles: &mut HandleNames, key: &str, value: &Value) -> O
     let parts: Vec<_> = match key {
         facts::KERNEL_NAME | facts::KERNEL_WORD_POSITIONS | facts::KERNEL_OTHER_ADDRESSES => return None,
         facts::KERNEL_WORDS => return kernel_words(scene, handles),
+        facts::GRAPH_NODES => return graph(scene, handles),
+        _ if key == facts::GRAPH_EDGES || key.starts_with(facts::NODE_PREFIX) => return None,
         facts::PROGRAM_BINDINGS => {
             let pairs = value.numbers().as_chunks().0.iter();
             pairs.map(|&[target, index]| format!("{} {index}", gl::ENUMS.spell(target as u32))).collect()
@@ -56,6 +59,30 @@ fn fact(scene: &Scene, handles: &mut HandleNames, key: &str, value: &Value) -> O
     };
     let text = value.text().map_or_else(|| parts.join(", "), |text| text.replace('\n', ", "));
     Some(format!("{}: {}", key.replace('_', " "), if text.is_empty() { "none" } else { &text }))
+}
+
+/// How many nodes a graph has, and what they use of resources.
+fn graph(scene: &Scene, handles: &mut HandleNames) -> Option<String> {
+    let graph = scene.call.graph()?;
+    let mut clauses = vec![names::counted(graph.nodes.len() as u64, "node")];
+    for touch in graph.calls().iter().flat_map(|work| scene.cuda.touches(work)) {
+        let name = match touch.access.region.place {
+            Place::Array(array) => handles.name(scene, Scalar::Array, None, array),
+            Place::Device(word) | Place::Any(word) | Place::Word(word) => {
+                let view = handles.known_view(word);
+                handles.name(scene, Scalar::AnyPointer, None, word).or(view)
+            }
+            Place::Host | Place::Levels(_) => None,
+        };
+        let verb = match touch.access.mode {
+            Mode::Read => "reads",
+            Mode::Write => "writes",
+            Mode::Kernel | Mode::View if touch.doubt.is_some() => "may give a kernel",
+            Mode::Kernel | Mode::View => "gives a kernel",
+        };
+        clauses.extend(name.map(|name| format!("{verb} {name}")).filter(|clause| !clauses.contains(clause)));
+    }
+    Some(clauses.join("; "))
 }
 
 fn contents(call: &Call, all: &[Contents]) -> Option<String> {

@@ -6,12 +6,17 @@
 use std::ffi::{c_char, c_void};
 
 use cugltrace_format::names::cuda::ERROR_NOT_FOUND;
-use cugltrace_format::table::abi::{Array, Context, DevicePointer, Kernel, Resource, Stream};
+use cugltrace_format::table::abi::{Array, Context, DevicePointer, Event, Graph, Kernel, Resource, Stream};
 
 use crate::ffi::functions;
 
 /// A value, or the `CUresult` of a failure.
 pub type Status<T = ()> = Result<T, u32>;
+
+/// A `CUgraphNode`.
+type Node = usize;
+/// Room for the parameters of any node, or for an attribute.
+pub type NodeBuffer = [u64; 32];
 
 fn status(result: u32) -> Status {
     if result == 0 { Ok(()) } else { Err(result) }
@@ -39,6 +44,20 @@ cuda_functions! {
     cuKernelGetName(name: *mut *const c_char, kernel: Kernel);
     cuFuncGetParamInfo(function: Kernel, index: usize, offset: *mut usize, size: *mut usize);
     cuKernelGetParamInfo(kernel: Kernel, index: usize, offset: *mut usize, size: *mut usize);
+
+    cuGraphGetNodes(graph: Graph, nodes: *mut Node, count: *mut usize);
+    cuGraphGetEdges(graph: Graph, from: *mut Node, to: *mut Node, count: *mut usize);
+    cuGraphGetEdges_v2(graph: Graph, from: *mut Node, to: *mut Node, data: *mut u64, count: *mut usize);
+    cuGraphNodeGetType(node: Node, kind: *mut u32);
+    cuGraphKernelNodeGetParams(node: Node, parameters: *mut NodeBuffer);
+    cuGraphKernelNodeGetParams_v2(node: Node, parameters: *mut NodeBuffer);
+    cuGraphKernelNodeGetAttribute(node: Node, attribute: u32, value: *mut NodeBuffer);
+    cuGraphMemcpyNodeGetParams(node: Node, parameters: *mut NodeBuffer);
+    cuGraphMemsetNodeGetParams(node: Node, parameters: *mut NodeBuffer);
+    cuGraphHostNodeGetParams(node: Node, parameters: *mut NodeBuffer);
+    cuGraphChildGraphNodeGetGraph(node: Node, graph: *mut Graph);
+    cuGraphEventWaitNodeGetEvent(node: Node, event: *mut Event);
+    cuGraphEventRecordNodeGetEvent(node: Node, event: *mut Event);
 
     cuStreamCreate(stream: *mut Stream, flags: u32);
     cuStreamIsCapturing(stream: Stream, status: *mut u32);

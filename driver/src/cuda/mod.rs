@@ -1,6 +1,7 @@
 //! The CUDA driver. Handles and device addresses are the 64-bit words that a trace holds.
 
 mod functions;
+mod graph;
 mod ordering;
 pub mod variants;
 
@@ -8,7 +9,7 @@ use std::ffi::CStr;
 
 use cugltrace_format::names::cuda;
 
-pub use functions::{ArrayDescriptor, Copy3d, Functions, Status};
+pub use functions::{ArrayDescriptor, Copy3d, Functions, NodeBuffer, Status};
 
 use crate::ffi::owned_text;
 use functions::CopySide;

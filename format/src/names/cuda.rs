@@ -126,6 +126,26 @@ constants! {
     /// What makes every copy and fill that takes no stream wait: a context's flag, and an allocation's attribute.
     SYNCHRONOUS_MEMORY, Exact, "CU_" { CTX_SYNC_MEMOPS = 0x80, POINTER_ATTRIBUTE_SYNC_MEMOPS = 6, }
 
+    /// `CUstreamCaptureMode`.
+    CAPTURE_MODES, Exact, "CU_" {
+        STREAM_CAPTURE_MODE_GLOBAL = 0, STREAM_CAPTURE_MODE_THREAD_LOCAL = 1, STREAM_CAPTURE_MODE_RELAXED = 2,
+    }
+
+    /// `CUevent_record_flags`.
+    EVENT_RECORD_FLAGS, Exact, "CU_" { EVENT_RECORD_DEFAULT = 0, EVENT_RECORD_EXTERNAL = 1, }
+
+    /// `CUevent_wait_flags`.
+    EVENT_WAIT_FLAGS, Exact, "CU_" { EVENT_WAIT_DEFAULT = 0, EVENT_WAIT_EXTERNAL = 1, }
+
+    /// `CUgraphNodeType`.
+    GRAPH_NODE_TYPES, Exact, "CU_" {
+        GRAPH_NODE_TYPE_KERNEL = 0, GRAPH_NODE_TYPE_MEMCPY = 1, GRAPH_NODE_TYPE_MEMSET = 2, GRAPH_NODE_TYPE_HOST = 3,
+        GRAPH_NODE_TYPE_GRAPH = 4, GRAPH_NODE_TYPE_EMPTY = 5, GRAPH_NODE_TYPE_WAIT_EVENT = 6,
+        GRAPH_NODE_TYPE_EVENT_RECORD = 7, GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL = 8, GRAPH_NODE_TYPE_EXT_SEMAS_WAIT = 9,
+        GRAPH_NODE_TYPE_MEM_ALLOC = 10, GRAPH_NODE_TYPE_MEM_FREE = 11, GRAPH_NODE_TYPE_BATCH_MEM_OP = 12,
+        GRAPH_NODE_TYPE_CONDITIONAL = 13,
+    }
+
     /// `CUmemorytype`.
     MEMORY_TYPES, Exact, "CU_" {
         MEMORYTYPE_HOST = 1, MEMORYTYPE_DEVICE = 2, MEMORYTYPE_ARRAY = 3, MEMORYTYPE_UNIFIED = 4,

@@ -90,7 +90,8 @@ const SIDE_FIELDS: [[&str; 11]; 2] = [
 ];
 
 impl StridedCopy {
-    fn from_fields(layout: &Layout, fields: &[u64]) -> Option<Self> {
+    /// From the fields of one of the three structures.
+    pub fn from_fields(layout: &Layout, fields: &[u64]) -> Option<Self> {
         let field = |name| fields.get(layout.position(name)?).copied();
         let side = |names: [&'static str; 11]| {
             let [kind, host, device, array, context, level, x, y, z, pitch, height] =

@@ -9,6 +9,7 @@ mod arguments;
 mod copy;
 mod cuda;
 mod gl;
+mod graph;
 mod groups;
 mod handles;
 mod kernel;
@@ -21,6 +22,7 @@ pub use gl::{
     ImageRegion, ImageUnit, ObjectKind, ObjectNames, ObjectRef, Ordering, PixelFormat, PixelPointer,
     TexelSource, TextureBinding, TexturePart, VertexInput,
 };
+pub use graph::NodeList;
 pub use groups::*;
 pub use handles::{HandleUse, Role};
 pub use kernel::{KernelWord, KernelWords, WordPosition};
@@ -63,6 +65,7 @@ pub enum CudaOp<'a> {
     Register(RegisterOp),
     Resource(ResourceOp),
     Stream(StreamOp),
+    Graph(GraphOp),
     Memory(MemoryOp),
     Work(WorkOp<'a>),
     Unmodelled(UnmodelledOp),

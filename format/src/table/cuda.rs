@@ -107,6 +107,24 @@ macro_rules! cuda_functions {
             5088 cuGraphInstantiateWithParams_ptsz @12000 (executable: Out(GraphExecutable), graph: Graph, parameters: Opaque) -> Status => InstantiateGraph;
             5089 cuGraphLaunch @10000 (executable: GraphExecutable, stream: Stream) -> Status => LaunchGraph;
             5090 cuGraphLaunch_ptsz @10000 (executable: GraphExecutable, stream: Stream) -> Status => LaunchGraph;
+            5360 cuThreadExchangeStreamCaptureMode @10010 (mode: Struct(CAPTURE_MODE)) -> Status => SetCaptureMode;
+            5361 cuStreamUpdateCaptureDependencies @11030 (stream: Stream, dependencies: Opaque, count: Size, flags: Bits) -> Status => SetCaptureDependencies;
+            5362 cuStreamUpdateCaptureDependencies_ptsz @11030 (stream: Stream, dependencies: Opaque, count: Size, flags: Bits) -> Status => SetCaptureDependencies;
+            5363 cuStreamUpdateCaptureDependencies_v2 @12030 (stream: Stream, dependencies: Opaque, edges: Opaque, count: Size, flags: Bits) -> Status => SetCaptureDependencies;
+            5364 cuStreamUpdateCaptureDependencies_v2_ptsz @12030 (stream: Stream, dependencies: Opaque, edges: Opaque, count: Size, flags: Bits) -> Status => SetCaptureDependencies;
+            5365 cuGraphExecUpdate @10020 (executable: GraphExecutable, graph: Graph, errorNode: Opaque, verdict: Opaque) -> Status => UpdateGraph;
+            5366 cuGraphExecUpdate_v2 @12000 (executable: GraphExecutable, graph: Graph, verdict: Opaque) -> Status => UpdateGraph;
+            5367 cuGraphExecNodeSetParams @12020 (executable: GraphExecutable, node: Opaque, parameters: Opaque) -> Status => SetNode;
+            5368 cuGraphExecKernelNodeSetParams @10010 (executable: GraphExecutable, node: Opaque, parameters: Opaque) -> Status => SetNode(KernelNode);
+            5369 cuGraphExecKernelNodeSetParams_v2 @12000 (executable: GraphExecutable, node: Opaque, parameters: Opaque) -> Status => SetNode(KernelNode);
+            5370 cuGraphExecMemcpyNodeSetParams @10020 (executable: GraphExecutable, node: Opaque, parameters: Opaque, nodeContext: Context) -> Status => SetNode(CopyNode);
+            5371 cuGraphExecMemsetNodeSetParams @10020 (executable: GraphExecutable, node: Opaque, parameters: Opaque, nodeContext: Context) -> Status => SetNode(FillNode);
+            5372 cuGraphExecChildGraphNodeSetParams @11010 (executable: GraphExecutable, node: Opaque, graph: Graph) -> Status => SetNode(ChildNode);
+            5373 cuGraphExecEventWaitNodeSetEvent @11010 (executable: GraphExecutable, node: Opaque, event: Event) -> Status => SetNode(WaitNode);
+            5374 cuGraphExecEventRecordNodeSetEvent @11010 (executable: GraphExecutable, node: Opaque, event: Event) -> Status => SetNode(RecordNode);
+            5375 cuGraphNodeSetEnabled @11060 (executable: GraphExecutable, node: Opaque, enabled: Uint) -> Status => EnableNode;
+            5376 cuGraphDestroy @10000 (graph: Graph) -> Status => DestroyGraph;
+            5377 cuGraphExecDestroy @10000 (executable: GraphExecutable) -> Status => DestroyExecutable;
 
             // Memory
             5091 cuMemGetInfo_v2 @3020 (free: Out(Size), total: Out(Size)) -> Status => MemoryInfo;

@@ -326,7 +326,7 @@ macro_rules! effects {
             MappedLevels: Exact [Interop SiteAlways] { levels: Option<u64> = call.output("levels") }
         }
 
-        /// What a CUDA call does with its [`Call::stream`], or with events and graphs.
+        /// What a CUDA call does with its [`Call::stream`], or with events.
         StreamOp in CudaOp::Stream {
             /// Waits for all of a context's work.
             SynchronizeContext: Exact { context: Option<u64> = call.number("context") }
@@ -342,13 +342,13 @@ macro_rules! effects {
             /// Asks whether a stream is idle.
             QueryStream: Exact
             /// Makes a stream wait for an event.
-            WaitEvent: Exact { event: u64 = call.word("event") }
+            WaitEvent: Exact { event: u64 = call.word("event"), flags: u32 = call.uint("flags") }
             /// Makes an event.
             CreateEvent: Exact [MakesHandle] { event: Option<u64> = call.output("event"), flags: u32 = call.uint("flags") }
             /// Destroys an event.
             DestroyEvent: Exact [EndsHandle] { event: u64 = call.word("event") }
             /// Marks a stream's position with an event.
-            RecordEvent: Exact { event: u64 = call.word("event") }
+            RecordEvent: Exact { event: u64 = call.word("event"), flags: u32 = call.optional_uint("flags").unwrap_or(0) }
             /// Waits for an event.
             SynchronizeEvent: Exact { event: u64 = call.word("event") }
             /// Asks whether an event has been reached.
@@ -359,17 +359,46 @@ macro_rules! effects {
             WaitContextEvent: Exact { event: u64 = call.word("event") }
             /// Gets the time between two events, if both have been reached.
             ElapsedTime: Never { events: [u64; 2] = [call.word("start"), call.word("end")] }
+        }
+
+        /// What a CUDA call does with captures and graphs. [`Call::graph`] has the nodes that it gives a graph.
+        GraphOp in CudaOp::Graph {
             /// Starts collecting a stream's work into a graph.
             BeginCapture: Exact [SiteAlways] {
                 /// A `CUstreamCaptureMode`. The first version has only the global one, which is 0.
                 mode: u32 = call.optional_uint("mode").unwrap_or(0),
                 /// The graph that the work is added to, if that is not a new one.
                 graph: Option<u64> = call.number("graph"),
+                dependencies: NodeList = NodeList::of(call),
             }
+            /// Changes the nodes that a captured stream's next work will depend on.
+            SetCaptureDependencies: Never { dependencies: NodeList = NodeList::of(call), replaces: bool = call.uint("flags") != 0 }
             /// Stops collecting a stream's work.
             EndCapture: Exact [MakesHandle] { graph: Option<u64> = call.output("graph") }
+            /// Sets the thread's `CUstreamCaptureMode`, which says whose captures restrict it.
+            SetCaptureMode: Exact [SiteOnFailure] { mode: Option<u32> = call.field("mode").map(|mode| mode as u32) }
             /// Makes a graph ready to launch.
             InstantiateGraph: StandIn [MakesHandle] { executable: Option<u64> = call.output("executable"), graph: u64 = call.word("graph") }
+            /// Gives an executable graph the parameters of another graph. `verdict` is where it says how that went.
+            UpdateGraph: StandIn {
+                executable: u64 = call.word("executable"), graph: u64 = call.word("graph"), verdict: u64 = call.word("verdict"),
+            }
+            /// Gives one node of an executable graph new parameters.
+            SetNode: StandIn {
+                executable: u64 = call.word("executable"), node: u64 = call.word("node"),
+                /// The `CUgraphNodeType` that the function is for, unless it takes a `CUgraphNodeParams`.
+                kind: Option<u32> = call.node_kind(),
+                /// The graph, the event, or the host address of the parameters.
+                given: u64 = call.any_list(&["graph", "event", "parameters"]).first().copied().unwrap_or(0),
+            }
+            /// Says whether one node of an executable graph runs.
+            EnableNode: StandIn {
+                executable: u64 = call.word("executable"), node: u64 = call.word("node"), is_enabled: bool = call.uint("enabled") != 0,
+            }
+            /// Destroys a graph.
+            DestroyGraph: StandIn [EndsHandle SiteOnFailure] { graph: u64 = call.word("graph") }
+            /// Destroys an executable graph.
+            DestroyExecutable: StandIn [EndsHandle SiteOnFailure] { executable: u64 = call.word("executable") }
         }
 
         /// What a CUDA call does with allocations, arrays, and surface and texture objects.

@@ -38,7 +38,7 @@ impl Layout {
     }
 
     /// Whether `words` has one value a field, each of that field's type.
-    pub(super) fn holds(&self, words: &[u64]) -> bool {
+    pub(crate) fn holds(&self, words: &[u64]) -> bool {
         let mut fields = self.fields.iter().zip(words);
         words.len() == self.fields.len() && fields.all(|(field, word)| field.scalar.holds(*word))
     }
@@ -128,6 +128,16 @@ layouts! {
         maxAnisotropy: Uint, mipmapFilterMode: Uint, mipmapLevelBias: Float, minMipmapLevelClamp: Float,
         maxMipmapLevelClamp: Float [border_colour_and_reserved: [u32; 16]],
     }
+    // The call writes the thread's former mode over it.
+    CAPTURE_MODE = CUstreamCaptureMode { mode: Uint, }
+    KERNEL_NODE = CUDA_KERNEL_NODE_PARAMS_v1 {
+        func: Kernel, gridDimX: Uint, gridDimY: Uint, gridDimZ: Uint, blockDimX: Uint, blockDimY: Uint,
+        blockDimZ: Uint, sharedMemBytes: Uint, kernelParams: Opaque, extra: Opaque,
+    }
+    FILL_NODE = CUDA_MEMSET_NODE_PARAMS {
+        dst: DevicePointer, pitch: Size, value: Uint, elementSize: Uint, width: Size, height: Size,
+    }
+    HOST_NODE = CUDA_HOST_NODE_PARAMS { function: Opaque, userData: Opaque, }
     LAUNCH = CUlaunchConfig {
         gridDimX: Uint, gridDimY: Uint, gridDimZ: Uint, blockDimX: Uint, blockDimY: Uint, blockDimZ: Uint,
         sharedMemBytes: Uint, hStream: Stream, attrs: Opaque, numAttrs: Uint,
@@ -150,6 +160,8 @@ mod tests {
             (&RESOURCE, 144, "flags", 136),
             (&SAMPLING, 104, "flags", 16),
             (&LAUNCH, 56, "hStream", 32),
+            (&KERNEL_NODE, 56, "kernelParams", 40),
+            (&FILL_NODE, 40, "width", 24),
         ] {
             let found = layout.fields[layout.position(field).unwrap()].offset;
             assert_eq!((layout.size, found), (size, offset), "{}", layout.name);

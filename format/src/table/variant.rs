@@ -48,6 +48,14 @@ pub(crate) enum Variant {
     Peer,
     EglImage,
 
+    // Which kind of a graph's node is set
+    KernelNode,
+    CopyNode,
+    FillNode,
+    ChildNode,
+    WaitNode,
+    RecordNode,
+
     // CUDA's modules
     FromFile,
     GetFunction,

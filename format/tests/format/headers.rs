@@ -51,6 +51,8 @@ fn matches(ours: Type, declared: &str) -> bool {
         Type::Out(scalar) | Type::OutList(scalar, _) => declared == format!("*{}", spell(scalar)),
         // CUDA leaves `const` off some lists that it only reads.
         Type::List(scalar, _) => declared.replace("const ", "") == format!("*{}", spell(scalar)),
+        // The thread's mode is exchanged for the one that is given.
+        Type::Struct(layout) if layout.name == "CUstreamCaptureMode" => declared == "*4",
         Type::Struct(layout) => declared == format!("*const {}", layout.size),
         Type::OutStruct(layout) => declared == format!("*{}", layout.size),
         Type::Text(_) => declared == "*const 1",

@@ -1,3 +1,4 @@
+use cugltrace_format::Effect;
 use cugltrace_format::geometry::Place;
 use cugltrace_format::op::Mode;
 use cugltrace_model::Scene;
@@ -53,8 +54,8 @@ fn check_touch(scene: &Scene, touch: &Touch) -> Option<Draft> {
     let resource = &scene.sharing.resources[*resource];
     let has_ended = resource.ended().is_some();
     // A copy that succeeds shows that the address has gone to memory that is not traced.
-    if has_ended && scene.call.succeeded() && matches!(access.region.place, Place::Device(_) | Place::Any(_))
-    {
+    let is_checked_now = scene.call.succeeded() && scene.call.function.effect != Effect::LaunchGraph;
+    if has_ended && is_checked_now && matches!(access.region.place, Place::Device(_) | Place::Any(_)) {
         return None;
     }
     let (ending, done) = match &resource.state {

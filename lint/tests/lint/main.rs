@@ -2,6 +2,7 @@
 
 mod folding;
 mod gl_uses;
+mod graphs;
 mod kernels;
 mod machines;
 mod script;

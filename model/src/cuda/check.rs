@@ -14,6 +14,7 @@ pub(crate) fn check(scene: &CudaScene, op: CudaOp) -> Check {
     match op {
         CudaOp::Context(op) => check_context(scene, op),
         CudaOp::Stream(op) => check_stream(scene, op),
+        CudaOp::Graph(op) => super::graph::check(scene, op),
         CudaOp::Memory(op) => check_memory(scene, op),
         CudaOp::Work(op) => check_work(scene, op),
         CudaOp::Unmodelled(UnmodelledOp::CudaExternal { .. }) => scene.require_context().and(UNKNOWN),
@@ -68,7 +69,12 @@ fn check_stream(scene: &CudaScene, op: StreamOp) -> Check {
         require_valid(handle != 0, ERROR_INVALID_HANDLE, "the event is null")?;
         streams.events.get(&handle).ok_or(Prediction::Unknown)
     };
-    let is_captured = || scene.stream().and_then(|stream| streams.captures.of(stream)).is_some();
+    // Only a capture can make a node of an event.
+    let require_flags = |flags, external| {
+        require_valid(flags <= external, ERROR_INVALID_VALUE, "the flags are unknown")?;
+        let is_allowed = flags != external || scene.capture().is_some();
+        require_valid(is_allowed, ERROR_ILLEGAL_STATE, "the flag is for a stream that is being captured")
+    };
     match op {
         StreamOp::SynchronizeContext { .. } => {
             require(streams.captures.is_empty(), ERROR_STREAM_CAPTURE_UNSUPPORTED, Reason::Capturing)
@@ -114,12 +120,17 @@ fn check_stream(scene: &CudaScene, op: StreamOp) -> Check {
             UNKNOWN
         }
         StreamOp::DestroyEvent { event } => require_event(event).map(drop),
-        StreamOp::RecordEvent { event } => {
+        StreamOp::RecordEvent { event, flags } => {
+            require_flags(flags, EVENT_RECORD_EXTERNAL)?;
             let clause = "the event and the stream belong to different contexts";
             require_valid(require_event(event)?.context == context, ERROR_INVALID_HANDLE, clause)?;
             scene.require_stream()
         }
-        StreamOp::WaitEvent { event } | StreamOp::SynchronizeEvent { event } => {
+        StreamOp::WaitEvent { event, flags: flags @ 1.. } => {
+            require_flags(flags, EVENT_WAIT_EXTERNAL)?;
+            require_known(require_event(event)?.capture.is_none()).and(scene.require_stream())
+        }
+        StreamOp::WaitEvent { event, .. } | StreamOp::SynchronizeEvent { event } => {
             let capture = require_event(event)?.capture;
             if let Some((origin, began)) = capture {
                 let goes_on = streams.captures.of(origin).is_some_and(|capture| capture.began.index == began);
@@ -135,23 +146,9 @@ fn check_stream(scene: &CudaScene, op: StreamOp) -> Check {
                 require_known(capture.is_none())
             }
         }
-        StreamOp::BeginCapture { .. } => {
-            let is_legacy = scene.stream() == Some(StreamId::Legacy(context));
-            require_valid(
-                !is_legacy,
-                ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                "the default stream cannot be captured",
-            )?;
-            require_valid(!is_captured(), ERROR_ILLEGAL_STATE, "the stream is being captured already")?;
-            scene.require_stream()
-        }
-        StreamOp::EndCapture { .. } => {
-            require_valid(is_captured(), ERROR_ILLEGAL_STATE, "the stream is not being captured")?;
-            scene.require_stream()
-        }
-        // Whether work is finished depends on timing, and graphs hold code.
+        // Whether work is finished depends on timing.
         StreamOp::QueryEvent { event } => require_event(event).and(UNKNOWN),
-        StreamOp::QueryStream | StreamOp::InstantiateGraph { .. } => UNKNOWN,
+        StreamOp::QueryStream => UNKNOWN,
     }
 }
 
@@ -247,9 +244,8 @@ fn check_work(scene: &CudaScene, op: WorkOp) -> Check {
                 Reason::Invalid("a batch cannot go to the default stream"),
             ))
         }
-        WorkOp::CopyBatch { .. } | WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. } => {
-            scene.require_stream().and(UNKNOWN)
-        }
+        WorkOp::CopyBatch { .. } | WorkOp::Launch { .. } => scene.require_stream().and(UNKNOWN),
+        WorkOp::LaunchGraph { .. } => scene.require_uncaptured_stream().and(UNKNOWN),
     }
 }
 

@@ -74,8 +74,14 @@ impl Implied {
             (CudaOp::Work(op), Some((context, stream))) => implied.add_work(scene, op, context, stream),
             (CudaOp::Stream(op), Some((context, stream))) => implied.add_events(scene, op, context, stream),
             (CudaOp::Work(_) | CudaOp::Stream(_), None)
-            | (CudaOp::Context(_) | CudaOp::Register(_) | CudaOp::Resource(_) | CudaOp::Unmodelled(_), _) => {
-            }
+            | (
+                CudaOp::Context(_)
+                | CudaOp::Graph(_)
+                | CudaOp::Register(_)
+                | CudaOp::Resource(_)
+                | CudaOp::Unmodelled(_),
+                _,
+            ) => {}
         }
         implied
     }
@@ -108,10 +114,10 @@ impl Implied {
             WorkOp::WriteValue { .. } | WorkOp::SignalSemaphores => self.after.push(signal),
             WorkOp::WaitValue { .. } | WorkOp::WaitSemaphores => self.after.push(wait),
             WorkOp::ValueBatch { .. } => self.after.extend([signal, wait]),
-            WorkOp::CopyBatch { .. }
-            | WorkOp::LoadCode { .. }
-            | WorkOp::Launch { .. }
-            | WorkOp::LaunchGraph { .. } => {}
+            WorkOp::CopyBatch { .. } | WorkOp::LoadCode { .. } | WorkOp::Launch { .. } => {}
+            WorkOp::LaunchGraph { executable } => {
+                self.after.extend(scene.state.graph_actions(context, stream, executable))
+            }
         }
     }
 

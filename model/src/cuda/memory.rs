@@ -69,6 +69,10 @@ pub(crate) struct Import {
 /// The memory of a process. An id here may be of a resource that the model has forgotten.
 #[derive(Clone, Default)]
 pub struct Memory {
+    /// The resource whose pointer the program got last.
+    pub(super) latest_pointer: Option<ResourceId>,
+    /// The program has had the pointer or an array of some resource.
+    pub(crate) has_handed_over: bool,
     /// By start. None overlap.
     regions: BTreeMap<u64, Region>,
     /// Arrays and mipmapped arrays. Both handles are host addresses, so they cannot collide.
@@ -247,6 +251,8 @@ impl Memory {
     }
 
     pub(crate) fn add_region(&mut self, region: Region) {
+        self.latest_pointer = region.resource.or(self.latest_pointer);
+        self.has_handed_over |= region.resource.is_some();
         let first = self.region(region.start).map_or(region.start, |overlapped| overlapped.start);
         let last = region.start.saturating_add(region.size.saturating_sub(1));
         while let Some((&start, _)) = self.regions.range(first..=last).next() {
@@ -256,6 +262,7 @@ impl Memory {
     }
 
     pub(crate) fn add_array(&mut self, handle: u64, array: Array) {
+        self.has_handed_over |= array.resource.is_some();
         let before = self.arrays.insert(handle, array).and_then(|before| before.resource);
         if let Some(id) = array.resource.filter(|_| before != array.resource) {
             self.import_mut(id).arrays.push(handle);

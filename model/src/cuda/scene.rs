@@ -74,10 +74,9 @@ impl<'a> CudaScene<'a> {
         self.state.owner(self.call).or_else(|| self.context())
     }
 
-    /// A call that may allocate or wait is refused while a capture is under way, unless that is relaxed.
+    /// A call that may allocate or wait is refused while a capture is under way, unless that or the thread is relaxed.
     pub fn require_no_strict_capture(&self) -> Check {
-        let is_restricted =
-            self.state.streams.captures.iter().any(|capture| capture.restricts(self.call.thread));
+        let is_restricted = self.state.streams.captures.restrict(self.call.thread);
         require(!is_restricted, ERROR_STREAM_CAPTURE_UNSUPPORTED, Reason::Capturing)
     }
 

@@ -6,6 +6,7 @@ use cugltrace_format::op::{Access, CudaOp, StreamOp, UnmodelledOp, WorkOp};
 use super::action::{Action, Touch};
 use super::context::Contexts;
 use super::evidence::kernel_touches;
+use super::graph::Graphs;
 use super::memory::{Allocator, Memory, needs_context};
 use super::stream::Streams;
 use crate::ids::{CudaContextId, StreamId};
@@ -18,8 +19,9 @@ pub struct Cuda {
 
     /// Device addresses, arrays, and surface and texture objects.
     pub memory: Memory,
-    /// Streams, events and graphs.
+    /// Streams, events and captures.
     pub streams: Streams,
+    pub(super) graphs: Graphs,
 }
 
 impl Cuda {
@@ -42,6 +44,7 @@ impl Cuda {
                 }
                 Some(action)
             }
+            CudaOp::Graph(op) => self.apply_graph(call, op),
             CudaOp::Memory(op) => {
                 let context = needs_context(call, op).then(|| self.contexts.ensure_current(call));
                 self.memory.apply(context, op);
@@ -70,15 +73,18 @@ impl Cuda {
         if let WorkOp::LoadCode { .. } = op {
             return None;
         }
-        let (context, touches) = (self.work_context(call), self.touches(call));
+        let context = self.work_context(call);
         let stream = self.streams.ensure(context, call);
-        let proven = touches.iter().filter(|touch| touch.doubt.is_none());
-        if self.streams.captures.add(stream, proven.map(|touch| touch.access)) {
+        if self.streams.captures.of(stream).is_some() {
+            let steps = self.captured_steps(call);
+            self.streams.captures.add(stream, steps);
             return None;
         }
         if let WorkOp::Launch { .. } | WorkOp::LaunchGraph { .. } = op {
             self.contexts.note_launch(context, stream, call);
         }
+        // A graph's work comes step by step, with what the launch implies.
+        let touches = if let WorkOp::LaunchGraph { .. } = op { Vec::new() } else { self.touches(call) };
         Some(Action::Work { context, stream, touches })
     }
 
@@ -87,18 +93,18 @@ impl Cuda {
         if !self.memory.has_imports() {
             return Vec::new();
         }
-        let accesses = match WorkOp::of(call) {
+        match WorkOp::of(call) {
             Some(WorkOp::Launch { .. }) => return kernel_touches(&self.memory, call),
             Some(WorkOp::LaunchGraph { executable }) => {
-                self.streams.captures.accesses_of(executable).to_vec()
+                return self.touches_of_steps(self.graph_steps(executable));
             }
-            _ => call.accesses(),
-        };
+            _ => {}
+        }
         let touch = |access: Access| {
             let resource = self.memory.resource_at(access.region.place)?;
             self.memory.import(resource).and(Some(Touch::new(resource, access)))
         };
-        accesses.into_iter().filter_map(touch).collect()
+        call.accesses().into_iter().filter_map(touch).collect()
     }
 
     /// The context that a call names, or that its stream or event belongs to.
@@ -116,11 +122,12 @@ impl Cuda {
     pub(crate) fn end_thread(&mut self, thread: u32) -> Option<StreamId> {
         let context = self.contexts.current(thread);
         self.contexts.end_thread(thread);
+        self.streams.captures.end_thread(thread);
         Some(StreamId::PerThread(context?, thread))
     }
 
     /// How many objects it keeps.
     pub(crate) fn size(&self) -> usize {
-        self.contexts.size() + self.memory.size() + self.streams.size()
+        self.contexts.size() + self.memory.size() + self.streams.size() + self.graphs.size()
     }
 }

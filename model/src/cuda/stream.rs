@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::action::Action;
 use super::capture::Captures;
+use super::nodes::GraphStep;
 use crate::ids::{CudaContextId, StreamId};
 
 #[derive(Clone)]
@@ -26,7 +27,7 @@ impl Event {
     }
 }
 
-/// The streams, events and graphs of a process.
+/// The streams, events and captures of a process.
 #[derive(Clone, Default)]
 pub struct Streams {
     pub(super) by_handle: FxHashMap<u64, (StreamId, CudaContextId)>,
@@ -64,6 +65,16 @@ impl Streams {
     /// The context of the created stream with this handle.
     pub fn context_of(&self, handle: u64) -> Option<CudaContextId> {
         Some(self.by_handle.get(&handle)?.1)
+    }
+
+    /// A thread's `CUstreamCaptureMode`.
+    pub fn capture_mode(&self, thread: u32) -> u32 {
+        self.captures.thread_mode(thread)
+    }
+
+    /// The index of the call that began the capture in which an event was last recorded.
+    pub fn capture_of_event(&self, event: u64) -> Option<u64> {
+        self.events.get(&event)?.capture.map(|(_, began)| began)
     }
 
     pub(super) fn lose_context(&mut self, context: CudaContextId) {
@@ -108,16 +119,26 @@ impl Streams {
                 self.events.remove(&event);
                 Action::ClearEvent(event)
             }
-            StreamOp::RecordEvent { event } => {
+            StreamOp::RecordEvent { event, flags } => {
                 let stream = self.ensure(context, call);
+                if flags == EVENT_RECORD_EXTERNAL
+                    && self.captures.add(stream, [GraphStep::RecordEvent(event)])
+                {
+                    self.record(event, context, None);
+                    return None;
+                }
+                self.captures.record(stream, event);
                 let began = self.captures.of(stream).map(|capture| capture.began.index);
                 self.record(event, context, self.captures.origin(stream).zip(began));
                 Action::RecordEvent(context, stream, event)
             }
-            StreamOp::WaitEvent { event } => {
+            StreamOp::WaitEvent { event, flags } => {
                 let stream = self.ensure(context, call);
+                if flags == EVENT_WAIT_EXTERNAL && self.captures.add(stream, [GraphStep::WaitEvent(event)]) {
+                    return None;
+                }
                 match self.events.get(&event).and_then(|event| event.capture) {
-                    Some((origin, _)) if self.captures.join(stream, origin) => {
+                    Some((origin, _)) if self.captures.join(stream, origin, event) => {
                         Action::Enqueue(context, stream)
                     }
                     _ => Action::WaitEvent(context, stream, event),
@@ -132,20 +153,6 @@ impl Streams {
             }
             StreamOp::WaitContextEvent { event } => Action::WaitContext(context, event),
             StreamOp::ElapsedTime { .. } => return None,
-            StreamOp::BeginCapture { mode, .. } => {
-                let stream = self.ensure(context, call);
-                self.captures.begin(context, stream, mode, call);
-                Action::Enqueue(context, stream)
-            }
-            StreamOp::EndCapture { graph } => {
-                let stream = self.ensure(context, call);
-                self.captures.end(stream, graph);
-                Action::Enqueue(context, stream)
-            }
-            StreamOp::InstantiateGraph { executable, graph } => {
-                self.captures.instantiate(graph, executable?);
-                return None;
-            }
         })
     }
 
@@ -167,10 +174,12 @@ impl Streams {
                 let spoiled = self.captures.origin(self.captures.in_the_way_of(stream).unwrap_or(stream));
                 self.captures.invalidate(spoiled);
             }
-            ERROR_STREAM_CAPTURE_INVALIDATED | ERROR_STREAM_CAPTURE_UNJOINED
+            ERROR_STREAM_CAPTURE_INVALIDATED
+            | ERROR_STREAM_CAPTURE_UNJOINED
+            | ERROR_STREAM_CAPTURE_WRONG_THREAD
                 if call.function.effect == Effect::EndCapture =>
             {
-                self.captures.end(stream, None);
+                self.captures.end(stream);
             }
             _ => {}
         }

@@ -135,6 +135,13 @@ impl Timeline {
             || self.all_finished.get(&position.context).is_some_and(|&tick| tick >= position.tick)
     }
 
+    /// Whether work that waits for an event may start only after `position` has been passed.
+    pub(crate) fn event_may_follow(&self, event: u64, position: Position) -> bool {
+        self.events
+            .get(&event)
+            .is_some_and(|(_, clock)| clock.covers(position) || clock.unseen_wait.is_some())
+    }
+
     /// As [`Self::follows`], for work that waits for all of `streams`, and with what the trace leaves open.
     pub(crate) fn order(
         &self,

@@ -72,6 +72,7 @@ impl Update<'_> {
             CudaOp::Resource(op) => self.apply_failure(op, result),
             CudaOp::Context(_)
             | CudaOp::Stream(_)
+            | CudaOp::Graph(_)
             | CudaOp::Memory(_)
             | CudaOp::Work(_)
             | CudaOp::Unmodelled(_) => {

@@ -7,8 +7,8 @@ use cugltrace_model::cuda::address_room;
 use cugltrace_model::{Model, Scene};
 
 use super::program::{Helper, Program};
-use super::text;
 use super::variables::Api;
+use super::{graph, text};
 use crate::handles::Handle;
 use crate::machine;
 
@@ -17,6 +17,7 @@ impl Program<'_> {
         use Effect::*;
         let call = scene.call;
         let is_scaffolding = matches!(call.function.effect, BindApi | SwapBuffers | DebugCallback | LoadCode)
+            || graph::is_implied(call)
             || machine::comes_after_shutdown(call);
         let remarks = self.remarks.remove(&call.index).unwrap_or_default();
         if is_scaffolding && remarks.is_empty() {
@@ -34,8 +35,20 @@ impl Program<'_> {
             self.helpers.insert(Helper::Limit);
             self.line(format!("limit_address_space({room}u); // {}", names::bytes(room)));
         }
+        if is_scaffolding {
+            self.leave_out(call.function.name);
+        } else if !self.graph_launch(scene) {
+            self.statement(scene);
+        }
+        if room.is_some() {
+            self.line("restore_address_space();".to_owned());
+        }
+    }
+
+    pub(super) fn statement(&mut self, scene: &Scene) {
+        let call = scene.call;
         let statement = match call.op() {
-            _ if is_scaffolding || call.rerun() == Rerun::Never => None,
+            _ if call.rerun() == Rerun::Never => None,
             Op::Window(op) => self.window_call(scene, op),
             Op::Gl(_) => self.gl_call(scene),
             Op::Cuda(op) => self.cuda_call(scene, op),
@@ -44,17 +57,13 @@ impl Program<'_> {
         match statement {
             Some(statement) if statement.is_empty() => {}
             Some(statement) => self.line(statement + ";" + &site(call)),
-            None => {
-                self.left_out += 1;
-                self.comment(&format!(
-                    "Left out: {}, which needs what a trace does not hold.",
-                    call.function.name
-                ));
-            }
+            None => self.leave_out(call.function.name),
         }
-        if room.is_some() {
-            self.line("restore_address_space();".to_owned());
-        }
+    }
+
+    pub(super) fn leave_out(&mut self, what: &str) {
+        self.left_out += 1;
+        self.comment(&format!("Left out: {what}, which needs what a trace does not hold."));
     }
 
     /// The CPU touched a device pointer.

@@ -2,7 +2,9 @@
 
 use cugltrace_format::geometry::Place;
 use cugltrace_format::names::cuda;
-use cugltrace_format::op::{ContextOp, CudaOp, MemoryOp, Mode, Sampling, StreamOp, ViewedMemory, WorkOp};
+use cugltrace_format::op::{
+    ContextOp, CudaOp, GraphOp, MemoryOp, Mode, Sampling, StreamOp, ViewedMemory, WorkOp,
+};
 use cugltrace_format::table::layouts::{Layout, RESOURCE};
 use cugltrace_format::{Scalar, Type, Value, facts};
 use cugltrace_model::Scene;
@@ -38,11 +40,14 @@ impl Program<'_> {
             CudaOp::Stream(StreamOp::CreateStream { .. }) if scene.call.context_argument().is_some() => {
                 ("cuStreamCreate", self.arguments_of(scene, &[Scalar::Stream, Scalar::StreamFlags], Driver)?)
             }
-            CudaOp::Stream(StreamOp::BeginCapture { mode, .. }) => {
+            CudaOp::Graph(GraphOp::BeginCapture { mode, .. }) => {
                 ("cuStreamBeginCapture", vec![self.stream(scene, Driver)?, mode.to_string()])
             }
-            CudaOp::Stream(StreamOp::InstantiateGraph { .. }) => {
+            CudaOp::Graph(GraphOp::InstantiateGraph { .. }) => {
                 ("cuGraphInstantiateWithFlags", self.instantiation(scene, Driver)?)
+            }
+            CudaOp::Graph(GraphOp::SetCaptureMode { mode }) => {
+                (name, vec![format!("&(CUstreamCaptureMode){{{}}}", mode?)])
             }
             CudaOp::Memory(MemoryOp::Allocate { pool: Some(_), .. }) => (
                 "cuMemAllocAsync",

@@ -5,6 +5,7 @@ mod contexts;
 mod driver;
 mod egl;
 mod gl;
+mod graph;
 mod layout;
 mod program;
 mod runtime;

@@ -1,7 +1,7 @@
 //! CUDA calls as C, in the runtime's interface.
 
 use cugltrace_format::geometry::{ByteRegion, Place};
-use cugltrace_format::op::{ContextOp, CudaOp, MemoryOp, Mode, StreamOp, WorkOp};
+use cugltrace_format::op::{ContextOp, CudaOp, GraphOp, MemoryOp, Mode, StreamOp, WorkOp};
 use cugltrace_format::runtime::{self, Arguments, RuntimeFunction};
 use cugltrace_format::{Call, Effect, Scalar};
 use cugltrace_model::{Reason, Scene};
@@ -26,7 +26,7 @@ impl Program<'_> {
     /// Whether the runtime has a function for a call, which would pass it on to the driver as it is.
     pub(super) fn suits_runtime(&self, scene: &Scene, op: CudaOp) -> bool {
         use ContextOp::{InitCuda, ResetPrimary, RetainPrimary, SetCudaContext};
-        use StreamOp::{BeginCapture, InstantiateGraph, SynchronizeContext};
+        use GraphOp::{BeginCapture, InstantiateGraph};
         let call = scene.call;
         let came_from_runtime = call.details().site.as_ref().is_some_and(|site| site.via_runtime);
         // The runtime would make a context, or check the arguments itself.
@@ -41,7 +41,8 @@ impl Program<'_> {
             CudaOp::Context(
                 InitCuda { .. } | RetainPrimary { .. } | SetCudaContext { .. } | ResetPrimary { .. },
             ) => self.contexts.are_primary && call.succeeded(),
-            CudaOp::Stream(SynchronizeContext { .. } | BeginCapture { .. } | InstantiateGraph { .. }) => true,
+            CudaOp::Stream(StreamOp::SynchronizeContext { .. })
+            | CudaOp::Graph(BeginCapture { .. } | InstantiateGraph { .. }) => true,
             CudaOp::Memory(MemoryOp::Allocate { pool: Some(_), .. }) => false,
             CudaOp::Memory(MemoryOp::CreateView {
                 kind: Scalar::SurfaceObject,
@@ -65,10 +66,10 @@ impl Program<'_> {
             CudaOp::Context(ContextOp::SetCudaContext { context }) => {
                 (usual.name.into(), vec![self.contexts.device_of(context).to_string()])
             }
-            CudaOp::Stream(StreamOp::BeginCapture { mode, .. }) => {
+            CudaOp::Graph(GraphOp::BeginCapture { mode, .. }) => {
                 ("cudaStreamBeginCapture".into(), vec![self.stream(scene, Runtime)?, mode.to_string()])
             }
-            CudaOp::Stream(StreamOp::InstantiateGraph { .. }) => {
+            CudaOp::Graph(GraphOp::InstantiateGraph { .. }) => {
                 ("cudaGraphInstantiateWithFlags".into(), self.instantiation(scene, Runtime)?)
             }
             CudaOp::Memory(MemoryOp::CreateView { memory, .. }) => {

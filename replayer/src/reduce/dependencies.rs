@@ -63,6 +63,7 @@ pub(super) fn of(reader: Reader, process: u32, demanding: &[u64]) -> Result<Grap
             Entry::Call(call) => {
                 let scene = model.scene(call);
                 tracker.need_handles(&scene);
+                tracker.need_graph(&scene);
                 tracker.need_state(&scene);
                 if demanding.contains(&call.index) {
                     tracker.need_everything(&scene);
@@ -187,6 +188,15 @@ impl Tracker {
                 let need = if handle.scalar == Scalar::Stream { Need::Maker } else { need };
                 self.needs.extend([(maker, need)].into_iter().chain(ender.map(|ender| (ender, Need::State))));
             }
+        }
+    }
+
+    /// A graph's nodes need what the calls that do the same would.
+    fn need_graph(&mut self, scene: &Scene) {
+        for work in scene.call.graph().map(|graph| graph.calls()).unwrap_or_default() {
+            let scene = scene.with_call(&work);
+            let makers = handles::of(&scene).filter_map(|(handle, _)| self.lives.get(&handle));
+            self.needs.extend(makers.map(|&(maker, _)| (maker, Need::State)));
         }
     }
 

@@ -10,6 +10,7 @@ use cugltrace_model::Scene;
 use rustc_hash::FxHashMap;
 
 use crate::code::Code;
+use crate::graphs::{Graphs, Work};
 use crate::handles::Handles;
 use crate::host_function::HostFunction;
 use crate::limits;
@@ -17,7 +18,7 @@ use crate::memory::{Allocations, Kind};
 use crate::settings::Settings;
 use crate::shared::SharedObjects;
 use crate::status::{Status, not_simulated, require};
-use crate::transfers::{Graphs, Transfers, values_written};
+use crate::transfers::{Transfers, values_written};
 
 /// The alignment of the rows of a pitched allocation.
 const PITCH: u64 = 512;
@@ -38,14 +39,14 @@ pub struct Device {
     pub graphs: Graphs,
     /// The source of its handles.
     pub handles: Handles,
+    /// What the current call launches: a host function, or the work of a graph.
+    pub(crate) launched: Vec<Work>,
     pub(crate) shared: SharedObjects,
     /// The handles of parts, by the handle of the whole, then layer and level.
     parts: FxHashMap<u64, FxHashMap<Option<[u32; 2]>, u64>>,
     views: u64,
     /// The flags and priorities that the program has chosen.
     pub settings: Settings,
-    /// What the call at hand leaves to be run once the simulator is unlocked.
-    pub(crate) host_function: Option<HostFunction>,
 }
 
 const NO_OUTPUTS: Status<Outputs> = Ok(Vec::new());
@@ -81,6 +82,9 @@ impl Device {
         let call = scene.call;
         require(call.stream_argument().is_none() || scene.stream().is_some(), ERROR_INVALID_HANDLE)?;
         let Op::Cuda(op) = call.op() else { return Err(ERROR_NOT_SUPPORTED) };
+        if self.capture(scene, op, arguments)? {
+            return NO_OUTPUTS;
+        }
         match op {
             CudaOp::Context(op) => self.context_call(scene, op),
             CudaOp::Register(RegisterOp::GlDevices { .. }) => Ok(vec![1.into(), vec![0].into()]),
@@ -90,7 +94,9 @@ impl Device {
                 output(self.handles.make())
             }
             CudaOp::Resource(op) => self.resource_call(scene, op),
-            CudaOp::Stream(op) => self.stream_call(scene, op),
+            CudaOp::Stream(op) => self.stream_call(op),
+            // SAFETY: the caller vouches for the arguments.
+            CudaOp::Graph(op) => unsafe { self.graph_call(scene, op, arguments) }?.map_or(NO_OUTPUTS, output),
             CudaOp::Memory(op) => self.memory_call(scene, op),
             CudaOp::Work(WorkOp::LoadCode { code }) => {
                 let handle = self.code.perform(code, arguments.memory, &mut self.handles)?;
@@ -101,7 +107,8 @@ impl Device {
                 .check_launch(kernel, call.launch_shape(), parameters != 0 || extra != 0)
                 .and(NO_OUTPUTS),
             CudaOp::Work(WorkOp::LaunchGraph { executable }) => {
-                self.transfers(scene).launch_graph(executable).and(NO_OUTPUTS)
+                self.launched = self.graphs.launch(executable)?;
+                NO_OUTPUTS
             }
             CudaOp::Work(WorkOp::FillMemory { region, value, value_bytes }) => self
                 .transfers(scene)
@@ -111,15 +118,10 @@ impl Device {
                 // SAFETY: the caller vouches for the arguments.
                 unsafe { self.transfers(scene).copy(arguments.words) }.and(NO_OUTPUTS)
             }
-            CudaOp::Work(WorkOp::HostFunction { .. }) if scene.capture().is_some() => {
-                Err(not_simulated("host functions in a graph"))
-            }
             CudaOp::Work(WorkOp::HostFunction { function, data, is_callback }) => {
-                self.host_function = Some(HostFunction {
-                    function,
-                    data,
-                    stream: call.stream_argument().filter(|_| is_callback),
-                });
+                require(scene.capture().is_none(), ERROR_STREAM_CAPTURE_UNSUPPORTED)?;
+                let stream = call.stream_argument().filter(|_| is_callback);
+                self.launched.push(Work::Host(HostFunction { function, data, stream }));
                 NO_OUTPUTS
             }
             CudaOp::Work(WorkOp::WriteValue { region, value }) => {
@@ -187,7 +189,7 @@ impl Device {
         Ok(outputs)
     }
 
-    fn stream_call(&mut self, scene: &Scene, op: StreamOp) -> Status<Outputs> {
+    fn stream_call(&mut self, op: StreamOp) -> Status<Outputs> {
         use StreamOp::*;
         match op {
             CreateStream { priority, .. } => {
@@ -201,22 +203,10 @@ impl Device {
             }
             CreateEvent { .. } => output(self.handles.make()),
             ElapsedTime { .. } => output(SHORTEST_TIME.to_bits().into()),
-            EndCapture { .. } => {
-                let handle = self.handles.make();
-                self.graphs.end_capture(scene, handle);
-                output(handle)
-            }
-            InstantiateGraph { graph, .. } => {
-                let handle = self.handles.make();
-                self.graphs.instantiate(graph, handle).and(output(handle))
-            }
             // All work is done by the time that its call returns, so there is nothing to order or wait for.
             SynchronizeContext { .. } | SynchronizeStream | SynchronizeEvent { .. } => NO_OUTPUTS,
             QueryStream | QueryEvent { .. } | RecordEvent { .. } | WaitEvent { .. } => NO_OUTPUTS,
-            RecordContextEvent { .. }
-            | WaitContextEvent { .. }
-            | DestroyEvent { .. }
-            | BeginCapture { .. } => NO_OUTPUTS,
+            RecordContextEvent { .. } | WaitContextEvent { .. } | DestroyEvent { .. } => NO_OUTPUTS,
         }
     }
 
@@ -276,8 +266,8 @@ impl Device {
         }
     }
 
-    fn transfers<'a>(&'a mut self, scene: &'a Scene<'a>) -> Transfers<'a> {
-        Transfers { scene, memory: &mut self.memory, shared: &mut self.shared, graphs: &mut self.graphs }
+    pub(crate) fn transfers<'a>(&'a mut self, scene: &'a Scene<'a>) -> Transfers<'a> {
+        Transfers { scene, memory: &mut self.memory, shared: &mut self.shared }
     }
 
     fn part(&mut self, whole: u64, which: Option<[u32; 2]>) -> u64 {

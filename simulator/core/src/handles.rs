@@ -7,6 +7,11 @@ pub struct Handles {
 }
 
 impl Handles {
+    /// Graphs and their nodes have a range of their own.
+    pub(crate) fn for_graphs() -> Self {
+        Self { made: 1 << 36 }
+    }
+
     /// A new one.
     pub fn make(&mut self) -> u64 {
         /// Far from every address, and from the small numbers that have meanings of their own.

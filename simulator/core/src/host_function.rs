@@ -5,6 +5,7 @@ use std::mem::transmute;
 use cugltrace_format::names::cuda::SUCCESS;
 
 /// The arguments of `cuLaunchHostFunc` or, with a `stream`, of `cuStreamAddCallback`.
+#[derive(Clone, Copy)]
 pub struct HostFunction {
     pub function: u64,
     pub data: u64,

@@ -9,8 +9,9 @@
 //! | `queries` | what the untraced functions ask of the model |
 //! | `gl_calls` | what the program's GL calls mean for CUDA |
 //! | `device` | the handles and other outputs that calls give |
-//! | `transfers`, `memory` | copies, fills and graphs, and the bytes behind device addresses |
+//! | `transfers`, `memory` | copies and fills, and the bytes behind device addresses |
 //! | `shared`, `gl` | the bytes of registered objects, and their way to and from GL |
+//! | [`graphs`] | graphs, their nodes, and capture |
 //! | [`code`] | the kernels and variables of modules |
 //! | [`limits`] | the device's attributes |
 
@@ -20,6 +21,7 @@ pub mod code;
 mod device;
 mod gl;
 mod gl_calls;
+pub mod graphs;
 mod handles;
 mod host_function;
 pub mod limits;
@@ -38,4 +40,3 @@ pub use handles::Handles;
 pub use memory::{Allocations, Kind};
 pub use simulator::Simulator;
 pub use status::{Status, not_simulated, require, tell};
-pub use transfers::Graphs;

@@ -10,14 +10,15 @@ use cugltrace_format::{Function, Value};
 use cugltrace_model::Prediction;
 use cugltrace_model::cuda::{Cuda, StreamId};
 
+use crate::graphs::CapturedStream;
 use crate::memory::Kind;
 use crate::simulator::{Simulator, thread};
 use crate::status::{Status, not_simulated, require};
 
 /// What is known of a stream.
 pub struct Stream {
-    /// The index of the call that began the capture that it is part of.
-    pub capture: Option<u64>,
+    /// The capture that it is part of.
+    pub capture: Option<CapturedStream>,
     /// Whether it was made with `CU_STREAM_NON_BLOCKING`.
     pub is_non_blocking: bool,
     /// The handle of its context.
@@ -77,7 +78,7 @@ impl Simulator {
             matches!(scene.stream().ok_or(ERROR_INVALID_HANDLE)?, StreamId::Created(_, false));
         let owner = scene.cuda.streams.context_of(handle).map(|id| scene.cuda.contexts[id].handle);
         Ok(Stream {
-            capture: scene.capture().map(|began| began.index),
+            capture: CapturedStream::of(&scene),
             is_non_blocking,
             context: owner.unwrap_or_else(|| self.context_handle()),
             priority: self.device.settings.priorities.get(&handle).copied().unwrap_or(0),
@@ -107,13 +108,18 @@ impl Simulator {
         if let Some(&address) = loaded.found.get(&name) {
             return Ok((address, size));
         }
+        let address = self.allocate(size.max(1))?;
+        self.device.code.module(module)?.found.insert(name, address);
+        Ok((address, size))
+    }
+
+    /// Device memory that the program has not asked for by a call of its own.
+    pub(crate) fn allocate(&mut self, size: u64) -> Status<u64> {
         let mut address = 0usize;
-        let (function, words) = (&functions::cuMemAlloc_v2, &[&raw mut address as u64, size.max(1)]);
+        let (function, words) = (&functions::cuMemAlloc_v2, &[&raw mut address as u64, size]);
         // SAFETY: the only pointer is to `address`.
         let result = unsafe { self.execute(&Arguments { function, words, memory: Memory::trusted(words) }) };
         let result = result.unwrap_or(ERROR_UNKNOWN);
-        require(result == SUCCESS, result)?;
-        self.device.code.module(module)?.found.insert(name, address as u64);
-        Ok((address as u64, size))
+        require(result == SUCCESS, result).and(Ok(address as u64))
     }
 }

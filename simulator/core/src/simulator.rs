@@ -1,5 +1,6 @@
 //! One call: predict its result, carry it out, and apply it to the model.
 
+use std::mem::take;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,6 +16,7 @@ use cugltrace_sys::fork::PerProcess;
 use cugltrace_sys::pages;
 
 use crate::device::Device;
+use crate::graphs::run_launched;
 use crate::status::tell;
 
 /// All the state of the simulated driver.
@@ -52,19 +54,19 @@ impl Simulator {
     /// The arguments must be as the function's contract asks.
     pub unsafe fn call(arguments: &Arguments) -> u32 {
         // SAFETY: the caller vouches for the arguments.
-        let outcome = Self::with(|simulator| {
-            (unsafe { simulator.execute(arguments) }, simulator.device.host_function.take())
+        let made = Self::with(|simulator| {
+            (unsafe { simulator.execute(arguments) }, take(&mut simulator.device.launched))
         });
-        let (result, host_function) = outcome.unwrap_or((Some(ERROR_UNKNOWN), None));
-        if let Some(function) = host_function {
-            // SAFETY: as above.
-            unsafe { function.run() };
+        match made {
+            None => ERROR_UNKNOWN,
+            // SAFETY: the program vouches for the memory and functions that it launches.
+            Some((Some(result), launched)) => unsafe { run_launched(&launched) }.err().unwrap_or(result),
+            Some((None, _)) => {
+                let name = arguments.function.base_name();
+                tell(format!("NVIDIA's driver crashes on this {name}, and so does the simulated one"));
+                pages::fault()
+            }
         }
-        result.unwrap_or_else(|| {
-            let name = arguments.function.base_name();
-            tell(format!("NVIDIA's driver crashes on this {name}, and so does the simulated one"));
-            pages::fault()
-        })
     }
 
     /// The call that this thread makes next, if it has these arguments.

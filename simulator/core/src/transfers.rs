@@ -1,53 +1,23 @@
-//! Copies and fills. They run at once, whatever their stream, unless they are captured into a graph.
+//! Copies and fills. They run at once, whatever their stream, unless they are part of a graph.
 
 use std::ptr;
 
 use cugltrace_capture::Memory;
 use cugltrace_format::geometry::{ByteRegion, Place};
 use cugltrace_format::names::cuda::*;
+use cugltrace_format::op::Access;
 use cugltrace_format::{Call, Scalar};
 use cugltrace_model::Scene;
-use rustc_hash::FxHashMap;
 
+use crate::graphs::Work;
 use crate::memory::Allocations;
 use crate::shared::{SharedBytes, SharedObjects};
 use crate::status::{Status, require};
 
 /// Any host memory that it names is the program's, and valid for as long as it can be run.
-#[derive(Clone)]
 enum Job {
     Copy { from: ByteRegion, to: ByteRegion },
     Fill { to: ByteRegion, pattern: Vec<u8> },
-}
-
-/// The copies and fills of graphs. Their kernels would not run, so they are not kept.
-#[derive(Default)]
-pub struct Graphs {
-    /// By the index of the call that began the capture.
-    captured: FxHashMap<u64, Vec<Job>>,
-    /// By the handle of a graph or an instantiated graph.
-    all: FxHashMap<u64, Vec<Job>>,
-}
-
-impl Graphs {
-    pub(crate) fn end_capture(&mut self, scene: &Scene, graph: u64) {
-        let jobs = scene.capture().and_then(|began| self.captured.remove(&began.index));
-        self.all.insert(graph, jobs.unwrap_or_default());
-    }
-
-    pub(crate) fn instantiate(&mut self, graph: u64, executable: u64) -> Status {
-        self.all.insert(executable, self.jobs(graph)?);
-        Ok(())
-    }
-
-    /// Destroys a graph or an instantiated graph.
-    pub fn destroy(&mut self, handle: u64) -> Status {
-        self.all.remove(&handle).map(drop).ok_or(ERROR_INVALID_VALUE)
-    }
-
-    fn jobs(&self, handle: u64) -> Status<Vec<Job>> {
-        self.all.get(&handle).cloned().ok_or(ERROR_INVALID_VALUE)
-    }
 }
 
 /// A region, placed in host memory.
@@ -67,21 +37,22 @@ impl Located {
     }
 }
 
-/// The copies that a call makes. A region on the host has no address, so that is put in from `words`.
-fn copies(call: &Call, words: &[u64]) -> Vec<Job> {
+/// The source and destination of each copy that a call makes. A region on the host has no address, so
+/// that is put in from `words`.
+pub fn copies(call: &Call, words: &[u64]) -> Status<Vec<[ByteRegion; 2]>> {
     let host_addresses = call.host_addresses(words);
-    let placed = |region: ByteRegion, address| match region.place {
-        Place::Host => ByteRegion { place: Place::Any(address), ..region },
-        _ => region,
-    };
     let accesses = call.accesses();
-    let pairs = accesses.as_chunks().0.iter();
-    pairs
-        .map(|[from, to]| Job::Copy {
-            from: placed(from.region, host_addresses[0]),
-            to: placed(to.region, host_addresses[1]),
-        })
-        .collect()
+    require(!accesses.is_empty(), ERROR_INVALID_VALUE)?;
+    let sides = |pair: &[Access; 2]| [0, 1].map(|side| placed(pair[side].region, host_addresses[side]));
+    Ok(accesses.as_chunks().0.iter().map(sides).collect())
+}
+
+fn placed(region: ByteRegion, host_address: u64) -> ByteRegion {
+    if region.place == Place::Host {
+        ByteRegion { place: Place::Any(host_address), ..region }
+    } else {
+        region
+    }
 }
 
 /// The place and the value of each write among `count` of `CUstreamBatchMemOpParams`.
@@ -107,37 +78,42 @@ pub struct Transfers<'a> {
     pub scene: &'a Scene<'a>,
     pub memory: &'a mut Allocations,
     pub shared: &'a mut SharedObjects,
-    pub graphs: &'a mut Graphs,
 }
 
 impl Transfers<'_> {
     /// # Safety
-    /// The host memory that the call names must be valid, for a captured call until its graph's last launch.
-    pub unsafe fn copy(self, words: &[u64]) -> Status {
-        let jobs = copies(self.scene.call, words);
-        require(!jobs.is_empty(), ERROR_INVALID_VALUE)?;
-        self.run_or_capture(jobs)
+    /// The host memory that the call names must be valid.
+    pub unsafe fn copy(mut self, words: &[u64]) -> Status {
+        copies(self.scene.call, words)?
+            .into_iter()
+            .try_for_each(|[from, to]| self.run(&Job::Copy { from, to }))
     }
 
-    pub fn fill(self, to: ByteRegion, pattern: &[u8]) -> Status {
-        self.run_or_capture(vec![Job::Fill { to, pattern: pattern.into() }])
+    pub fn fill(&mut self, to: ByteRegion, pattern: &[u8]) -> Status {
+        self.run(&Job::Fill { to, pattern: pattern.into() })
     }
 
-    pub fn write_value(self, to: ByteRegion, value: u64) -> Status {
+    pub fn write_value(&mut self, to: ByteRegion, value: u64) -> Status {
         self.fill(to, &value.to_le_bytes()[..to.extent[0] as usize])
     }
 
-    pub fn launch_graph(self, executable: u64) -> Status {
-        let jobs = self.graphs.jobs(executable)?;
-        self.run_or_capture(jobs)
-    }
-
-    fn run_or_capture(mut self, jobs: Vec<Job>) -> Status {
-        match self.scene.capture() {
-            Some(began) => self.graphs.captured.entry(began.index).or_default().extend(jobs),
-            None => jobs.iter().try_for_each(|job| self.run(job))?,
+    /// Runs a graph's node, if it copies, fills or writes values.
+    ///
+    /// # Safety
+    /// The host memory that the node names must be valid.
+    pub unsafe fn run_node(mut self, work: &Work) -> Status {
+        if let Work::Fill(fill) = work {
+            self.fill(fill.region(), &fill.value.to_le_bytes()[..fill.value_bytes as usize])
+        } else if let Work::Values(values) = work {
+            values.iter().try_for_each(|&(to, value)| self.write_value(to, value))
+        } else if let Work::Copy(copy) = work {
+            let [from, to] =
+                copy.sides.map(|side| side.region(copy.extent).map(|region| placed(region, side.host)));
+            let (from, to) = from.zip(to).ok_or(ERROR_INVALID_VALUE)?;
+            self.run(&Job::Copy { from, to })
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     fn run(&mut self, job: &Job) -> Status {

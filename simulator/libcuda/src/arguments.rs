@@ -71,6 +71,10 @@ impl<T: Word> Out<'_, T> {
 }
 
 impl<T: Copy> Out<'_, T> {
+    pub fn is_null(&self) -> bool {
+        self.0.is_null()
+    }
+
     /// # Safety
     /// The function's contract must have the program give room for that many values.
     pub unsafe fn set_all(&self, values: &[T]) -> Status {

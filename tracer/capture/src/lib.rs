@@ -5,14 +5,18 @@
 #![allow(unsafe_code, reason = "arguments point into the caller's memory")]
 
 mod batch;
+mod launch;
 mod memory;
+mod node;
 pub mod simulator;
 
 use cugltrace_format::names::gl;
 use cugltrace_format::table::Length;
 use cugltrace_format::{Function, Scalar, Type, Value};
 
+pub use crate::launch::kernel_parameters;
 pub use crate::memory::Memory;
+pub use crate::node::{KernelNode, NodeParameters};
 
 /// The most elements in all of a call's lists. Longer ones are not captured: at up to 9 bytes an element,
 /// and with room for text, their record would pass the format's limit.

@@ -65,7 +65,8 @@ impl<'call> Memory<'call> {
         Some(String::from_utf8_lossy(bytes).into_owned())
     }
 
-    pub(crate) fn list(self, address: u64, scalar: Scalar, count: u64) -> Option<Vec<u64>> {
+    /// The `count` numbers at `address`.
+    pub fn list(self, address: u64, scalar: Scalar, count: u64) -> Option<Vec<u64>> {
         let bytes = self.bytes(address, count.checked_mul(scalar.size() as u64)?)?;
         Some(bytes.chunks_exact(scalar.size()).map(|bytes| widen(bytes, scalar)).collect())
     }

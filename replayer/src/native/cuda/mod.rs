@@ -8,8 +8,9 @@ use std::ffi::CStr;
 
 use anyhow::{Result, anyhow, ensure};
 use cugltrace_driver::cuda::{Functions, answer};
-use cugltrace_format::op::{ContextOp, Rerun, StreamOp};
+use cugltrace_format::op::{ContextOp, GraphOp, Rerun, StreamOp};
 use cugltrace_format::table::functions::cuInit;
+use cugltrace_format::table::functions::cuStreamBeginCapture_v2;
 use cugltrace_format::{Effect, Scalar};
 use cugltrace_model::cuda::address_room;
 use cugltrace_model::sharing::State;
@@ -119,6 +120,15 @@ impl RealCuda {
             let stream = answer(|stream| unsafe { self.functions.cuStreamCreate(stream, flags) })?;
             self.handles.learn(Scalar::Stream, recorded, stream as u64);
             return Some(0);
+        }
+        // The calls that built the graph are not in the trace, so the capture goes to a new one.
+        if let Some(GraphOp::BeginCapture { mode, graph: Some(_), .. }) = GraphOp::of(call)
+            && call.succeeded()
+        {
+            let mut plain = call.clone();
+            plain.function = &cuStreamBeginCapture_v2;
+            plain.args = vec![call.stream().handle().into(), u64::from(mode).into()];
+            return self.run(&scene.with_call(&plain), names, arguments, contents);
         }
         let entry = self.entries.get(call.function, |name| address(self.library, name));
         let entry = entry.filter(|_| is_run(scene))?;

@@ -1,27 +1,10 @@
 //! Questions about contexts, streams and events. All work is done by the time that its call returns.
 
-use std::cell::Cell;
-
 use cugltrace_simulator::limits::GREATEST_PRIORITY;
-use cugltrace_simulator::{Simulator, Status};
-
-use crate::arguments::Out;
 
 /// By `CUlimit`: a thread's stack, the buffer for `printf`, and the heap.
 const LIMITS: [u64; 3] = [1 << 10, 8 << 20, 8 << 20];
 const API_VERSION: u32 = 3020;
-
-/// Writes a `CUstreamCaptureStatus`, and gives the capture's id.
-fn capture_status(
-    simulator: &mut Simulator,
-    stream: u64,
-    is_per_thread: bool,
-    status: Out<u32>,
-) -> Status<u64> {
-    let capture = simulator.stream(stream, is_per_thread)?.capture;
-    status.set(u32::from(capture.is_some()))?;
-    Ok(capture.unwrap_or(0))
-}
 
 untraced! { simulator, memory;
     cuDevicePrimaryCtxGetState(device: i32, flags: *mut u32, is_active: *mut i32) {
@@ -94,26 +77,8 @@ untraced! { simulator, memory;
     cuStreamGetFlags | cuStreamGetFlags_ptsz(stream: usize, flags: *mut u32) {
         flags.set(u32::from(simulator.stream(stream, false)?.is_non_blocking))
     }
-    cuStreamIsCapturing(stream: usize, status: *mut u32) { capture_status(simulator, stream, false, status).map(drop) }
-    cuStreamIsCapturing_ptsz(stream: usize, status: *mut u32) { capture_status(simulator, stream, true, status).map(drop) }
-    cuStreamGetCaptureInfo | cuStreamGetCaptureInfo_v2[usize, usize, usize]
-    | cuStreamGetCaptureInfo_v3[usize, usize, usize, usize](stream: usize, status: *mut u32, id: *mut u64) {
-        id.offer(capture_status(simulator, stream, false, status)?)
-    }
-    cuStreamGetCaptureInfo_ptsz | cuStreamGetCaptureInfo_v2_ptsz[usize, usize, usize]
-    | cuStreamGetCaptureInfo_v3_ptsz[usize, usize, usize, usize](
-        stream: usize, status: *mut u32, id: *mut u64
-    ) {
-        id.offer(capture_status(simulator, stream, true, status)?)
-    }
-    cuThreadExchangeStreamCaptureMode(mode: *mut u32) {
-        thread_local!(static MODE: Cell<u32> = const { Cell::new(0) });
-        mode.set(MODE.replace(mode.get()?))
-    }
     cuStreamSetAttribute[u32, usize] | cuStreamSetAttribute_ptsz[u32, usize] | cuStreamCopyAttributes[usize]
     | cuStreamCopyAttributes_ptsz[usize](stream: usize) {
         simulator.stream(stream, false).map(drop)
     }
-    cuGraphDestroy | cuGraphExecDestroy(graph: usize) { simulator.device.graphs.destroy(graph) }
-    cuGraphUpload[usize, usize] | cuGraphUpload_ptsz[usize, usize]() { simulator.require_context() }
 }

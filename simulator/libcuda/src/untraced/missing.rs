@@ -32,8 +32,8 @@ macro_rules! refuse {
 missing! {
     (u32) cuDeviceGraphMemTrim;
     (usize) cuCtxDetach cuCtxDisablePeerAccess cuEGLStreamConsumerDisconnect cuEGLStreamProducerDisconnect
-        cuGraphDestroyNode cuGreenCtxDestroy cuIpcCloseMemHandle cuLaunch cuLogsUnregisterCallback
-        cuTexRefCreate cuTexRefDestroy;
+        cuGreenCtxDestroy cuIpcCloseMemHandle cuLaunch cuLogsUnregisterCallback cuTexRefCreate
+        cuTexRefDestroy;
     (u32, u32) cuFlushGPUDirectRDMAWrites;
     (u32, usize) cuCheckpointProcessCheckpoint cuCheckpointProcessGetRestoreThreadId
         cuCheckpointProcessGetState cuCheckpointProcessLock cuCheckpointProcessRestore
@@ -42,21 +42,15 @@ missing! {
     (usize, IpcHandle) cuIpcOpenEventHandle;
     (usize, f32) cuTexRefSetMipmapLevelBias;
     (usize, u32) cuCtxAttach cuCtxEnablePeerAccess cuCtxGetExecAffinity cuDeviceGetProperties cuDeviceTotalMem
-        cuFuncSetSharedSize cuGraphCreate cuLogsCurrent cuParamSetSize cuTexRefSetFilterMode cuTexRefSetFlags
+        cuFuncSetSharedSize cuLogsCurrent cuParamSetSize cuTexRefSetFilterMode cuTexRefSetFlags
         cuTexRefSetMaxAnisotropy cuTexRefSetMipmapFilterMode cuUserObjectRelease cuUserObjectRetain;
     (usize, u64) cuMemGetAllocationPropertiesFromHandle cuSurfObjectGetResourceDesc cuTexObjectGetResourceDesc
         cuTexObjectGetResourceViewDesc cuTexObjectGetTextureDesc;
     (usize, usize) cuArrayGetSparseProperties cuDeviceGetByPCIBusId cuEGLStreamConsumerConnect
-        cuGraphBatchMemOpNodeGetParams cuGraphBatchMemOpNodeSetParams cuGraphChildGraphNodeGetGraph
-        cuGraphClone cuGraphEventRecordNodeGetEvent cuGraphEventRecordNodeSetEvent
-        cuGraphEventWaitNodeGetEvent cuGraphEventWaitNodeSetEvent cuGraphExecGetFlags
+        cuGraphBatchMemOpNodeGetParams cuGraphBatchMemOpNodeSetParams cuGraphExecGetFlags
         cuGraphExternalSemaphoresSignalNodeGetParams cuGraphExternalSemaphoresSignalNodeSetParams
         cuGraphExternalSemaphoresWaitNodeGetParams cuGraphExternalSemaphoresWaitNodeSetParams
-        cuGraphHostNodeGetParams cuGraphHostNodeSetParams cuGraphKernelNodeCopyAttributes
-        cuGraphKernelNodeGetParams cuGraphKernelNodeGetParams_v2 cuGraphKernelNodeSetParams
-        cuGraphKernelNodeSetParams_v2 cuGraphMemAllocNodeGetParams cuGraphMemFreeNodeGetParams
-        cuGraphMemcpyNodeGetParams cuGraphMemcpyNodeSetParams cuGraphMemsetNodeGetParams
-        cuGraphMemsetNodeSetParams cuGraphNodeGetType cuGraphNodeSetParams cuGreenCtxGetId cuIpcGetEventHandle
+        cuGraphMemAllocNodeGetParams cuGraphMemFreeNodeGetParams cuGreenCtxGetId cuIpcGetEventHandle
         cuIpcGetMemHandle cuMemPoolExportPointer cuMemRetainAllocationHandle
         cuMipmappedArrayGetSparseProperties cuMulticastCreate cuStreamGetGreenCtx cuSurfRefGetArray
         cuTensorMapReplaceAddress cuTexRefGetAddress cuTexRefGetAddress_v2 cuTexRefGetArray
@@ -74,25 +68,20 @@ missing! {
     (usize, u32, u32) cuDeviceGetExecAffinitySupport cuDeviceGetNvSciSyncAttributes
         cuLaunchCooperativeKernelMultiDevice cuLaunchGrid cuParamSeti cuTexRefSetAddressMode
         cuTexRefSetFormat;
-    (usize, u32, usize) cuGraphKernelNodeGetAttribute cuGraphKernelNodeSetAttribute cuMemMapArrayAsync
-        cuMemMapArrayAsync_ptsz cuParamSetTexRef cuStreamGetAttribute cuStreamGetAttribute_ptsz
-        cuVDPAUGetDevice;
+    (usize, u32, usize) cuMemMapArrayAsync cuMemMapArrayAsync_ptsz cuParamSetTexRef cuStreamGetAttribute
+        cuStreamGetAttribute_ptsz cuVDPAUGetDevice;
     (usize, usize, u32) cuArrayGetMemoryRequirements cuArrayGetPlane cuCtxGetDevResource
         cuDevResourceGenerateDesc cuDeviceGetLuid cuEGLStreamConsumerConnectWithFlags cuGraphDebugDotPrint
-        cuGraphNodeSetEnabled cuGraphReleaseUserObject cuGreenCtxGetDevResource cuLogsDumpToFile
-        cuMemGetAddressRange cuMemHostGetDevicePointer cuMemImportFromShareableHandle
-        cuMipmappedArrayGetMemoryRequirements cuMulticastGetGranularity cuProfilerInitialize cuSurfRefSetArray
-        cuTexRefGetAddressMode cuTexRefSetArray cuTexRefSetMipmappedArray;
+        cuGraphReleaseUserObject cuGreenCtxGetDevResource cuLogsDumpToFile cuMemGetAddressRange
+        cuMemHostGetDevicePointer cuMemImportFromShareableHandle cuMipmappedArrayGetMemoryRequirements
+        cuMulticastGetGranularity cuProfilerInitialize cuSurfRefSetArray cuTexRefGetAddressMode
+        cuTexRefSetArray cuTexRefSetMipmappedArray;
     (usize, usize, usize) cuEGLStreamConsumerReleaseFrame cuEGLStreamProducerReturnFrame
-        cuGraphExecBatchMemOpNodeSetParams cuGraphExecChildGraphNodeSetParams
-        cuGraphExecEventRecordNodeSetEvent cuGraphExecEventWaitNodeSetEvent
-        cuGraphExecExternalSemaphoresSignalNodeSetParams cuGraphExecExternalSemaphoresWaitNodeSetParams
-        cuGraphExecHostNodeSetParams cuGraphExecKernelNodeSetParams cuGraphExecKernelNodeSetParams_v2
-        cuGraphExecNodeSetParams cuGraphGetNodes cuGraphGetRootNodes
-        cuGraphNodeFindInClone cuGraphNodeGetDependencies cuGraphNodeGetDependentNodes cuGraphNodeGetEnabled
-        cuLibraryGetUnifiedFunction cuLogsRegisterCallback cuMemGetAccess cuMemPoolImportPointer
-        cuModuleGetSurfRef cuModuleGetTexRef cuOccupancyMaxActiveClusters cuOccupancyMaxPotentialClusterSize
-        cuTexRefGetFormat cuTexRefGetMipmapLevelClamp;
+        cuGraphExecBatchMemOpNodeSetParams cuGraphExecExternalSemaphoresSignalNodeSetParams
+        cuGraphExecExternalSemaphoresWaitNodeSetParams cuLibraryGetUnifiedFunction cuLogsRegisterCallback
+        cuMemGetAccess cuMemPoolImportPointer cuModuleGetSurfRef cuModuleGetTexRef
+        cuOccupancyMaxActiveClusters cuOccupancyMaxPotentialClusterSize cuTexRefGetFormat
+        cuTexRefGetMipmapLevelClamp;
     (u32, usize, usize, usize) cuDeviceRegisterAsyncNotification;
     (u64, u32, usize, usize) cuMulticastUnbind;
     (usize, u32, u32, u32) cuDeviceGetP2PAttribute cuDeviceGetTexture1DLinearMaxWidth cuFuncSetBlockShape;
@@ -103,31 +92,22 @@ missing! {
         cuGraphRetainUserObject cuOccupancyAvailableDynamicSMemPerBlock cuTexRefSetAddress
         cuTexRefSetAddress2D;
     (usize, usize, u32, u64) cuMemPoolExportToShareableHandle cuMemPoolImportFromShareableHandle;
-    (usize, usize, usize, u32) cuEGLStreamConsumerAcquireFrame cuLogsDumpToMemory
-        cuStreamUpdateCaptureDependencies cuStreamUpdateCaptureDependencies_ptsz;
-    (usize, usize, usize, usize) cuGraphAddDependencies cuGraphAddEmptyNode cuGraphExecMemcpyNodeSetParams
-        cuGraphExecMemsetNodeSetParams cuGraphExecUpdate cuGraphGetEdges cuGraphNodeGetDependencies_v2
-        cuGraphNodeGetDependentNodes_v2 cuGraphRemoveDependencies cuLibraryGetManaged cuModuleGetGlobal
-        cuTexRefSetAddress2D_v2 cuTexRefSetAddress2D_v3 cuTexRefSetAddress_v2;
+    (usize, usize, usize, u32) cuEGLStreamConsumerAcquireFrame cuLogsDumpToMemory;
+    (usize, usize, usize, usize) cuLibraryGetManaged cuModuleGetGlobal cuTexRefSetAddress2D_v2
+        cuTexRefSetAddress2D_v3 cuTexRefSetAddress_v2;
     (u64, usize, usize, usize, u64) cuMulticastBindAddr;
     (usize, u32, u32, u32, usize) cuVDPAUCtxCreate cuVDPAUCtxCreate_v2;
     (usize, usize, u32, u32, u32) cuDeviceGetP2PAtomicCapabilities;
     (usize, usize, u32, usize, usize) cuMemBatchDecompressAsync cuMemBatchDecompressAsync_ptsz
         cuMemRangeGetAttribute;
-    (usize, usize, usize, u32, u32) cuGraphConditionalHandleCreate cuUserObjectCreate;
+    (usize, usize, usize, u32, u32) cuUserObjectCreate;
     (usize, usize, usize, u32, u64) cuMemGetHandleForAddressRange;
     (usize, usize, usize, u64, usize) cuMemDiscardBatchAsync cuMemDiscardBatchAsync_ptsz;
-    (usize, usize, usize, usize, u32) cuStreamUpdateCaptureDependencies_v2
-        cuStreamUpdateCaptureDependencies_v2_ptsz;
-    (usize, usize, usize, usize, usize) cuGraphAddBatchMemOpNode cuGraphAddChildGraphNode
-        cuGraphAddDependencies_v2 cuGraphAddEventRecordNode cuGraphAddEventWaitNode
-        cuGraphAddExternalSemaphoresSignalNode cuGraphAddExternalSemaphoresWaitNode cuGraphAddHostNode
-        cuGraphAddKernelNode cuGraphAddKernelNode_v2 cuGraphAddMemAllocNode cuGraphAddMemFreeNode
-        cuGraphAddNode cuGraphGetEdges_v2 cuGraphRemoveDependencies_v2;
+    (usize, usize, usize, usize, usize) cuGraphAddBatchMemOpNode cuGraphAddExternalSemaphoresSignalNode
+        cuGraphAddExternalSemaphoresWaitNode;
     (u64, usize, u64, usize, usize, u64) cuMulticastBindMem;
     (usize, usize, usize, usize, u32, u32) cuDevSmResourceSplitByCount;
-    (usize, usize, usize, usize, usize, usize) cuGraphAddMemcpyNode cuGraphAddMemsetNode cuGraphAddNode_v2
-        cuMemRangeGetAttributes;
+    (usize, usize, usize, usize, usize, usize) cuMemRangeGetAttributes;
     (usize, usize, usize, usize, usize, usize, u64, usize) cuMemDiscardAndPrefetchBatchAsync
         cuMemDiscardAndPrefetchBatchAsync_ptsz cuMemPrefetchBatchAsync cuMemPrefetchBatchAsync_ptsz;
     (usize, u32, u32, usize, usize, usize, usize, usize, u32, u32, u32, u32) cuTensorMapEncodeTiled;
@@ -135,6 +115,4 @@ missing! {
         cuTensorMapEncodeIm2col;
     (usize, u32, u32, usize, usize, usize, u32, u32, u32, u32, usize, u32, u32, u32, u32, u32)
         cuTensorMapEncodeIm2colWide;
-    // Of two variants, `cuGetProcAddress` gives the later.
-    (usize, usize, usize) cuGraphExecUpdate_v2;
 }

@@ -29,9 +29,11 @@ macro_rules! untraced {
     };
 }
 
+mod capture;
 mod code;
 mod context;
 mod device;
+mod graph;
 mod memory;
 mod missing;
 
@@ -47,9 +49,11 @@ use crate::traced;
 /// A function that is simulated comes after a variant of it that is not, and so wins.
 const ALL: &[&[Export]] = &[
     missing::EXPORTS,
+    capture::EXPORTS,
     code::EXPORTS,
     context::EXPORTS,
     device::EXPORTS,
+    graph::EXPORTS,
     memory::EXPORTS,
     EXPORTS,
     traced::EXPORTS,

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use cugltrace_capture::{KernelNode, kernel_parameters};
 use cugltrace_driver::cuda::{Functions, Launched};
 use cugltrace_format::op::{Code, MemoryOp, Property, ResourceOp, WorkOp};
 use cugltrace_format::{Effect, Facts, facts};
@@ -11,7 +12,7 @@ use once_cell::race::OnceBool;
 use rustc_hash::FxHashMap;
 
 use super::driver;
-use super::references::{self, Targets};
+use super::references::Targets;
 use crate::call::Call;
 use crate::lock::Lock;
 
@@ -105,10 +106,7 @@ impl ProcessState {
         else {
             return;
         };
-        let unloads = self.unloads.load(Relaxed);
-        if std::mem::replace(&mut thread.unloads, unloads) != unloads {
-            thread.known.clear();
-        }
+        self.drop_stale_handles(thread);
         if !has_launched && !thread.known.contains_key(&handle) {
             return;
         }
@@ -121,11 +119,49 @@ impl ProcessState {
         if has_launched
             && wants_words
             && let Some(parameters) =
-                references::parameters(call.arguments.memory, parameters, extra, kernel.layout(driver))
+                kernel_parameters(call.arguments.memory, parameters, extra, kernel.layout(driver))
         {
             let mut facts = Facts::default();
             self.targets.lock().references_in(&parameters).add_to(&mut facts);
             call.writer().facts(facts);
+        }
+    }
+
+    /// The facts that a launch of a node's kernel would have, or none if its parameters refer to no resource.
+    /// Gives `None` if they cannot be read.
+    ///
+    /// # Safety
+    /// The kernel must be live.
+    pub unsafe fn describe_node(
+        &self,
+        thread: &mut ThreadState,
+        call: &Call,
+        node: KernelNode,
+    ) -> Option<Facts> {
+        let driver = driver::get()?;
+        self.drop_stale_handles(thread);
+        // SAFETY: the caller vouches for the kernel.
+        let kernel = thread
+            .known
+            .entry(node.kernel)
+            .or_insert_with(|| unsafe { self.learn(driver, call, node.kernel) });
+        let parameters =
+            kernel_parameters(call.arguments.memory, node.parameters, node.extra, kernel.layout(driver))?;
+        let (references, mut facts) = (self.targets.lock().references_in(&parameters), Facts::default());
+        if !references.words.is_empty() {
+            references.add_to(&mut facts);
+            // SAFETY: as above.
+            if let Some(name) = unsafe { driver.kernel_name(kernel.handle) } {
+                facts.set(facts::KERNEL_NAME, name.as_str());
+            }
+        }
+        Some(facts)
+    }
+
+    fn drop_stale_handles(&self, thread: &mut ThreadState) {
+        let unloads = self.unloads.load(Relaxed);
+        if std::mem::replace(&mut thread.unloads, unloads) != unloads {
+            thread.known.clear();
         }
     }
 

@@ -1,9 +1,10 @@
-//! What is recorded about CUDA calls besides their arguments: devices, memory, kernels and contents.
+//! What is recorded about CUDA calls besides their arguments: devices, memory, kernels, graphs and contents.
 //!
 //! A call is decoded only if its effect is one that is followed, since most are not.
 
 mod contents;
 mod driver;
+mod graphs;
 pub mod kernels;
 mod ordering;
 mod references;
@@ -15,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cugltrace_driver::cuda::{Device, Functions};
 use cugltrace_format::names::cuda;
-use cugltrace_format::op::{Mode, Property};
+use cugltrace_format::op::{GraphOp, Mode, Property};
 use cugltrace_format::{Effect, Facts, facts};
 
 use self::resources::{Object, Resources};
@@ -91,6 +92,9 @@ impl ProcessState {
         if effect == Effect::InitCuda && !self.has_described_devices.swap(true, Relaxed) {
             let facts = driver::get().and_then(device_facts).unwrap_or_default();
             call.writer().facts(facts);
+        }
+        if GraphOp::includes(effect) {
+            graphs::describe(self, &mut launched.borrow_mut(), call);
         }
         if effect.is(Property::Interop) || matches!(effect, Effect::CreateView | Effect::DestroyView) {
             let decoded = call.decode_with_outputs();

@@ -1,0 +1,283 @@
+//! What each executable graph does when it is launched.
+
+use std::sync::{Arc, OnceLock};
+
+use cugltrace_format::geometry::Place;
+use cugltrace_format::names::cuda::*;
+use cugltrace_format::op::{GraphOp, WorkOp};
+use cugltrace_format::{Call, facts};
+use rustc_hash::FxHashMap;
+
+use super::action::{Action, Touch};
+use super::nodes::{GraphStep, Nodes, UNKNOWN_STEPS};
+use super::scene::CudaScene;
+use super::state::Cuda;
+use crate::ids::{CudaContextId, ResourceId, StreamId};
+use crate::prediction::{Check, UNKNOWN, require_known, require_valid};
+
+/// A process's graphs, by handle. Nothing is known of one that is missing.
+#[derive(Clone, Default)]
+pub(super) struct Graphs {
+    captured: FxHashMap<u64, Arc<[GraphStep]>>,
+    executables: FxHashMap<u64, Executable>,
+    /// The latest graph to be captured, and the call that ended that, until it is instantiated.
+    unused: Option<(u64, u64)>,
+    /// The latest call to end a capture that was still unused when the next one ended.
+    last_unused: u64,
+}
+
+#[derive(Clone)]
+enum Executable {
+    /// The trace describes its nodes and has its updates. Its steps are worked out at the next launch.
+    Described { nodes: Nodes, steps: OnceLock<Vec<GraphStep>> },
+    /// The trace has only the capture that it came from, as in format 1.0.
+    Captured {
+        steps: Arc<[GraphStep]>,
+        instantiated: u64,
+        /// The resource whose pointer the program had last got by then.
+        latest_pointer: Option<ResourceId>,
+    },
+}
+
+impl Graphs {
+    /// Changes an executable graph's nodes. If those are not known, nothing is from now on.
+    fn change(&mut self, executable: u64, change: impl FnOnce(&mut Nodes)) {
+        if let Some(Executable::Described { nodes, steps }) = self.executables.get_mut(&executable) {
+            change(nodes);
+            steps.take();
+        } else {
+            self.executables.remove(&executable);
+        }
+    }
+
+    fn add_captured(&mut self, graph: u64, steps: Vec<GraphStep>, call: &Call) {
+        self.captured.insert(graph, steps.into());
+        if let Some((_, ended)) = self.unused.replace((graph, call.index)) {
+            self.last_unused = ended;
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        let size = |executable: &Executable| match executable {
+            Executable::Described { nodes, .. } => 1 + nodes.size(),
+            Executable::Captured { .. } => 1,
+        };
+        let captured = self.captured.values().map(|steps| 1 + steps.len());
+        self.executables.values().map(size).chain(captured).sum()
+    }
+}
+
+impl Cuda {
+    /// Takes in a call that succeeded.
+    pub(super) fn apply_graph(&mut self, call: &Call, op: GraphOp) -> Option<Action> {
+        let nodes = call.graph().map(|graph| Nodes::new(graph, &|work| self.reaches_resource(work)));
+        match op {
+            GraphOp::BeginCapture { mode, graph, .. } => {
+                let (context, stream) = self.work_stream(call);
+                self.streams.captures.begin(context, stream, mode, graph.is_some(), call);
+                return Some(Action::Enqueue(context, stream));
+            }
+            GraphOp::SetCaptureDependencies { .. } => {
+                let (_, stream) = self.work_stream(call);
+                self.streams.captures.lose_dependencies(stream);
+            }
+            GraphOp::EndCapture { graph } => {
+                let (context, stream) = self.work_stream(call);
+                if let (Some(steps), Some(graph)) = (self.streams.captures.end(stream), graph) {
+                    self.graphs.add_captured(graph, steps, call);
+                }
+                return Some(Action::Enqueue(context, stream));
+            }
+            GraphOp::SetCaptureMode { mode } => self.streams.captures.set_thread_mode(call.thread, mode?),
+            GraphOp::InstantiateGraph { executable, graph } => {
+                self.instantiate(executable?, graph, nodes, call);
+                return Some(Action::ClearEvent(executable?));
+            }
+            GraphOp::UpdateGraph { executable, .. } => match nodes {
+                Some(other) => self.graphs.change(executable, |nodes| nodes.update(other)),
+                None => _ = self.graphs.executables.remove(&executable),
+            },
+            GraphOp::SetNode { executable, node, .. } => {
+                self.graphs.change(executable, |all| all.set(node, nodes))
+            }
+            GraphOp::EnableNode { executable, node, is_enabled } => {
+                self.graphs.change(executable, |nodes| nodes.enable(node, is_enabled))
+            }
+            GraphOp::DestroyGraph { graph } => _ = self.graphs.captured.remove(&graph),
+            GraphOp::DestroyExecutable { executable } => {
+                self.graphs.executables.remove(&executable);
+                return Some(Action::ClearEvent(executable));
+            }
+        }
+        None
+    }
+
+    fn work_stream(&mut self, call: &Call) -> (CudaContextId, StreamId) {
+        let context = self.work_context(call);
+        (context, self.streams.ensure(context, call))
+    }
+
+    fn instantiate(&mut self, handle: u64, graph: u64, nodes: Option<Nodes>, call: &Call) {
+        let graphs = &mut self.graphs;
+        graphs.unused.take_if(|(unused, _)| *unused == graph);
+        let described = nodes.map(|nodes| Executable::Described { nodes, steps: OnceLock::new() });
+        let captured = graphs.captured.get(&graph).cloned().map(|steps| Executable::Captured {
+            steps,
+            instantiated: call.index,
+            latest_pointer: self.memory.latest_pointer,
+        });
+        graphs.executables.remove(&handle);
+        graphs.executables.extend(described.or(captured).map(|executable| (handle, executable)));
+    }
+
+    /// The driver checks a copy's or fill's addresses when it takes the node. So one that it took after a
+    /// resource had ended is in other memory, which is not traced.
+    fn reaches_resource(&self, work: &Call) -> bool {
+        let is_real = |touch: &Touch| {
+            let is_address = matches!(touch.access.region.place, Place::Device(_) | Place::Any(_));
+            !is_address || self.memory.is_living(Some(touch.resource))
+        };
+        self.touches(work).iter().any(is_real)
+    }
+
+    /// The steps that captured work will take at each launch of its graph.
+    pub(super) fn captured_steps(&self, call: &Call) -> Vec<GraphStep> {
+        match WorkOp::of(call) {
+            Some(WorkOp::LaunchGraph { executable }) => self.graph_steps(executable).to_vec(),
+            Some(WorkOp::HostFunction { .. } | WorkOp::SignalSemaphores) => vec![GraphStep::MaySignal],
+            Some(WorkOp::WaitSemaphores) => vec![GraphStep::MayWait],
+            Some(WorkOp::WriteValue { .. } | WorkOp::WaitValue { .. } | WorkOp::ValueBatch { .. }) => {
+                UNKNOWN_STEPS.to_vec()
+            }
+            _ if self.memory.has_handed_over && self.is_unread_launch(call) => vec![GraphStep::Unread],
+            _ if self.reaches_resource(call) => vec![GraphStep::Work(Arc::new(call.clone()))],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether the trace describes the nodes of an executable graph.
+    pub fn is_graph_described(&self, executable: u64) -> bool {
+        matches!(self.graphs.executables.get(&executable), Some(Executable::Described { .. }))
+    }
+
+    /// What a launch of an executable graph would do now, in order.
+    pub fn graph_steps(&self, executable: u64) -> &[GraphStep] {
+        match self.graphs.executables.get(&executable) {
+            Some(Executable::Described { nodes, steps }) => steps.get_or_init(|| nodes.steps()),
+            // Updates are not in such a trace, so it holds only while the program has made nothing to update it
+            // with: no other graph that it did not instantiate, and no pointer into another resource.
+            Some(Executable::Captured { steps, instantiated, latest_pointer }) => {
+                let last_unused = self.graphs.unused.map_or(self.graphs.last_unused, |(_, ended)| ended);
+                let latest = self.memory.latest_pointer;
+                let is_in_graph =
+                    || self.touches_of_steps(steps).iter().any(|touch| Some(touch.resource) == latest);
+                let is_unchanged =
+                    last_unused <= *instantiated && (latest == *latest_pointer || is_in_graph());
+                if is_unchanged { steps } else { &UNKNOWN_STEPS }
+            }
+            None => &UNKNOWN_STEPS,
+        }
+    }
+
+    pub(super) fn touches_of_steps(&self, steps: &[GraphStep]) -> Vec<Touch> {
+        let touches =
+            |step: &GraphStep| if let GraphStep::Work(work) = step { self.touches(work) } else { Vec::new() };
+        steps.iter().flat_map(touches).collect()
+    }
+
+    /// Whether a call launches a kernel or graph with parameters that the trace does not show.
+    pub(crate) fn is_unread_launch(&self, call: &Call) -> bool {
+        match WorkOp::of(call) {
+            Some(WorkOp::Launch { .. }) => call.details().facts.get(facts::KERNEL_WORDS).is_none(),
+            Some(WorkOp::LaunchGraph { executable }) => {
+                self.graph_steps(executable).iter().any(|step| matches!(step, GraphStep::Unread))
+            }
+            _ => false,
+        }
+    }
+
+    /// The events that a launch waits for before its last work, or `None` if it may wait for anything.
+    pub(crate) fn events_before_work(&self, executable: u64) -> Option<Vec<u64>> {
+        let steps = self.graph_steps(executable);
+        let last_work = steps.iter().rposition(|step| matches!(step, GraphStep::Work(_))).unwrap_or(0);
+        let mut events = vec![executable];
+        for step in &steps[..last_work] {
+            match step {
+                GraphStep::WaitEvent(event) => events.push(*event),
+                GraphStep::MayWait => return None,
+                GraphStep::Work(_) | GraphStep::Unread | GraphStep::RecordEvent(_) | GraphStep::MaySignal => {
+                }
+            }
+        }
+        Some(events)
+    }
+
+    /// What a launch has its stream do. It follows the last launch of the same executable graph, in whatever
+    /// stream, as if that graph were an event that each launch waits for and then records.
+    pub(super) fn graph_actions(
+        &self,
+        context: CudaContextId,
+        stream: StreamId,
+        executable: u64,
+    ) -> Vec<Action> {
+        let action = |step: &GraphStep| match step {
+            GraphStep::Work(work) => Action::Work { context, stream, touches: self.touches(work) },
+            GraphStep::Unread => Action::Enqueue(context, stream),
+            GraphStep::RecordEvent(event) => Action::RecordEvent(context, stream, *event),
+            GraphStep::WaitEvent(event) => Action::WaitEvent(context, stream, *event),
+            GraphStep::MaySignal => Action::MaySignal(context, stream),
+            GraphStep::MayWait => Action::MayWait(context, stream),
+        };
+        let mut actions = vec![Action::WaitEvent(context, stream, executable)];
+        actions.extend(self.graph_steps(executable).iter().map(action));
+        actions.push(Action::RecordEvent(context, stream, executable));
+        actions
+    }
+}
+
+pub(super) fn check(scene: &CudaScene, op: GraphOp) -> Check {
+    let captures = &scene.state.streams.captures;
+    let capture = || scene.stream().and_then(|stream| captures.of(stream));
+    let require_capture = || {
+        scene.require_work_context()?;
+        require_valid(capture().is_some(), ERROR_ILLEGAL_STATE, "the stream is not being captured")
+    };
+    match op {
+        GraphOp::BeginCapture { .. } => {
+            let is_legacy = scene.stream() == Some(StreamId::Legacy(scene.require_work_context()?));
+            require_valid(
+                !is_legacy,
+                ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                "the default stream cannot be captured",
+            )?;
+            require_valid(capture().is_none(), ERROR_ILLEGAL_STATE, "the stream is being captured already")?;
+            scene.require_stream()
+        }
+        GraphOp::SetCaptureDependencies { .. } => require_capture().and(UNKNOWN),
+        GraphOp::EndCapture { .. } => {
+            require_capture()?;
+            let (Some(stream), Some(capture)) = (scene.stream(), capture()) else { return UNKNOWN };
+            let is_origin = captures.origin(stream) == Some(stream);
+            require_valid(is_origin, ERROR_STREAM_CAPTURE_UNMATCHED, "the capture began in another stream")?;
+            let clause = "the capture began on another thread, and is not relaxed";
+            require_valid(capture.may_end_on(scene.call.thread), ERROR_STREAM_CAPTURE_WRONG_THREAD, clause)?;
+            scene.require_stream()?;
+            let is_joined = capture.is_joined(stream);
+            let clause = "the stream has not waited for the work of one that joined the capture";
+            require_valid(is_joined != Some(false), ERROR_STREAM_CAPTURE_UNJOINED, clause)?;
+            require_known(is_joined.is_some())
+        }
+        GraphOp::SetCaptureMode { mode } => {
+            require_known(mode.is_some() && scene.state.contexts.is_initialized)
+        }
+        // Graphs hold code, and the calls that build them are not traced.
+        GraphOp::InstantiateGraph { .. } => {
+            scene.require_context().and(scene.require_no_strict_capture()).and(UNKNOWN)
+        }
+        GraphOp::UpdateGraph { .. }
+        | GraphOp::SetNode { .. }
+        | GraphOp::EnableNode { .. }
+        | GraphOp::DestroyGraph { .. }
+        | GraphOp::DestroyExecutable { .. } => UNKNOWN,
+    }
+}

@@ -1,0 +1,194 @@
+//! What a node does.
+
+use std::sync::Arc;
+
+use cugltrace_capture::{KernelNode, Memory, NodeParameters};
+use cugltrace_format::Scalar;
+use cugltrace_format::geometry::ByteRegion;
+use cugltrace_format::graph::Fill;
+use cugltrace_format::names::cuda::*;
+use cugltrace_format::op::StridedCopy;
+use cugltrace_format::table::functions::cuGraphLaunch;
+use cugltrace_format::table::layouts::{COPY_3D, FILL_NODE, HOST_NODE, KERNEL_NODE};
+
+use crate::code::Code;
+use crate::host_function::HostFunction;
+use crate::simulator::Simulator;
+use crate::status::{Status, not_simulated};
+
+/// What a node does.
+#[derive(Clone)]
+pub enum Work {
+    /// It has a kernel, which is not run.
+    Kernel(Arc<Kernel>),
+    /// It copies memory.
+    Copy(Box<StridedCopy>),
+    /// It fills memory.
+    Fill(Fill),
+    /// It writes each of these values. It never waits for one.
+    Values(Vec<(ByteRegion, u64)>),
+    /// It calls a function of the program's.
+    Host(HostFunction),
+    /// It runs this graph.
+    Child(u64),
+    /// It waits for this event.
+    WaitEvent(u64),
+    /// It records this event.
+    RecordEvent(u64),
+    /// It has these bodies. Kernels would choose among them, so none is run.
+    Conditional(Arc<[usize]>),
+    /// It has nothing to do here, and is of this kind.
+    Inert(u32),
+}
+
+/// A kernel with its own copy of its parameters.
+pub struct Kernel {
+    /// What the program is told of it. Its `parameters` point to `_list`.
+    pub node: KernelNode,
+    /// Points into `_values`.
+    _list: Vec<usize>,
+    _values: Vec<Vec<u8>>,
+}
+
+impl Kernel {
+    /// Compressed code does not say how long a list of parameters is, so the copy then has none.
+    fn new(given: KernelNode, code: &Code, memory: Memory) -> Status<Self> {
+        code.check_launch(
+            given.kernel,
+            [given.grid, given.block],
+            given.parameters != 0 || given.extra != 0,
+        )?;
+        let known = code.kernel(given.kernel)?.parameters.as_deref();
+        let layout: Vec<_> =
+            known.unwrap_or_default().iter().map(|bytes| (bytes.start, bytes.end - bytes.start)).collect();
+        let values =
+            cugltrace_capture::kernel_parameters(memory, given.parameters, given.extra, Some(&layout));
+        let values: Vec<_> = values.ok_or(ERROR_INVALID_VALUE)?.into_iter().map(<[u8]>::to_vec).collect();
+        let list: Vec<_> = values.iter().map(|value| value.as_ptr() as usize).chain([0]).collect();
+        let parameters = if known.is_some_and(<[_]>::is_empty) { 0 } else { list.as_ptr() as u64 };
+        let node = KernelNode { parameters, extra: 0, ..given };
+        Ok(Self { node, _list: list, _values: values })
+    }
+}
+
+impl Work {
+    /// The work of a launch.
+    pub(crate) fn kernel(given: KernelNode, code: &Code, memory: Memory) -> Status<Self> {
+        Ok(Self::Kernel(Arc::new(Kernel::new(given, code, memory)?)))
+    }
+
+    /// From what the functions for one kind of node are `given`: a graph, an event, or a structure's address.
+    pub fn read(kind: u32, given: u64, code: &Code, memory: Memory) -> Status<Self> {
+        Ok(match NodeParameters::read(memory, kind, given).ok_or(ERROR_INVALID_VALUE)? {
+            NodeParameters::Kernel(kernel) => Self::kernel(kernel, code, memory)?,
+            NodeParameters::Copy(copy) => Self::Copy(copy),
+            NodeParameters::Fill(fill) if matches!(fill.value_bytes, 1 | 2 | 4) => Self::Fill(fill),
+            NodeParameters::Fill(_) | NodeParameters::Host([0, _]) | NodeParameters::Event(0) => {
+                return Err(ERROR_INVALID_VALUE);
+            }
+            NodeParameters::Host([function, data]) => {
+                Self::Host(HostFunction { function, data, stream: None })
+            }
+            NodeParameters::Child(graph) => Self::Child(graph),
+            NodeParameters::Event(event) if kind == GRAPH_NODE_TYPE_WAIT_EVENT => Self::WaitEvent(event),
+            NodeParameters::Event(event) => Self::RecordEvent(event),
+            NodeParameters::Other if matches!(kind, GRAPH_NODE_TYPE_EMPTY | GRAPH_NODE_TYPE_MEM_FREE) => {
+                Self::Inert(kind)
+            }
+            NodeParameters::Other => return Err(not_simulated(&GRAPH_NODE_TYPES.spell(kind))),
+        })
+    }
+
+    /// Its `CUgraphNodeType`.
+    pub fn kind(&self) -> u32 {
+        match self {
+            Self::Kernel(_) => GRAPH_NODE_TYPE_KERNEL,
+            Self::Copy(_) => GRAPH_NODE_TYPE_MEMCPY,
+            Self::Fill(_) => GRAPH_NODE_TYPE_MEMSET,
+            Self::Values(_) => GRAPH_NODE_TYPE_BATCH_MEM_OP,
+            Self::Host(_) => GRAPH_NODE_TYPE_HOST,
+            Self::Child(_) => GRAPH_NODE_TYPE_GRAPH,
+            Self::WaitEvent(_) => GRAPH_NODE_TYPE_WAIT_EVENT,
+            Self::RecordEvent(_) => GRAPH_NODE_TYPE_EVENT_RECORD,
+            Self::Conditional(_) => GRAPH_NODE_TYPE_CONDITIONAL,
+            Self::Inert(kind) => *kind,
+        }
+    }
+
+    /// The structure that its kind of node is made from, or else its graph or event.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Kernel(kernel) => KERNEL_NODE.pack(&kernel.node.to_fields()),
+            Self::Copy(copy) => COPY_3D.pack(&copy.to_fields(&COPY_3D)),
+            Self::Fill(fill) => FILL_NODE.pack(&fill.to_fields()),
+            Self::Host(call) => HOST_NODE.pack(&[call.function, call.data]),
+            Self::Child(handle) | Self::WaitEvent(handle) | Self::RecordEvent(handle) => {
+                handle.to_le_bytes()[..Scalar::Opaque.size()].to_vec()
+            }
+            Self::Values(_) | Self::Conditional(_) | Self::Inert(_) => Vec::new(),
+        }
+    }
+}
+
+impl Simulator {
+    /// As [`Work::read`], for a new node. One that allocates gets its memory at once, and one that is conditional
+    /// gets its bodies; the program is told of those in its structure.
+    ///
+    /// # Safety
+    /// For those two kinds, `given` must be the address of such a structure.
+    pub unsafe fn new_work(&mut self, kind: u32, given: u64, memory: Memory) -> Status<Work> {
+        /// `CUDA_MEM_ALLOC_NODE_PARAMS`
+        #[repr(C)]
+        struct Allocation {
+            properties: [u64; 11],
+            access: [usize; 2],
+            bytes: usize,
+            pointer: usize,
+        }
+        /// `CUDA_CONDITIONAL_NODE_PARAMS`
+        #[repr(C)]
+        struct Conditional {
+            handle: u64,
+            kind: u32,
+            count: u32,
+            bodies: *const usize,
+        }
+        if kind == GRAPH_NODE_TYPE_MEM_ALLOC {
+            // SAFETY: the caller vouches for the structure.
+            let allocation = unsafe { (given as *mut Allocation).as_mut() }.ok_or(ERROR_INVALID_VALUE)?;
+            allocation.pointer = self.allocate(allocation.bytes as u64)? as usize;
+            Ok(Work::Inert(kind))
+        } else if kind == GRAPH_NODE_TYPE_CONDITIONAL {
+            // SAFETY: as above.
+            let conditional = unsafe { (given as *mut Conditional).as_mut() }.ok_or(ERROR_INVALID_VALUE)?;
+            let bodies: Arc<[_]> =
+                (0..conditional.count).map(|_| self.device.graphs.create() as usize).collect();
+            conditional.bodies = bodies.as_ptr();
+            Ok(Work::Conditional(bodies))
+        } else {
+            Work::read(kind, given, &self.device.code, memory)
+        }
+    }
+}
+
+/// Does the work of a launch. The program's functions are called without the simulator's lock.
+///
+/// # Safety
+/// The functions and the host memory that the nodes name must be valid.
+pub(crate) unsafe fn run_launched(works: &[Work]) -> Status {
+    for work in works {
+        if let Work::Host(function) = work {
+            // SAFETY: the caller vouches for the function.
+            unsafe { function.run() };
+        } else if let Work::Copy(_) | Work::Fill(_) | Work::Values(_) = work {
+            let run = |simulator: &mut Simulator| {
+                let call = simulator.next_call(&cuGraphLaunch, Vec::new());
+                let scene = simulator.model.scene(&call);
+                // SAFETY: the caller vouches for the memory.
+                unsafe { simulator.device.transfers(&scene).run_node(work) }
+            };
+            Simulator::with(run).unwrap_or(Err(ERROR_UNKNOWN))?;
+        }
+    }
+    Ok(())
+}
