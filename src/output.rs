@@ -32,6 +32,11 @@ pub fn is_to_file() -> bool {
     fs::metadata("/dev/stdout").is_ok_and(|metadata| metadata.is_file())
 }
 
+/// Whether a reader such as `head` has seen enough.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
 /// Takes a closed pipe for success, for a command whose exit code is its answer.
 pub fn unless_closed(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })

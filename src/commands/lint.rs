@@ -132,7 +132,9 @@ impl Job {
     pub fn write(&self, linted: &[Linted]) -> Result<()> {
         let mut shown = self.flags.format;
         if let Some(report) = &self.report {
-            report.write(|out| Ok(self.write_as(shown, Colour(false), linted, out)?))?;
+            let written = report.write(|out| Ok(self.write_as(shown, Colour(false), linted, out)?));
+            // The exit code must still be the verdict.
+            written.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
             shown = Format::Human;
         }
         // The reason for a trace with nothing in it has been told, and text may have no more to add.

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tempfile::{TempDir, tempdir};
 
-use crate::support::{Run, recorded};
+use crate::support::{Run, command, recorded};
 
 /// Every way to name an output. `$1` is the output.
 const WRITERS: [&str; 13] = [
@@ -126,6 +126,15 @@ fn a_descriptor_is_written_from_where_it_is() {
 }
 
 #[test]
+fn a_report_that_nobody_reads_does_not_make_lint_pass() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut lint = command();
+    lint.args(["lint", "--report", "-"]).arg(recorded("driver/map_twice")).stdout(writer);
+    Run::of(&mut lint).exits(1);
+}
+
+#[test]
 fn a_trace_that_could_not_be_read_back_is_refused_before_the_run() {
     let folder = Folder::new();
     folder.shell("mkfifo pipe").exits(0);
@@ -142,9 +151,9 @@ fn a_trace_that_could_not_be_read_back_is_refused_before_the_run() {
 #[test]
 fn a_trace_that_the_program_removes_is_an_error() {
     let folder = Folder::new();
-    for (command, code) in [("record", 125), ("check", 2)] {
+    for (recorder, code) in [("record", 125), ("check", 2)] {
         for script in ["rm -r build", "rm -r build; mkdir build; cp ok.cugl build/app.cugl"] {
-            let line = format!("mkdir -p build; $0 {command} -o build/app.cugl -- sh -c '{script}'");
+            let line = format!("mkdir -p build; $0 {recorder} -o build/app.cugl -- sh -c '{script}'");
             folder.shell(&line).refuses(code, "was removed or replaced");
         }
     }
