@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow};
 use clap::{Arg, ArgAction, ArgMatches};
-use cugltrace_lint::{Config, Level, Selector};
+use cugltrace_lint::{Config, Level, Repository, Selector};
 
 const FILE_NAME: &str = "cugltrace.toml";
 
@@ -19,11 +19,13 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn load(&self) -> Result<Config> {
+    /// `root` is the folder that silences' paths are relative to.
+    pub fn load(&self, root: &Path) -> Result<Config> {
         let mut config = match self.config.clone().or_else(nearest_file) {
             Some(path) => read(&path).with_context(|| path.display().to_string())?,
             None => Config::default(),
         };
+        config.set_repository(Repository::new(root.to_owned()));
         for &(selector, level) in &self.levels.0 {
             config.set(selector, level);
         }

@@ -93,6 +93,10 @@ records! {
     FAULT = 15, Fault(Fault);
     /// The recorded program ended.
     EXIT = 16, Exit(Exit);
+    /// The [`Site::library`] of the site just before it.
+    LIBRARY = 17, Library(OnThread<Vec<LibraryFrame>>);
+    /// Where a thread was when it got the [`Fault`] that follows.
+    FAULT_SITE = 18, FaultSite(FaultSite);
     /// One of the program's descendants ended badly.
     CHILD_EXIT = 19, ChildExit(ChildExit);
 }
@@ -298,6 +302,40 @@ pub struct Site {
     pub runtime_function: String,
     /// The calls that led to [`Site::caller`], innermost first.
     pub callers: Vec<Caller>,
+    /// The libraries that made the call for this line, innermost first. A record of its own holds them.
+    #[serde(skip)]
+    pub library: Vec<LibraryFrame>,
+}
+
+impl Site {
+    /// Appends the records that make it the site of the current call of `thread`.
+    pub fn encode(&self, thread: u32, out: &mut Vec<u8>) {
+        wire::frame(kind::SITE, &(thread, self), out);
+        if !self.library.is_empty() {
+            wire::frame(kind::LIBRARY, &(thread, &self.library), out);
+        }
+    }
+
+    /// The place to show beside it: the library's innermost line, or else its innermost address.
+    pub fn library_line(&self) -> Option<&LibraryFrame> {
+        self.library.iter().find(|frame| frame.line != 0).or(self.library.first())
+    }
+}
+
+/// A place in a library, between a [`Site`] and its call. What is not known is empty or 0.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LibraryFrame {
+    /// The source file's path.
+    pub file: String,
+    /// The line in it, from 1.
+    pub line: u32,
+    /// The function that the line is in.
+    pub caller: String,
+    /// The path of the executable or library.
+    pub module: String,
+    /// The return address, less the module's load address.
+    pub offset: u64,
 }
 
 /// A call further out than a [`Site`].
@@ -308,7 +346,7 @@ pub struct Caller {
     pub file: String,
     /// The line in it, from 1.
     pub line: u32,
-    /// The function that the line is in.
+    /// The function that the line is in. Where there is no line, its module and offset come first.
     pub caller: String,
 }
 
@@ -394,6 +432,19 @@ pub struct Fault {
     pub signal: u32,
     /// The address that could not be reached.
     pub address: u64,
+}
+
+/// The place of a [`Fault`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FaultSite {
+    /// The thread that ran the instruction.
+    pub thread: u32,
+    /// The program's own line.
+    pub site: Site,
+    /// The site's [`Site::library`].
+    #[serde(default)]
+    pub library: Vec<LibraryFrame>,
 }
 
 /// How the recorded program ended.

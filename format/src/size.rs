@@ -43,9 +43,13 @@ fn of_facts(facts: &Facts) -> usize {
 
 fn of_site(site: &Site) -> usize {
     let callers = site.callers.iter().map(|outer| size_of_val(outer) + outer.file.len() + outer.caller.len());
+    let library = site
+        .library
+        .iter()
+        .map(|frame| size_of_val(frame) + frame.file.len() + frame.caller.len() + frame.module.len());
     site.file.len()
         + site.caller.len()
         + site.module.len()
         + site.runtime_function.len()
-        + callers.sum::<usize>()
+        + callers.chain(library).sum::<usize>()
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::names::{self, cuda, symbols};
-use crate::record::{ChildExit, Exit, Site};
+use crate::record::{ChildExit, Exit, LibraryFrame, Site};
 use crate::{Api, Call, Function, runtime};
 
 /// A function as the program spells it at `site`.
@@ -25,21 +25,41 @@ pub fn outcome(call: &Call) -> String {
     if has_number { format!("{name} ({code})") } else { name }
 }
 
-/// Such as `upload.c:31 in upload < main.c:9`.
+/// Such as `upload.c:31 in upload < main.c:9`, and then any `via plot/draw.py:7`.
 pub fn site(site: &Site) -> String {
     let caller = symbols::without_parameters(&site.caller);
     let mut text = match (site.file.is_empty(), site.module.is_empty()) {
         (false, _) => line(&site.file, site.line),
-        (true, false) => address(site),
+        (true, false) => address(&site.module, site.offset),
         (true, true) => return caller.to_owned(),
     };
     if !caller.is_empty() {
         text += &format!(" in {caller}");
     }
     for outer in &site.callers {
-        text += &format!(" < {}", line(&outer.file, outer.line));
+        let place = if outer.file.is_empty() { &outer.caller } else { &line(&outer.file, outer.line) };
+        text += &format!(" < {place}");
+    }
+    if let Some(frame) = site.library_line() {
+        text += &format!(" via {}", library(frame));
     }
     text
+}
+
+/// Such as `plot/draw.py:7` or `libplot.so+0x1a2b`.
+pub fn library(frame: &LibraryFrame) -> String {
+    match frame.file.as_str() {
+        "" => address(&frame.module, frame.offset),
+        file => format!("{}:{}", installed_name(file).unwrap_or(file_name(file)), frame.line),
+    }
+}
+
+/// The path of a Python package's file or of a header as programs import it, which starts with its package.
+pub fn installed_name(path: &str) -> Option<&str> {
+    ["/include/", "-packages/"]
+        .iter()
+        .filter_map(|folder| Some(path.rsplit_once(folder)?.1))
+        .min_by_key(|name| name.len())
 }
 
 /// Such as `upload.c:31`.
@@ -48,8 +68,8 @@ pub fn line(path: &str, line: u32) -> String {
 }
 
 /// Such as `libviewer.so+0x1a2b`.
-pub fn address(site: &Site) -> String {
-    format!("{}+{:#x}", file_name(&site.module), site.offset)
+pub fn address(module: &str, offset: u64) -> String {
+    format!("{}+{offset:#x}", file_name(module))
 }
 
 /// The last part of a recorded path, which may be another system's.

@@ -1,14 +1,14 @@
 //! Settings: each rule's level, and findings to silence. `docs/ci.md` describes the file.
 
 use std::ops::Range;
-use std::path::Path;
 use std::str::FromStr;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::draft::Draft;
-use crate::{RULES, Rule, Severity, words};
+use crate::silence::{Name, Silence};
+use crate::{Outcome, RULES, Repository, Rule, Severity, words};
 
 /// What to make of a rule's findings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,8 +40,9 @@ impl FromStr for Selector {
         }
         Rule::named(name).map(Self::Rule).map_err(|message| {
             match words::nearest(&lower, RULES.iter().map(|rule| rule.id).chain(["warnings"])) {
-                "warnings" => format!("there is no rule `{name}`; did you mean `warnings`?"),
-                _ => message,
+                Some("warnings") => format!("there is no rule `{name}`; did you mean `warnings`?"),
+                Some(_) => message,
+                None => format!("{message}, and `warnings` stands for all warnings"),
             }
         })
     }
@@ -63,15 +64,7 @@ pub struct Config {
     /// The last for a selector wins.
     levels: Vec<(Selector, Level)>,
     silences: Vec<Silence>,
-}
-
-/// Silences a rule's findings that match all that is given.
-#[derive(Clone, Debug, PartialEq)]
-struct Silence {
-    rule: &'static Rule,
-    file: Option<String>,
-    module: Option<String>,
-    label: Option<String>,
+    repository: Repository,
 }
 
 impl Config {
@@ -80,10 +73,14 @@ impl Config {
         let text = text.trim_start_matches('\u{feff}');
         let parsed = DeTable::parse(text)
             .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()));
-        parsed.and_then(|table| Self::from_table(table.get_ref())).map_err(|(span, message)| {
-            let line = 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
-            ConfigError { line, message }
-        })
+        parsed
+            .and_then(|table| Self::from_table(table.get_ref(), text))
+            .map_err(|(span, message)| ConfigError { line: line_at(text, span.start), message })
+    }
+
+    /// Sets the folder that the paths of silences are relative to.
+    pub fn set_repository(&mut self, repository: Repository) {
+        self.repository = repository;
     }
 
     /// Sets a level, over any that was set before.
@@ -107,21 +104,25 @@ impl Config {
         }
     }
 
-    pub(crate) fn silences(&self, rule: &'static Rule, draft: &Draft) -> bool {
-        let sites = || draft.steps.iter().filter_map(|(call, _)| call.site.as_deref());
-        let label = draft.subject.as_ref().and_then(|subject| subject.label.as_ref());
-        self.silences.iter().any(|silence| {
-            silence.rule == rule
-                && silence.file.as_ref().is_none_or(|file| sites().any(|site| is_within(&site.file, file)))
-                && silence
-                    .module
-                    .as_ref()
-                    .is_none_or(|module| sites().any(|site| is_module(&site.module, module)))
-                && silence.label.as_ref().is_none_or(|wanted| label == Some(wanted))
-        })
+    /// The positions of the silences that hide a draft.
+    pub(crate) fn silences_of(&mut self, rule: &'static Rule, draft: &Draft) -> Vec<usize> {
+        let silences = self.silences.iter_mut().enumerate();
+        silences
+            .filter_map(|(at, silence)| silence.hides(rule, draft, &self.repository).then_some(at))
+            .collect()
     }
 
-    fn from_table(table: &DeTable) -> Result<Self, Mistake> {
+    /// A sentence for each silence that hid nothing in any of `outcomes`.
+    pub fn idle_silences(&self, outcomes: &[&Outcome]) -> Vec<String> {
+        let is_used = |at| outcomes.iter().any(|outcome| outcome.used_silences.contains(&at));
+        let idle = self.silences.iter().enumerate().filter(|&(at, _)| !is_used(at));
+        idle.map(|(_, Silence { line, rule, .. })| {
+            format!("the silence of {} on line {line} of the settings matches nothing", rule.id)
+        })
+        .collect()
+    }
+
+    fn from_table(table: &DeTable, source: &str) -> Result<Self, Mistake> {
         let mut config = Self::default();
         for (key, value) in table {
             let level = match known_key(key, ["allow", "warn", "deny", "silence"])? {
@@ -129,9 +130,9 @@ impl Config {
                 "warn" => Level::Warn,
                 "deny" => Level::Deny,
                 _ => {
-                    config
-                        .silences
-                        .extend(items(value).map(Silence::from_value).collect::<Result<Vec<_>, _>>()?);
+                    for item in items(value) {
+                        config.silences.push(Silence::from_value(item, line_at(source, item.span().start))?);
+                    }
                     continue;
                 }
             };
@@ -149,7 +150,7 @@ impl Config {
 }
 
 impl Silence {
-    fn from_value(value: &Spanned<DeValue>) -> Result<Self, Mistake> {
+    fn from_value(value: &Spanned<DeValue>, line: usize) -> Result<Self, Mistake> {
         let wrong = |message: &str| (value.span(), message.to_owned());
         let table =
             value.get_ref().as_table().ok_or_else(|| wrong("write each silence under `[[silence]]`"))?;
@@ -160,8 +161,8 @@ impl Silence {
             match key {
                 _ if given.trim().is_empty() => return Err((value.span(), format!("`{key}` is empty"))),
                 "rule" => rule = Some(Rule::named(given).map_err(|message| (value.span(), message))?),
-                "file" => file = Some(given.replace('\\', "/")),
-                "module" => module = Some(given.replace('\\', "/")),
+                "file" => file = Some(Name::new(given)),
+                "module" => module = Some(Name::new(given)),
                 "label" => label = Some(given.to_owned()),
                 _ => reason = Some(given),
             }
@@ -173,7 +174,7 @@ impl Silence {
                 "this silence needs a `file`, `module` or `label`; to silence a whole rule, use `allow`",
             ));
         }
-        Ok(Self { rule, file, module, label })
+        Ok(Self { line, rule, file, module, label })
     }
 }
 
@@ -187,13 +188,8 @@ fn known_key<const N: usize>(
     let name = key.get_ref().as_ref();
     known.into_iter().find(|known| *known == name).ok_or_else(|| {
         let nearest = words::nearest(&name.to_ascii_lowercase(), known);
-        (
-            key.span(),
-            format!(
-                "there is no key `{name}` here; did you mean `{nearest}`? The keys are {}",
-                known.join(", ")
-            ),
-        )
+        let guess = nearest.map_or_else(|| ".".to_owned(), |nearest| format!("; did you mean `{nearest}`?"));
+        (key.span(), format!("there is no key `{name}` here{guess} The keys are {}", known.join(", ")))
     })
 }
 
@@ -210,15 +206,9 @@ fn text<'a>(value: &'a Spanned<DeValue>) -> Result<&'a str, Mistake> {
         .ok_or_else(|| (value.span(), format!("expected a string in quotes, found {found}")))
 }
 
-/// Whether `part`, a file or a folder, is made of consecutive components of `path`.
-fn is_within(path: &str, part: &str) -> bool {
-    let part = Path::new(part.trim_start_matches("./"));
-    Path::new(path).ancestors().any(|ancestor| ancestor.ends_with(part))
-}
-
-/// As [`is_within`], and `libfoo.so` also stands for `libfoo.so.1.2`.
-fn is_module(path: &str, name: &str) -> bool {
-    is_within(path, name) || path.rfind(".so.").is_some_and(|at| is_within(&path[..at + ".so".len()], name))
+/// The line, from 1, that a position in `text` is on.
+fn line_at(text: &str, position: usize) -> usize {
+    1 + text.bytes().take(position).filter(|&byte| byte == b'\n').count()
 }
 
 #[cfg(test)]
@@ -247,6 +237,9 @@ mod tests {
                 "line 2: there is no rule `resouce-leak`; did you mean `resource-leak`?",
             ),
             ("warnings", "warning", "line 1: there is no rule `warning`; did you mean `warnings`?"),
+            ("resource-leak", "leak", "line 2: there is no rule `leak`; did you mean `resource-leak`?"),
+            ("resource-leak", "all", "line 2: there is no rule `all`; `cugltrace explain` lists the rules"),
+            ("warn =", "exclude =", "line 2: there is no key `exclude` here. The keys are allow,"),
             ("warn =", "wran =", "line 2: there is no key `wran` here; did you mean `warn`?"),
             ("file", "files", "line 6: there is no key `files` here; did you mean `file`?"),
             ("reason = \"known\"", "", "line 4: this silence has no `reason`"),
@@ -267,13 +260,5 @@ mod tests {
         assert_eq!(severity("resource-leak"), Some(Severity::Warning));
         assert_eq!(severity("register-twice"), Some(Severity::Error));
         assert_eq!(severity("registered-at-exit"), Some(Severity::Note));
-    }
-
-    #[test]
-    fn paths_match_by_whole_components() {
-        assert!(is_within("/src/third_party/gl/upload.c", "gl/upload.c"));
-        assert!(is_within("/src/third_party/gl/upload.c", "./third_party/"));
-        assert!(!is_within("/src/reupload.c", "upload.c"));
-        assert!(is_module("/lib/libviewer.so.2.1", "libviewer.so"));
     }
 }

@@ -1,8 +1,10 @@
 //! A finding as a rule writes it, before it is folded and spelled.
 
 use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
 
 use cugltrace_format::Call;
+use cugltrace_format::record::Site;
 use cugltrace_model::Moment;
 use cugltrace_model::gl::{Gl, Object, ObjectId};
 use cugltrace_model::sharing::Resource;
@@ -15,11 +17,13 @@ use crate::{Severity, Subject};
 pub(crate) type Total = fn(u64, u64) -> String;
 
 /// One occurrence of a fault. Drafts of one rule fold together if they have the same help, and
-/// their calls at fault are in the same place.
+/// the same [place](Draft::place).
 pub(crate) struct Draft {
     pub message: String,
     /// The call at fault comes first.
     pub steps: Vec<(Moment, String)>,
+    /// Where the program crashed, if that and not a call is the fault.
+    pub fault: Option<Arc<Site>>,
     pub help: String,
     pub severity: Option<Severity>,
     pub subject: Option<Subject>,
@@ -36,6 +40,7 @@ impl Draft {
         Self {
             message: message.into(),
             steps: vec![(at_fault.into(), note.into())],
+            fault: None,
             help: String::new(),
             severity: None,
             subject: None,
@@ -107,13 +112,44 @@ impl Draft {
         self.explains.push(state);
         self
     }
+
+    /// Those of its fault and its calls.
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        self.fault
+            .as_deref()
+            .into_iter()
+            .chain(self.steps.iter().filter_map(|(call, _)| call.site.as_deref()))
+    }
+
+    /// Tells one bug from another: the line at fault, and the lines that led there, since it may be in a wrapper.
+    pub fn place(&self) -> u64 {
+        let call = &self.steps[0].0;
+        let Some(site) = self.fault.as_deref().or(call.site.as_deref()) else { return site_key(call) };
+        // One wrong line can have a library make many calls, from many places. Those matter only where
+        // the program itself made none of the calls, so that the bug may be the library's.
+        let is_all_library = self.sites().all(|site| !site.library.is_empty());
+        let made = (site.library.is_empty() || is_all_library).then(|| {
+            (
+                call.function.id,
+                site.library_line()
+                    .map(|frame| line_key(&frame.file, frame.line, &frame.module, frame.offset)),
+            )
+        });
+        FxBuildHasher.hash_one((
+            line_key(&site.file, site.line, &site.module, site.offset),
+            &site.callers,
+            made,
+        ))
+    }
 }
 
 /// Where in the program a call is, as far as the trace tells calls apart.
 pub(crate) fn site_key(call: &Moment) -> u64 {
-    let site = call.site.as_deref().map(|site| match site.line {
-        0 => (&site.module, site.offset),
-        line => (&site.file, line.into()),
-    });
+    let site = call.site.as_deref().map(|site| line_key(&site.file, site.line, &site.module, site.offset));
     FxBuildHasher.hash_one((call.function.id, site))
+}
+
+/// A line, or else an address. A compiler may give one line several addresses.
+fn line_key<'a>(file: &'a str, line: u32, module: &'a str, offset: u64) -> (&'a str, u64) {
+    if line == 0 { (module, offset) } else { (file, line.into()) }
 }

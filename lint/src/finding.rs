@@ -1,7 +1,10 @@
 //! What lint reports. Any of its text may come from the trace.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
+use cugltrace_format::record::{Process, Site};
 use cugltrace_model::Moment;
 
 use crate::Rule;
@@ -38,6 +41,10 @@ pub struct Finding {
     pub message: String,
     /// The process that it is in.
     pub process: u32,
+    /// What that process ran, if the trace has several.
+    pub program: Option<Arc<Process>>,
+    /// Where the CPU touched what it must not, if that is the fault. The call then only led to it.
+    pub fault: Option<Arc<Site>>,
     /// The index of the call at fault, which is among `steps`.
     pub call: u64,
     /// How often it happened. The rest describes the first time.
@@ -101,6 +108,8 @@ pub struct Outcome {
     pub unseen: Vec<String>,
     /// Why lint gave up before the end, if it did.
     pub overflow: Option<String>,
+    /// The silences that hid something, by their positions in the settings.
+    pub used_silences: BTreeSet<usize>,
 }
 
 impl Outcome {

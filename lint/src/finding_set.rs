@@ -1,6 +1,7 @@
 //! Folds drafts and knock-on failures into findings.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
 
@@ -45,15 +46,18 @@ pub(crate) struct FindingSet {
     blamed: FxHashMap<(u32, BrokenState), FindingId>,
     occurrences: FxHashSet<(&'static str, u64)>,
     omitted: u64,
+    used_silences: BTreeSet<usize>,
 }
 
 impl FindingSet {
     /// Adds a draft as a new finding, or as a repeat of one.
     pub fn add(&mut self, rule: &'static Rule, process: u32, mut draft: Draft) -> Option<FindingId> {
         let severity = self.config.severity(rule, draft.severity.unwrap_or(rule.severity));
-        let is_silenced = severity.is_none() || self.config.silences(rule, &draft);
+        let silences = self.config.silences_of(rule, &draft);
+        let is_silenced = severity.is_none() || !silences.is_empty();
+        self.used_silences.extend(silences);
         let severity = severity.or(draft.severity).unwrap_or(rule.severity);
-        let key = (rule.id, severity, is_silenced, site_key(&draft.steps[0].0), &draft.help, draft.variant);
+        let key = (rule.id, severity, is_silenced, draft.place(), &draft.help, draft.variant);
         let broken = std::mem::take(&mut draft.explains);
         let key = FxBuildHasher.hash_one(key);
         if self.occurrences.len() > MOST_REMEMBERED {
@@ -142,6 +146,7 @@ impl FindingSet {
             list.push(finding);
         }
         outcome.findings.sort_by_key(|finding| (Reverse(finding.severity), finding.call));
+        outcome.used_silences = self.used_silences;
         if self.omitted > 0 {
             outcome.unseen.push(format!("there are too many findings: {} more are left out", self.omitted));
         }
@@ -157,6 +162,8 @@ impl Folded {
             severity: rule.severity,
             message: draft.message,
             process,
+            program: None,
+            fault: draft.fault,
             call: draft.steps[0].0.index,
             count: 1,
             steps: Vec::new(),

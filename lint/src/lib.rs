@@ -9,7 +9,8 @@
 //! | `subscriptions`, `linter` | which checks see a call, and the walk that shows it to them |
 //! | `draft`, `words` | a finding as a rule writes it |
 //! | `broken_state`, `finding_set` | which later failures follow from a fault, and the folding of drafts |
-//! | `config`, `finding`, `unchecked` | the settings, what is reported, and what could not be checked |
+//! | `config`, `silence`, `repository` | the settings, and the files that they name |
+//! | `finding`, `programs`, `unchecked` | what is reported, and what could not be checked |
 
 mod broken_state;
 mod config;
@@ -18,8 +19,11 @@ mod finding;
 mod finding_set;
 mod kernels;
 mod linter;
+mod programs;
+mod repository;
 mod rule;
 mod rules;
+mod silence;
 mod subscriptions;
 mod unchecked;
 mod words;
@@ -27,5 +31,6 @@ mod words;
 pub use config::{Config, ConfigError, Level, Selector};
 pub use finding::{Finding, Outcome, Severity, Step, Subject};
 pub use linter::Linter;
+pub use repository::Repository;
 pub use rule::{EXAMPLE_SETTING, Example, Rule};
 pub use rules::RULES;

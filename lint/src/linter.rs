@@ -1,9 +1,11 @@
 //! Walks a trace, and shows each rule the events that it checks.
 
 use std::cell::LazyCell;
+use std::collections::BTreeMap;
 use std::io::Read;
+use std::sync::Arc;
 
-use cugltrace_format::record::{Exit, Fault};
+use cugltrace_format::record::{Exit, Fault, FaultSite, Site};
 use cugltrace_format::{Ending, Entry, Reader, Record};
 use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{CallStep, Model, Process, Scene, Step, Walk};
@@ -11,11 +13,15 @@ use cugltrace_model::{CallStep, Model, Process, Scene, Step, Walk};
 use crate::broken_state::BrokenState;
 use crate::draft::Draft;
 use crate::finding_set::{FindingId, FindingSet};
+use crate::programs::Programs;
 use crate::rule::{Check, End};
 use crate::rules::failed_call;
 use crate::subscriptions::{ChecksByFunction, Stage, Subscription, checks};
 use crate::unchecked::Unchecked;
 use crate::{Config, Outcome, kernels, words};
+
+/// A process ends with its first fault that it does not recover from, so few are ever needed.
+const MOST_FAULT_SITES: usize = 32;
 
 /// Lints one trace.
 #[derive(Default)]
@@ -30,6 +36,9 @@ struct Checker {
     findings: FindingSet,
     unchecked: Unchecked,
     exit: Option<Exit>,
+    programs: Programs,
+    /// By thread, the site of a fault whose record is still to come.
+    fault_sites: BTreeMap<u32, Arc<Site>>,
 }
 
 impl Linter {
@@ -80,6 +89,9 @@ impl Linter {
         checker.check_trace();
         let mut outcome = Outcome { overflow: model.overflow(), ..Outcome::default() };
         checker.findings.finish(&mut outcome);
+        for finding in &mut outcome.findings {
+            finding.program = checker.programs.one_of_several(finding.process);
+        }
         checker.unchecked.finish(walk.has_gap(), &mut outcome);
         outcome
     }
@@ -103,6 +115,8 @@ impl Checker {
             Step::Record { record: Record::Fault(fault), model, is_after_gap: false } => {
                 self.check_fault(model, fault)
             }
+            Step::Record { record: Record::Process(process), .. } => self.programs.add(process),
+            Step::Record { record: Record::FaultSite(fault), .. } => self.keep_fault_site(fault),
             Step::Record { .. } => {}
         }
     }
@@ -201,13 +215,20 @@ impl Checker {
         }
     }
 
+    fn keep_fault_site(&mut self, FaultSite { thread, site, library }: &FaultSite) {
+        if self.fault_sites.len() == MOST_FAULT_SITES {
+            self.fault_sites.pop_first();
+        }
+        self.fault_sites.insert(*thread, Arc::new(Site { library: library.clone(), ..site.clone() }));
+    }
+
     fn check_fault(&mut self, model: &Model, fault: &Fault) {
-        let process = model.process_of(fault.thread);
+        let (process, site) = (model.process_of(fault.thread), self.fault_sites.remove(&fault.thread));
         for (rule, check) in checks() {
             if let Check::Fault(check) = check
                 && let Some(draft) = check(model.process(process), fault)
             {
-                self.findings.add(rule, process, draft);
+                self.findings.add(rule, process, Draft { fault: site.clone(), ..draft });
             }
         }
     }

@@ -96,8 +96,10 @@ impl Rule {
     pub fn named(id: &str) -> Result<&'static Self, String> {
         let wanted = id.trim().to_ascii_lowercase().replace('_', "-");
         RULES.iter().copied().find(|rule| rule.id == wanted).ok_or_else(|| {
-            let nearest = crate::words::nearest(&wanted, RULES.iter().map(|rule| rule.id));
-            format!("there is no rule `{id}`; did you mean `{nearest}`?")
+            match crate::words::nearest(&wanted, RULES.iter().map(|rule| rule.id)) {
+                Some(nearest) => format!("there is no rule `{id}`; did you mean `{nearest}`?"),
+                None => format!("there is no rule `{id}`; `cugltrace explain` lists the rules"),
+            }
         })
     }
 

@@ -64,14 +64,24 @@ pub(crate) fn resource(gl: &Gl, resource: &Resource) -> String {
     resource.object.map_or_else(|| format!("resource {}", resource.number), |id| gl.objects[id].to_string())
 }
 
-/// The candidate that is spelled most like `word`.
-pub(crate) fn nearest(word: &str, candidates: impl IntoIterator<Item = &'static str>) -> &'static str {
+/// The candidate that is spelled most like `word`, if any is near enough to have been meant.
+pub(crate) fn nearest(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'static str>,
+) -> Option<&'static str> {
+    /// By either measure, from 0 to 1.
+    const NEAR: f64 = 0.5;
     // Comparing takes time by the product of the lengths.
     let word: String = word.chars().take(64).collect();
-    let likeness = |candidate: &str| {
-        strsim::normalized_damerau_levenshtein(&word, candidate) + strsim::sorensen_dice(&word, candidate)
+    let measures = |candidate: &str| {
+        [strsim::normalized_damerau_levenshtein(&word, candidate), strsim::sorensen_dice(&word, candidate)]
     };
-    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+    let is_near = |candidate: &&str| {
+        candidate.split('-').any(|part| part == word)
+            || measures(candidate).iter().any(|&measure| measure >= NEAR)
+    };
+    let likeness = |candidate: &str| measures(candidate).iter().sum::<f64>();
+    candidates.into_iter().filter(is_near).max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
 #[cfg(test)]

@@ -91,8 +91,9 @@ impl Flags {
             report.write(|out| Ok(self.format.with(Colour(false)).write(&linted, &sources, out)?))?;
         }
         let root = self.source_root.as_deref().unwrap_or_else(|| repository_root(&here));
-        let sources = Sources::new(fs::canonicalize(root).with_context(|| root.display().to_string())?);
-        Ok(Job { config: self.settings.load()?, flags: self, sources, report, follows_program: false })
+        let root = fs::canonicalize(root).with_context(|| root.display().to_string())?;
+        let (config, sources) = (self.settings.load(&root)?, Sources::new(root));
+        Ok(Job { config, flags: self, sources, report, follows_program: false })
     }
 }
 
@@ -140,6 +141,13 @@ impl Job {
         // The reason for a trace with nothing in it has been told, and text may have no more to add.
         if !matches!(shown, Format::Human) || !linted.iter().all(Linted::has_only_refusal) {
             output::unless_closed(self.write_as(shown, output::colour(), linted, &mut output::stdout()))?;
+        }
+        if linted.iter().all(|linted| linted.refusal.is_none()) {
+            for sentence in
+                self.config.idle_silences(&Vec::from_iter(linted.iter().map(|linted| &linted.outcome)))
+            {
+                output::tell(sentence);
+            }
         }
         Ok(())
     }

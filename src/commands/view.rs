@@ -1,3 +1,4 @@
+use std::env;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -5,7 +6,7 @@ use cugltrace_lint::Linter;
 use cugltrace_viewer::report::{Limits, Plan};
 
 use crate::destination::{Destination, Kind};
-use crate::settings::Settings;
+use crate::settings::{Settings, repository_root};
 use crate::{input, output, size};
 
 /// A browser cannot hold a page with many more.
@@ -32,7 +33,8 @@ pub struct Arguments {
 
 pub fn run(Arguments { trace, output, max_calls, max_contents, settings }: Arguments) -> Result<u8> {
     input::require_file(&trace)?;
-    let linter = Linter::with_config(settings.load()?);
+    let here = env::current_dir().context("cannot find the current folder")?;
+    let linter = Linter::with_config(settings.load(repository_root(&here))?);
     let limits = Limits { calls: max_calls, contents: max_contents };
     let left_out = Destination::claim(&output, Kind::Page, &[&trace])?.write(|out| {
         let mut reader = input::open(&trace)?;

@@ -156,6 +156,11 @@ impl Sink {
             frame::STACK => self.sites.learn(body),
             frame::FAILED => self.file.tally.failures += u64::from(!self.file.has_stopped()),
             frame::AT => _ = self.file.copy(self.sites.record(body).unwrap_or_default()),
+            frame::FAULT_AT => {
+                if let Some(record) = self.sites.fault_record(body) {
+                    self.file.record_if_room(&record);
+                }
+            }
             frame::KEEP => self.cached.add(body),
             frame::KEPT => _ = self.file.copy(self.cached.find(body).unwrap_or_default()),
             PROCESS | THREAD | THREAD_EXIT | REMARK => self.follow(whole),

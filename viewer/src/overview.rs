@@ -141,7 +141,7 @@ impl Overview {
         let started = Some(recording.started).filter(|seconds| (1..NEVER).contains(seconds));
         let date = |seconds| humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(seconds));
         known([
-            ("command", command(recording)),
+            ("command", command(&recording.command)),
             ("outcome", self.ending(survey)),
             ("started", started.map(|seconds| date(seconds).to_string()).unwrap_or_default()),
             ("recorded by", recording.tool.clone()),
@@ -187,6 +187,6 @@ fn spell_fact(key: &str, value: &Value) -> String {
 }
 
 /// The command line, quoted as for a shell.
-pub(crate) fn command(recording: &Recording) -> String {
-    Vec::from_iter(recording.command.iter().map(|word| spell::shell_word(word))).join(" ")
+pub(crate) fn command(words: &[String]) -> String {
+    Vec::from_iter(words.iter().map(|word| spell::shell_word(word))).join(" ")
 }

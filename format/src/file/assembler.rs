@@ -1,13 +1,14 @@
 //! Joins the records of each call into one entry, and refuses records that break the format's rules.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
 
 use super::call_bytes::{Refusal, read_enter, read_return, returning_thread};
 use super::pieces::Piece;
 use super::sites::KnownSites;
 use crate::limits::{MAX_OPEN_BYTES, MAX_PARAMETERS, MAX_SIGNATURE_BYTES, MAX_THREADS};
 use crate::record::kind::{BLOB, ENTER, EXIT, RETURN, SITE};
-use crate::record::{BlobPiece, OnThread, Signature};
+use crate::record::{BlobPiece, OnThread, Signature, Site};
 use crate::wire::Cursor;
 use crate::{Call, Details, Entry, Function, Record};
 
@@ -65,17 +66,15 @@ impl Assembler {
         self.spare_call.take().unwrap_or_else(Call::blank)
     }
 
-    /// The common case in one step: a call that returns at once, with nothing inside it but a known
+    /// The common case in one step: a call that returns at once, with nothing inside it but a
     /// site. Overwrites `call`, and moves `records` on only if the next records are such a call.
     #[inline]
     pub(super) fn take_plain_call(&mut self, records: &mut Cursor, call: &mut Call) -> Option<()> {
         let mut ahead = *records;
         let (ENTER, enter) = ahead.record().ok()? else { return None };
-        let (site, last) = match ahead.record().ok()? {
-            (SITE, site) => (Some(site), ahead.record().ok()?),
-            last => (None, last),
-        };
-        let (RETURN, exit) = last else { return None };
+        let site =
+            if ahead.0.first() == Some(&SITE) { Some(self.sites.take(&mut ahead).ok()?) } else { None };
+        let (RETURN, exit) = ahead.record().ok()? else { return None };
         let (thread, exit) = returning_thread(exit).ok()?;
         if !self.is_between_calls() || self.overlapped.contains_key(&thread) {
             return None;
@@ -83,7 +82,7 @@ impl Assembler {
         read_enter(enter, &self.functions, call).ok().filter(|()| call.thread == thread)?;
         read_return(exit, call).ok()?;
         if let Some(site) = site {
-            call.details_mut().site = Some(self.sites.get(site, thread)?);
+            call.details_mut().site = Some((site.thread == thread).then_some(site.detail)?);
         }
         call.process = self.process(thread);
         call.index = self.take_index();
@@ -94,6 +93,7 @@ impl Assembler {
 
     /// Takes the next record off `records`, or says why it cannot be.
     pub(super) fn take_record(&mut self, records: &mut Cursor) -> Result<(), Refusal> {
+        let start = *records;
         let (kind, body) = records.record()?;
         // A recording that has stopped still tells how its program ended.
         self.ends_in_gap &= kind == EXIT;
@@ -101,7 +101,10 @@ impl Assembler {
             ENTER => self.enter(body)?,
             RETURN => self.leave(body)?,
             BLOB => self.piece(body)?,
-            SITE if self.attach_known_site(body).is_some() => {}
+            SITE => {
+                *records = start;
+                self.site(records)?;
+            }
             _ => self.other(Record::from_body(kind, body)?, body)?,
         }
         self.has_begun = true;
@@ -129,10 +132,6 @@ impl Assembler {
             }
             Record::Signature(signature) => self.describe(&signature, bytes)?,
             Record::Facts(facts) => self.attach(facts, bytes, Record::Facts, |to, one| to.facts.merge(one)),
-            Record::Site(site) => {
-                self.sites.learn(body, site.thread, &site.detail);
-                self.attach(site, bytes, Record::Site, |to, one| to.site = Some(one.into()))
-            }
             Record::Message(message) => {
                 self.attach(message, bytes, Record::Message, |to, one| to.messages.push(one))
             }
@@ -170,12 +169,18 @@ impl Assembler {
         Ok(())
     }
 
-    fn attach_known_site(&mut self, body: &[u8]) -> Option<()> {
-        let open = self.latest.as_mut()?;
-        open.call.details_mut().site = Some(self.sites.get(body, open.call.thread)?);
-        open.bytes += body.len();
-        self.open_bytes += body.len();
-        Some(())
+    fn site(&mut self, records: &mut Cursor) -> Result<(), Refusal> {
+        let before = records.0.len();
+        let site = self.sites.take(records)?;
+        // Only a call's site has a library.
+        let alone = |OnThread { thread, detail }: OnThread<Arc<Site>>| {
+            Record::Site(OnThread {
+                thread,
+                detail: Site { library: Vec::new(), ..Arc::unwrap_or_clone(detail) },
+            })
+        };
+        self.attach(site, before - records.0.len(), alone, |to, one| to.site = Some(one));
+        Ok(())
     }
 
     fn describe(&mut self, signature: &Signature, bytes: usize) -> Result<(), Refusal> {

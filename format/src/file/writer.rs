@@ -146,18 +146,16 @@ impl<W: Write> Writer<W> {
 
     fn details(&mut self, call: &Call) -> io::Result<()> {
         let (details, thread) = (call.details().clone(), call.thread);
-        let site = details.site.as_deref().cloned().map(|detail| Record::Site(OnThread { thread, detail }));
+        if let Some(site) = &details.site {
+            self.append(|out| site.encode(thread, out))?;
+        }
         let facts = Some(details.facts).filter(|facts| !facts.is_empty());
         let facts = facts.map(|detail| Record::Facts(OnThread { thread, detail }));
         let messages =
             details.messages.into_iter().map(|detail| Record::Message(OnThread { thread, detail }));
         let contents =
             details.contents.into_iter().map(|detail| Record::Contents(OnThread { thread, detail }));
-        site.into_iter()
-            .chain(facts)
-            .chain(messages)
-            .chain(contents)
-            .try_for_each(|record| self.record(&record))
+        facts.into_iter().chain(messages).chain(contents).try_for_each(|record| self.record(&record))
     }
 
     fn append(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> io::Result<()> {

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
 
 use super::{ENTERED, values};
-use crate::record::{Contents, DebugMessage, Remark, Site};
+use crate::record::{Contents, DebugMessage, LibraryFrame, Remark, Site};
 use crate::{Call, Effect, Ending, Entry, Facts, Record};
 
 /// Writes a trace's entries, one JSON object a line.
@@ -33,6 +33,8 @@ struct CallLine<'a> {
     ended: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     site: Option<&'a Site>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    library: &'a [LibraryFrame],
     #[serde(skip_serializing_if = "Facts::is_empty")]
     facts: &'a Facts,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -107,6 +109,7 @@ impl<W: Write> Exporter<W> {
             started,
             ended,
             site: details.site.as_deref(),
+            library: details.site.as_deref().map_or(&[], |site| &site.library),
             facts: &details.facts,
             messages: &details.messages,
             contents: &details.contents,

@@ -9,7 +9,7 @@ use serde_json::{Map, Value as Json};
 
 use super::{ENTERED, values};
 use crate::limits::MAX_LINE_BYTES;
-use crate::record::{Contents, DebugMessage, Recording, Signature, Site, Thread};
+use crate::record::{Contents, DebugMessage, LibraryFrame, Recording, Signature, Site, Thread};
 use crate::{Call, Details, Effect, Entry, Facts, Function, Record, Type, Value, Writer};
 
 /// Why JSON lines could not be imported.
@@ -52,6 +52,8 @@ struct CallLine {
     #[serde(default)]
     ended: u64,
     site: Option<Site>,
+    #[serde(default)]
+    library: Vec<LibraryFrame>,
     #[serde(default)]
     facts: Facts,
     #[serde(default)]
@@ -223,8 +225,11 @@ impl Parser {
             call.returned = values::from_json(function.return_type(), returned)
                 .map_err(|problem| format!("\"returned\" {problem}"))?;
         }
+        if line.site.is_none() && !line.library.is_empty() {
+            return Err("\"library\" needs a \"site\"".into());
+        }
         *call.details_mut() = Details {
-            site: line.site.map(Into::into),
+            site: line.site.map(|site| Site { library: line.library, ..site }.into()),
             facts: line.facts,
             messages: line.messages,
             contents: line.contents,

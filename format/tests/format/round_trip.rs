@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use cugltrace_format::record::{
-    BlobPiece, Caller, Contents, DebugMessage, Fault, Owner, Recording, Remark, Site, Thread, UnknownRecord,
+    BlobPiece, Caller, Contents, DebugMessage, Fault, LibraryFrame, Owner, Recording, Remark, Site, Thread,
+    UnknownRecord,
 };
 use cugltrace_format::{Call, Details, Entry, Facts, Function, Record, Scalar, Type, Value, Writer};
 use proptest::collection::vec;
@@ -48,7 +49,18 @@ fn value(ty: Type) -> BoxedStrategy<Value> {
 fn details() -> impl Strategy<Value = Details> {
     let site = (text(), any::<u32>(), word(), any::<bool>()).prop_map(|(file, line, offset, via_runtime)| {
         let callers = vec![Caller { file: file.clone(), line, caller: file.clone() }; line as usize % 3];
-        Site { runtime_function: file.clone(), file, line, offset, via_runtime, callers, ..Site::default() }
+        let library =
+            vec![LibraryFrame { module: file.clone(), offset, ..Default::default() }; offset as usize % 3];
+        Site {
+            runtime_function: file.clone(),
+            file,
+            line,
+            offset,
+            via_runtime,
+            callers,
+            library,
+            ..Site::default()
+        }
     });
     let fact = prop_oneof![
         word().prop_map_into::<Value>(),

@@ -79,6 +79,7 @@ macro_rules! interpose {
                 faults::__sysv_signal(number: c_int, handler: usize) -> usize;
                 readable::sigprocmask(how: c_int, new: *const c_void, old: *mut c_void) -> c_int;
                 readable::pthread_sigmask(how: c_int, new: *const c_void, old: *mut c_void) -> c_int;
+                images::dlclose(handle: *mut c_void) -> c_int;
                 children::wait(status: *mut c_int) -> c_int;
                 children::waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
                 children::wait3(status: *mut c_int, options: c_int, usage: *mut c_void) -> c_int;

@@ -8,6 +8,7 @@ pub mod errno;
 pub mod faults;
 pub mod files;
 pub mod fork;
+pub mod images;
 pub mod interpose;
 pub mod launch;
 pub mod loader;

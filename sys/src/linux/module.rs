@@ -1,7 +1,7 @@
 //! Finds the executable or library that an address lies in.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::{fs, mem, ptr, slice};
+use std::{mem, ptr, slice};
 
 use crate::loader::{Library, NextSymbol};
 
@@ -81,19 +81,13 @@ pub(crate) fn search(address: usize) -> Option<libc::dl_phdr_info> {
     search.1
 }
 
-/// The path of the module that an address lies in, and the address within that file.
-pub fn locate(address: usize) -> Option<(String, u64)> {
-    let module = Module::containing(address)?;
-    Some((module.path(), (address - module.bias) as u64))
-}
-
 /// A loaded executable or library. It is used at once, while code in it is on the stack or in demand.
 #[derive(Clone, Copy)]
 pub(crate) struct Module {
     /// Empty for the executable.
-    name: &'static CStr,
+    pub(crate) name: &'static CStr,
     /// What the loader added to its addresses.
-    bias: usize,
+    pub(crate) bias: usize,
 }
 
 impl Module {
@@ -123,17 +117,6 @@ impl Module {
 
     pub(crate) fn file_name(&self) -> &[u8] {
         self.name.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
-    }
-
-    /// A path that another process can open, whatever its working folder.
-    fn path(&self) -> String {
-        match self.name.to_string_lossy() {
-            name if name.is_empty() => crate::process::executable(),
-            name if name.starts_with('/') => name.into_owned(),
-            name => {
-                fs::canonicalize(&*name).map_or_else(|_| name.to_string(), |path| path.display().to_string())
-            }
-        }
     }
 
     /// The module and its dependencies, unless it is the executable.

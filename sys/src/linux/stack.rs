@@ -8,36 +8,34 @@ use std::{mem, ptr};
 use rustc_hash::FxHashMap;
 
 use crate::arch::Frame;
-
-/// Enough to get through the CUDA runtime and a launch's stubs, with a few of the program's frames to spare.
-const DEPTH: usize = 12;
+use crate::module;
 
 /// Keeps a value that holds addresses in a stack on the thread of that stack.
 type OnOneThread = PhantomData<*const ()>;
 
 /// The callers of a function.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Callers {
-    addresses: [usize; DEPTH],
+    addresses: Vec<usize>,
     /// Where each lies on the thread's stack, if they were found by a walk.
-    slots: [usize; DEPTH],
+    slots: Vec<usize>,
     thread: OnOneThread,
 }
 
 impl Callers {
-    /// Their return addresses, innermost first, and then zeros.
+    /// Their return addresses, innermost first.
     #[inline]
-    pub fn addresses(&self) -> [usize; DEPTH] {
-        self.addresses
+    pub fn addresses(&self) -> &[usize] {
+        &self.addresses
     }
 
     /// Whether the call at `frame` has these same callers.
     #[inline]
     pub fn are_those_of(&self, frame: Frame) -> bool {
-        let mut known = self.slots.iter().zip(self.addresses).take_while(|(slot, _)| **slot != 0);
+        let mut known = self.slots.iter().zip(&self.addresses);
         // SAFETY: a walk found each slot in this thread's stack, and none lies deeper than `frame`.
-        self.slots[0] == frame.return_slot()
-            && known.all(|(&slot, address)| unsafe { *(slot as *const usize) } == address)
+        self.slots.first() == Some(&frame.return_slot())
+            && known.all(|(&slot, &address)| unsafe { *(slot as *const usize) } == address)
     }
 }
 
@@ -51,40 +49,56 @@ pub struct Walker {
 }
 
 impl Walker {
-    /// The callers of the function at `frame`.
-    pub fn callers(&mut self, frame: Frame) -> Callers {
-        self.walk(frame).unwrap_or_else(|| self.unwind(frame))
+    /// Overwrites `callers` with those of the function at `frame`, up to `depth` of them.
+    pub fn find(&mut self, frame: Frame, depth: usize, callers: &mut Callers) {
+        if self.walk(frame, depth, callers).is_none() {
+            self.learn(frame, depth, callers);
+        }
     }
 
     /// Follows frames whose sizes are known, a hundred times faster than unwinding them. A frame whose
     /// size varies leads to a word that is no known return address.
-    fn walk(&mut self, frame: Frame) -> Option<Callers> {
+    fn walk(&mut self, frame: Frame, depth: usize, callers: &mut Callers) -> Option<()> {
         let stack = self.stack.get_or_insert_with(thread_stack);
-        let (mut slot, mut callers) = (frame.return_slot(), Callers::default());
-        for (address, found_at) in callers.addresses.iter_mut().zip(&mut callers.slots) {
-            *found_at = slot;
+        let mut slot = frame.return_slot();
+        callers.addresses.clear();
+        callers.slots.clear();
+        for _ in 0..depth {
             // SAFETY: the slot is aligned, and lies in the used part of this thread's stack.
-            *address = stack.contains(&slot).then(|| unsafe { *(slot as *const usize) })?;
-            match *self.frame_sizes.get(address)? {
+            let address = stack.contains(&slot).then(|| unsafe { *(slot as *const usize) })?;
+            callers.addresses.push(address);
+            callers.slots.push(slot);
+            match *self.frame_sizes.get(&address)? {
                 0 => break,
                 size => slot += size,
             }
         }
-        Some(callers)
+        Some(())
     }
 
     #[cold]
-    fn unwind(&mut self, frame: Frame) -> Callers {
-        let frames = unwind(frame, DEPTH + 1);
-        let mut addresses = [0; DEPTH];
-        addresses[0] = frame.return_address();
-        for (index, &(slot, address)) in frames.iter().enumerate().take(DEPTH) {
-            let size = frames.get(index + 1).map_or(0, |(next, _)| next.saturating_sub(slot));
-            self.frame_sizes.insert(address, size);
-            addresses[index] = address;
+    fn learn(&mut self, frame: Frame, depth: usize, callers: &mut Callers) {
+        let frames = unwind(frame.return_slot(), depth + 1);
+        callers.addresses.clear();
+        callers.slots.clear();
+        for (index, unwound) in frames.iter().enumerate().take(depth) {
+            let size = frames.get(index + 1).map_or(0, |next| next.slot.saturating_sub(unwound.slot));
+            self.frame_sizes.insert(unwound.address, size);
+            callers.addresses.push(unwound.address);
         }
-        Callers { addresses, ..Callers::default() }
+        if frames.is_empty() {
+            callers.addresses.push(frame.return_address());
+        }
     }
+}
+
+/// In a signal handler, the program's frames that the signal interrupted, as return addresses. It allocates.
+pub fn interrupted(depth: usize) -> Vec<usize> {
+    let frames = unwind(0, depth).into_iter().skip_while(|frame| !frame.is_interrupted);
+    // A return address lies just past the instruction that it stands for.
+    let addresses: Vec<_> = frames.map(|frame| frame.address + usize::from(frame.is_interrupted)).collect();
+    // Within a hooked call, the inner frames are the driver's.
+    addresses.rsplit(|&address| module::is_ours(address)).next().unwrap_or_default().to_vec()
 }
 
 /// The addresses of the calling thread's stack, or none if they are not known.
@@ -101,32 +115,47 @@ fn thread_stack() -> Range<usize> {
     start as usize..start as usize + size
 }
 
-/// From `frame` outwards: where each return address lies on the stack, and that address.
-fn unwind(frame: Frame, most: usize) -> Vec<(usize, usize)> {
+/// A frame, as the system's unwinder gives it.
+struct Unwound {
+    address: usize,
+    /// Where the address lies on the stack.
+    slot: usize,
+    /// A signal interrupted it, so the address is that of an instruction and not one to return to.
+    is_interrupted: bool,
+}
+
+/// The calling thread's frames, from `first_slot` outwards.
+fn unwind(first_slot: usize, most: usize) -> Vec<Unwound> {
     struct Walk {
         first_slot: usize,
         most: usize,
-        found: Vec<(usize, usize)>,
+        found: Vec<Unwound>,
     }
     unsafe extern "C" {
         fn _Unwind_Backtrace(
             visit: extern "C" fn(*mut c_void, *mut c_void) -> c_int,
             walk: *mut c_void,
         ) -> c_int;
-        fn _Unwind_GetIP(context: *mut c_void) -> usize;
+        fn _Unwind_GetIPInfo(context: *mut c_void, is_interrupted: &mut c_int) -> usize;
         fn _Unwind_GetCFA(context: *mut c_void) -> usize;
     }
     extern "C" fn visit(context: *mut c_void, walk: *mut c_void) -> c_int {
+        let mut is_interrupted = 0;
         // SAFETY: the unwinder gives its own context, and the `Walk` that it was given.
-        let (walk, address, stack_pointer) =
-            unsafe { (&mut *walk.cast::<Walk>(), _Unwind_GetIP(context), _Unwind_GetCFA(context)) };
+        let (walk, address, stack_pointer) = unsafe {
+            (
+                &mut *walk.cast::<Walk>(),
+                _Unwind_GetIPInfo(context, &mut is_interrupted),
+                _Unwind_GetCFA(context),
+            )
+        };
         let slot = stack_pointer.wrapping_sub(size_of::<usize>());
         if slot >= walk.first_slot && address != 0 {
-            walk.found.push((slot, address));
+            walk.found.push(Unwound { address, slot, is_interrupted: is_interrupted != 0 });
         }
         (walk.found.len() >= walk.most).into()
     }
-    let mut walk = Walk { first_slot: frame.return_slot(), most, found: Vec::with_capacity(most) };
+    let mut walk = Walk { first_slot, most, found: Vec::new() };
     // SAFETY: `visit` takes the pointer as a `Walk`.
     unsafe { _Unwind_Backtrace(visit, (&raw mut walk).cast()) };
     walk.found

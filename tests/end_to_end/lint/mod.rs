@@ -7,6 +7,7 @@ mod orderings;
 mod recorded;
 mod rule_pages;
 mod settings;
+mod sites;
 mod snapshots;
 
 use std::ffi::OsStr;

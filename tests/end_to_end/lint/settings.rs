@@ -51,6 +51,7 @@ fn a_silence_matches_by_file_module_or_label() {
     let trace = import(folder.path(), "labelled", &lines);
     for (rule, place, code) in [
         ("already-mapped", "file = 'programs/harness.h'", 0),
+        ("already-mapped", "file = 'cases.c'", 0),
         ("already-mapped", "module = 'cases-driver'", 0),
         ("already-mapped", "label = 'points'", 0),
         ("already-mapped", "file = 'other.c'", 1),

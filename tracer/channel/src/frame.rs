@@ -1,7 +1,8 @@
 //! What a ring holds besides the trace's records. These are framed as records are, with kinds from
 //! the top of the range, and never reach the file.
 
-use cugltrace_format::record::Caller;
+use std::path::Path;
+
 use cugltrace_format::wire::{self, Buffer, Cursor, Packer};
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,8 @@ pub const FAILED: u8 = 0xF3;
 pub const KEEP: u8 = 0xF4;
 /// A [`key`]: stands for the record that was kept under it.
 pub const KEPT: u8 = 0xF5;
+/// As [`AT`], for where the thread has had a fault.
+pub const FAULT_AT: u8 = 0xF6;
 
 /// A thread's number and an id.
 #[inline]
@@ -36,14 +39,56 @@ pub fn split_key(body: &[u8]) -> Option<(u32, u64, &[u8])> {
 }
 
 /// The callers of a traced function, from which the launcher picks the call's site.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Hash, Serialize, Deserialize)]
 pub struct Stack {
     /// Tells it from the other stacks of the recording.
     pub id: u64,
-    /// Innermost first: a module's path, and a return address less the module's load address.
-    pub native: Vec<(String, u64)>,
-    /// Python's frames, innermost first.
-    pub python: Vec<Caller>,
+    /// The executable and libraries that it goes through.
+    pub modules: Vec<Module>,
+    /// Innermost first: an index into `modules`, and a return address less that module's load address.
+    pub native: Vec<(usize, u64)>,
+    /// Python's frames, innermost first. They lie outside the native ones.
+    pub python: Vec<PythonFrame>,
+}
+
+/// One build of an executable or library.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Module {
+    /// Its path, which need not be text.
+    pub path: Vec<u8>,
+    /// The linker's id for the build, if it gave one.
+    pub build_id: Vec<u8>,
+}
+
+impl Module {
+    /// Whether it belongs to the system or to a Python package, and so is not the user's own code.
+    pub fn is_installed(&self) -> bool {
+        let path = String::from_utf8_lossy(&self.path);
+        ["/lib", "/lib64", "/usr/lib", "/usr/lib64"]
+            .iter()
+            .any(|folder| Path::new(&*path).starts_with(folder))
+            || is_installed_python(&path)
+    }
+}
+
+/// Whether a file is in a Python package that was installed, or in Python's own library.
+pub fn is_installed_python(path: &str) -> bool {
+    ["/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3", "<frozen "]
+        .iter()
+        .any(|part| path.contains(part))
+}
+
+/// A call in Python.
+#[derive(Debug, Default, Hash, Serialize, Deserialize)]
+pub struct PythonFrame {
+    /// The source file's path.
+    pub file: String,
+    /// The line of the call.
+    pub line: u32,
+    /// The function that it is in.
+    pub function: String,
+    /// The line on which that function starts.
+    pub first_line: u32,
 }
 
 impl Stack {

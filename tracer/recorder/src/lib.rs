@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | entry | [`lookup`], [`hook`] | hand out hooks, and find the real function behind each |
 //! | calls | `trace`, [`watched`] | what happens around a recorded call, and around one that is only followed |
-//! | owners | `thread`, `process` | join the recording, and own the state of the layer below |
+//! | owners | `thread`, `process`, `fault_site` | join the recording, and own the state of the layer below |
 //! | features | `gl`, `cuda`, `sites`, `python`, `simulator`, `address_space` | what is recorded besides arguments |
 //! | output | `call`, `blobs`, `writer` | turn it into records in the thread's ring |
 //!
@@ -22,6 +22,7 @@ mod address_space;
 mod blobs;
 mod call;
 mod cuda;
+mod fault_site;
 mod gl;
 pub mod hook;
 mod lock;

@@ -11,6 +11,7 @@ use cugltrace_sys::{children, faults, log, process};
 use once_cell::race::OnceBox;
 
 use crate::blobs::KnownBlobs;
+use crate::fault_site::FaultSites;
 use crate::lock::Lock;
 use crate::simulator::Simulator;
 use crate::{cuda, gl};
@@ -38,7 +39,7 @@ impl Process {
     }
 
     fn new(channel: &'static Channel) -> Self {
-        faults::watch(channel.header());
+        faults::watch(Box::leak(Box::new(FaultSites(channel.header()))));
         Self {
             header: channel.header(),
             simulator: Simulator::find(),

@@ -5,15 +5,21 @@
 //! in a call. Every read is checked, so an unexpected layout gives no lines rather than a crash.
 
 use std::ffi::{CStr, c_char, c_int};
+use std::hash::{Hash, Hasher};
 
 use cugltrace_capture::Memory;
+use cugltrace_channel::frame::PythonFrame;
 use cugltrace_format::Scalar;
-use cugltrace_format::record::Caller;
+use cugltrace_sys::images;
 use cugltrace_sys::loader::Library;
 use once_cell::race::OnceBox;
 
-/// Enough to get out of a package's wrappers.
-const DEPTH: usize = 8;
+/// Beyond the interpreter's own limit on recursion, unless a program raises that.
+const DEPTH: usize = 4096;
+/// How many of the innermost frames are told apart by their files too.
+const FRAMES_WITH_FILES: usize = 4;
+/// The instruction offset that stands for the start of a function.
+const START: c_int = -1;
 /// In a string object: its flags, and among them "compact" and "ASCII".
 const STRING_STATE: u64 = 32;
 const COMPACT: u64 = 1 << 5;
@@ -61,6 +67,8 @@ static LAYOUTS: [Layout; 7] = {
 struct Interpreter {
     layout: &'static Layout,
     code_type: u64,
+    /// The load address of the executable or library that it is in.
+    bias: usize,
     thread_state: extern "C" fn() -> usize,
     line_of: unsafe extern "C" fn(code: usize, offset: c_int) -> c_int,
 }
@@ -84,36 +92,75 @@ impl Interpreter {
             Some(Self {
                 layout: LAYOUTS.iter().find(|layout| version.starts_with(layout.version))?,
                 code_type: global.symbol(c"PyCode_Type")? as u64,
+                bias: images::bias(global.symbol(c"PyEval_EvalCode")?)?,
                 thread_state: global.function(c"PyGILState_GetThisThreadState")?,
                 line_of: global.function(c"PyCode_Addr2Line")?,
             })
         }
     }
 
-    /// A frame's code object, and the offset of its current instruction.
-    fn position(&self, memory: Memory, frame: u64) -> Option<(u64, u64)> {
-        // From 3.14 the low bits of a reference are flags.
-        let code = pointer(memory, frame + self.layout.code)? & !3;
-        pointer(memory, code + OBJECT_TYPE).filter(|&found| found == self.code_type)?;
-        let offset = match self.layout.instruction {
-            Instruction::Index(at, unit) => memory.number(frame + at, Scalar::Int)?.checked_mul(unit)?,
-            Instruction::Pointer(at, bytecode) => {
-                pointer(memory, frame + at)?.checked_sub(code + bytecode)?
-            }
-        };
-        Some((code, offset))
+    /// The frames of the calling thread, innermost first.
+    fn frames(&self, memory: Memory) -> impl Iterator<Item = Frame> {
+        let state = Some((self.thread_state)() as u64).filter(|&state| state != 0);
+        let innermost = state.and_then(|state| {
+            self.layout.to_frame.iter().try_fold(state, |at, offset| pointer(memory, at + offset))
+        });
+        let read = move |address| self.frame(memory, address);
+        std::iter::successors(innermost.and_then(read), move |frame| read(frame.previous)).take(DEPTH)
     }
 
-    fn string(&self, memory: Memory, reference: u64) -> Option<String> {
+    /// Reads a frame in one piece, since checking a read costs more than making it.
+    #[inline]
+    fn frame(&self, memory: Memory, address: u64) -> Option<Frame> {
+        let Layout { previous, code, ref instruction, .. } = *self.layout;
+        let (Instruction::Index(at, _) | Instruction::Pointer(at, _)) = *instruction;
+        let bytes = memory.bytes(address, at + size_of::<u64>() as u64)?;
+        let word = |offset: u64| Some(u64::from_ne_bytes(*bytes.get(offset as usize..)?.first_chunk()?));
+        // From 3.14 the low bits of a reference are flags.
+        let code = word(code)? & !3;
+        let offset = match *instruction {
+            Instruction::Index(_, unit) => u64::from(word(at)? as u32) * unit,
+            Instruction::Pointer(_, bytecode) => word(at)?.wrapping_sub(code.wrapping_add(bytecode)),
+        };
+        Some(Frame { previous: word(previous)?, code, offset })
+    }
+
+    fn is_code(&self, memory: Memory, object: u64) -> bool {
+        object != 0 && pointer(memory, object.wrapping_add(OBJECT_TYPE)) == Some(self.code_type)
+    }
+
+    fn describe(&self, memory: Memory, Frame { code, offset, .. }: Frame) -> Option<PythonFrame> {
+        let offset = c_int::try_from(offset).ok()?;
+        if !self.is_code(memory, code) {
+            return None;
+        }
+        let file = self.string(memory, code + self.layout.file).filter(|file| file != "<shim>")?;
+        // SAFETY: this is a code object, and its frame keeps it alive.
+        let line_at = |offset| unsafe { (self.line_of)(code as usize, offset) }.try_into().ok();
+        let function = self.string(memory, code + self.layout.name)?;
+        Some(PythonFrame { file, line: line_at(offset)?, function, first_line: line_at(START)? })
+    }
+
+    /// A string's characters, and how many bytes each takes.
+    fn characters<'call>(&self, memory: Memory<'call>, reference: u64) -> Option<(&'call [u8], u64)> {
         let string = pointer(memory, reference)?;
-        let state =
-            memory.number(string + STRING_STATE, Scalar::Byte).filter(|state| state & COMPACT != 0)?;
+        let state = memory
+            .number(string.checked_add(STRING_STATE)?, Scalar::Byte)
+            .filter(|state| state & COMPACT != 0)?;
         let (ascii, other) = self.layout.characters;
         let start = string + if state & ASCII != 0 { ascii } else { other };
         let width = (state & WIDTH) >> WIDTH.trailing_zeros();
-        let bytes = memory.bytes(start, pointer(memory, string + STRING_LENGTH)?.checked_mul(width)?)?;
-        let character = |bytes: &[u8]| bytes.iter().rev().fold(0, |code, &byte| code << 8 | u32::from(byte));
-        bytes.chunks(width.max(1) as usize).map(|bytes| char::from_u32(character(bytes))).collect()
+        Some((memory.bytes(start, pointer(memory, string + STRING_LENGTH)?.checked_mul(width)?)?, width))
+    }
+
+    fn string(&self, memory: Memory, reference: u64) -> Option<String> {
+        let (bytes, width) = self.characters(memory, reference)?;
+        let character = |bytes: &[u8]| {
+            let code = bytes.iter().rev().fold(0, |code, &byte| code << 8 | u32::from(byte));
+            // Python keeps the bytes of a path that is not UTF-8 as surrogates.
+            char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER)
+        };
+        Some(bytes.chunks(width.max(1) as usize).map(character).collect())
     }
 }
 
@@ -121,41 +168,52 @@ fn pointer(memory: Memory, address: u64) -> Option<u64> {
     memory.number(address, Scalar::Opaque).filter(|&pointer| pointer != 0)
 }
 
-/// The innermost frames, which last as long as the call.
+/// What is read of each frame on every call. The interpreter also has frames whose `code` is something else.
+#[derive(Clone, Copy)]
+struct Frame {
+    previous: u64,
+    code: u64,
+    /// That of the current instruction, in the code.
+    offset: u64,
+}
+
+/// The calling thread's frames, which last as long as the call.
+#[derive(Clone, Copy)]
 pub struct Stack<'call> {
-    positions: [(u64, u64); DEPTH],
+    interpreter: &'static Interpreter,
     memory: Memory<'call>,
 }
 
 impl<'call> Stack<'call> {
+    /// There is none unless the thread is running Python.
     #[inline]
     pub fn current(memory: Memory<'call>) -> Option<Self> {
         let interpreter = Interpreter::get()?;
-        let layout = interpreter.layout;
-        let state = Some((interpreter.thread_state)() as u64).filter(|&state| state != 0)?;
-        let innermost = layout.to_frame.iter().try_fold(state, |at, offset| pointer(memory, at + offset));
-        let frames = std::iter::successors(innermost, |frame| pointer(memory, frame + layout.previous));
-        let mut positions = frames.take(2 * DEPTH).filter_map(|frame| interpreter.position(memory, frame));
-        Some(Self { positions: std::array::from_fn(|_| positions.next().unwrap_or_default()), memory })
-    }
-
-    /// Each frame as a code object and an instruction's offset in it.
-    pub fn positions(&self) -> &[(u64, u64); DEPTH] {
-        &self.positions
+        interpreter.frames(memory).next().map(|_| Self { interpreter, memory })
     }
 
     /// Each frame's file, line and function.
-    pub fn lines(&self) -> Vec<Caller> {
-        let Some(interpreter) = Interpreter::get() else { return Vec::new() };
-        let describe = |&(code, offset): &(u64, u64)| {
-            let file = interpreter
-                .string(self.memory, code + interpreter.layout.file)
-                .filter(|file| file != "<shim>")?;
-            // SAFETY: `position` checked that this is a code object, and its frame keeps it alive.
-            let line = unsafe { (interpreter.line_of)(code as usize, offset.try_into().ok()?) };
-            let caller = interpreter.string(self.memory, code + interpreter.layout.name)?;
-            Some(Caller { file, line: line.try_into().ok()?, caller })
-        };
-        self.positions.iter().filter(|(code, _)| *code != 0).filter_map(describe).collect()
+    pub fn lines(self) -> Vec<PythonFrame> {
+        let Self { interpreter, memory } = self;
+        interpreter.frames(memory).filter_map(|frame| interpreter.describe(memory, frame)).collect()
+    }
+
+    /// Whether an address lies in the interpreter.
+    pub fn is_interpreter(self, address: usize) -> bool {
+        images::bias(address) == Some(self.interpreter.bias)
+    }
+}
+
+/// Tells stacks apart, at a fraction of the cost of their [lines](Stack::lines).
+impl Hash for Stack<'_> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let Self { interpreter, memory } = *self;
+        for (depth, Frame { code, offset, .. }) in interpreter.frames(memory).enumerate() {
+            (code, offset).hash(hasher);
+            // A script's code is freed once it has run, and the next one's may get its address.
+            if depth < FRAMES_WITH_FILES && interpreter.is_code(memory, code) {
+                interpreter.characters(memory, code + interpreter.layout.file).hash(hasher);
+            }
+        }
     }
 }

@@ -166,6 +166,13 @@ impl Writer {
 
     pub fn stack(&mut self, stack: &Stack) {
         self.send_with(|out| stack.encode(out));
+        // The launcher must read the stack's files before anything replaces them.
+        self.header.launcher().set();
+    }
+
+    /// Says that the thread has had a fault, at a stack that has been sent.
+    pub fn fault_at(&mut self, stack: u64) {
+        self.ring.write_frame(frame::FAULT_AT, &frame::key(self.thread, stack));
     }
 
     /// Says that the current call was made from a stack that has been sent.

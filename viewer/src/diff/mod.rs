@@ -69,7 +69,7 @@ impl<'a> Comparison<'a> {
     ) -> io::Result<()> {
         let mut printer = Printer { out, colour };
         let facts = self.runs.each_ref().map(|run| {
-            let command = ["command".to_owned(), overview::command(&run.survey.recording)];
+            let command = ["command".to_owned(), overview::command(&run.survey.recording.command)];
             [vec![command], run.overview.machine(&run.survey.recording)].concat()
         });
         printer.facts("The programs or machines differ", &facts)?;

@@ -6,6 +6,7 @@ use std::io::{self, Read, Write};
 
 use cugltrace_format::jsonl::Exporter;
 use cugltrace_format::names::{self, printable};
+use cugltrace_format::record::{FaultSite, Site};
 use cugltrace_format::{Call, Ending, Entry, Reader, Record, spell};
 use cugltrace_model::{Step, Walk};
 
@@ -126,7 +127,7 @@ fn is_model_made(record: &Record) -> bool {
 fn event(record: &Record) -> Option<String> {
     Some(match record {
         Record::Recording(recording) => {
-            let command = overview::command(recording);
+            let command = overview::command(&recording.command);
             let origin = [
                 (recording.simulated, "CUDA was simulated"),
                 (recording.derived, "derived from another trace"),
@@ -150,6 +151,12 @@ fn event(record: &Record) -> Option<String> {
         Record::Remark(remark) => remark.text.clone(),
         Record::Fault(fault) => {
             format!("t{} got {} at address {:#x}", fault.thread, names::signal(fault.signal), fault.address)
+        }
+        Record::FaultSite(FaultSite { thread, site, library }) => {
+            format!(
+                "t{thread} faulted at {}",
+                spell::site(&Site { library: library.clone(), ..site.clone() })
+            )
         }
         Record::Exit(exit) => {
             format!("the program {}", spell::exit(*exit))

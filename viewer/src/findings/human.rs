@@ -7,11 +7,13 @@ use cugltrace_format::names::{counted, printable};
 use cugltrace_lint::{Finding, Severity, Step};
 
 use super::{Linted, Sources};
-use crate::Colour;
 use crate::style::{BAD, STRONG};
+use crate::{Colour, overview};
 
 /// A longer cell pushes the rest of its own row aside, and not every row's.
 const WIDEST: usize = 120;
+/// The part that a finding's crash plays.
+pub(super) const TOUCHED: &str = "touched it here";
 
 pub(super) fn write(
     traces: &[Linted],
@@ -72,31 +74,59 @@ pub(super) fn details(finding: &Finding, sources: &Sources, colour: Colour) -> S
         [format!("call {}", step.call.index), thread, step.function.clone(), place]
             .map(|cell| printable(&cell).into_owned())
     };
-    let rows: Vec<_> = finding.steps.iter().map(cells).collect();
+    let mut rows: Vec<_> = finding.steps.iter().map(cells).collect();
+    let mut notes: Vec<_> = finding
+        .steps
+        .iter()
+        .map(|step| (&*step.note, step.call.index == finding.call && finding.fault.is_none()))
+        .collect();
+    if let Some(site) = &finding.fault {
+        rows.push([
+            "crash".to_owned(),
+            String::new(),
+            String::new(),
+            printable(&sources.spell(site)).into_owned(),
+        ]);
+        notes.push((TOUCHED, true));
+    }
     let widths: [usize; 4] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count().min(WIDEST)).max().unwrap_or(0)
     });
     let mut text = String::new();
-    for (step, row) in finding.steps.iter().zip(&rows) {
+    for ((note, is_at_fault), row) in notes.into_iter().zip(&rows) {
         let columns = row.iter().zip(widths).filter(|&(_, width)| width > 0);
         text.extend(columns.map(|(cell, width)| format!("  {cell:width$}")));
-        let emphasis = if step.call.index == finding.call { style(finding.severity) } else { Style::new() };
-        text += &format!("  {}\n", colour.paint(emphasis, &printable(&step.note)));
+        let emphasis = if is_at_fault { style(finding.severity) } else { Style::new() };
+        text += &format!("  {}\n", colour.paint(emphasis, &printable(note)));
     }
+    let process = process(finding).map(|sentence| ("process", sentence));
     let origin = origin(finding, sources).map(|sentence| ("note", sentence));
     let object = finding.subject.iter().map(|subject| ("object", subject.description.clone()));
     let notes = extent(finding).into_iter().chain(finding.notes.iter().cloned()).map(|note| ("note", note));
-    for (kind, sentence) in object.chain(origin).chain(notes).chain([("help", finding.help.clone())]) {
+    for (kind, sentence) in
+        process.into_iter().chain(object).chain(origin).chain(notes).chain([("help", finding.help.clone())])
+    {
         text += &format!("  {}: {}\n", colour.paint(STRONG, kind), printable(&sentence));
     }
     text
 }
 
-/// What led to the call at fault, whose own line may be in a wrapper.
-fn origin(finding: &Finding, sources: &Sources) -> Option<String> {
-    let callers = finding.primary().call.site.as_deref()?.callers.iter();
-    let places: Vec<_> = callers.map(|caller| sources.spell_line(&caller.file, caller.line)).collect();
-    (!places.is_empty()).then(|| format!("call {} came through {}", finding.call, places.join(" and ")))
+/// Which of a trace's several processes a finding is in.
+pub(super) fn process(finding: &Finding) -> Option<String> {
+    let program = finding.program.as_deref()?;
+    Some(format!("{} (pid {}), {}", program.process, program.pid, overview::command(&program.command)))
+}
+
+/// What led to the line at fault, which may be in a wrapper.
+pub(super) fn origin(finding: &Finding, sources: &Sources) -> Option<String> {
+    let (subject, site) = match &finding.fault {
+        Some(site) => ("the crash".to_owned(), site),
+        None => (format!("call {}", finding.call), finding.primary().call.site.as_ref()?),
+    };
+    let mut places: Vec<_> = site.callers.iter().map(|caller| sources.spell_caller(caller)).collect();
+    let last = places.pop()?;
+    let others = if places.is_empty() { String::new() } else { places.join(", ") + " and " };
+    Some(format!("{subject} came through {others}{last}"))
 }
 
 /// How much has been folded into a finding, where its calls do not show all of that.

@@ -58,6 +58,8 @@ fn finding(linted: &Linted, finding: &Finding) -> Json {
         "help": finding.help,
         "trace": linted.trace.to_string_lossy(),
         "process": finding.process,
+        "command": finding.program.as_ref().map(|program| &program.command),
+        "crash": finding.fault.as_deref().map(|site| json!({ "site": site, "library": site.library })),
         "cause": step(finding.primary()),
         "knock_on": finding.knock_on,
         "object": subject.map(|subject| &subject.description),
@@ -74,6 +76,7 @@ fn step(step: &Step) -> Json {
         "function": step.function,
         "result": step.call.result,
         "site": step.call.site.as_deref(),
+        "library": step.call.site.as_deref().map_or(&[][..], |site| &site.library),
         "note": step.note,
         "kernel": step.call.kernel.as_deref(),
     })

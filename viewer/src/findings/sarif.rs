@@ -4,11 +4,13 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use cugltrace_format::names::printable;
+use cugltrace_format::record::Site;
+use cugltrace_format::spell;
 use cugltrace_lint::{Finding, RULES, Rule, Severity};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 
-use super::{Linted, Sources, findings, json};
+use super::{Linted, Sources, findings, human, json};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -55,17 +57,29 @@ fn result(linted: &Linted, finding: &Finding, sources: &Sources) -> Json {
     // Code scanning refuses a location that has no place, so the trace stands in for a source file.
     let trace = || (sources.of_trace(&linted.trace), 0);
     let (path, line) = sources.anchor(finding).unwrap_or_else(trace);
-    let related = finding.steps.iter().enumerate().map(|(id, step)| {
-        let text = format!("call {}, {}: {}", step.call.index, step.function, step.note);
-        let site = step.call.site.as_deref().filter(|site| !site.file.is_empty());
+    let steps = finding.steps.iter().map(|step| {
+        (format!("call {}, {}: {}", step.call.index, step.function, step.note), step.call.site.as_deref())
+    });
+    let mut places = Vec::new();
+    for (text, site) in
+        steps.chain(finding.fault.as_deref().map(|site| (format!("crash: {}", human::TOUCHED), Some(site))))
+    {
+        let library = site.and_then(Site::library_line);
+        let via = library.map(|frame| format!(" (via {})", spell::library(frame))).unwrap_or_default();
+        places.push((text + &via, site.filter(|site| !site.file.is_empty())));
+    }
+    let related = places.into_iter().enumerate().map(|(id, (text, site))| {
         let (path, line) = site.map_or_else(trace, |site| {
             (sources.find(&site.file).unwrap_or_else(|| site.file.clone().into()), site.line)
         });
         json!({ "id": id, "message": message(&text), "physicalLocation": physical_location(&path, line) })
     });
+    let process = human::process(finding).map(|process| format!("Process: {process}"));
+    let origin = human::origin(finding, sources);
     let object = finding.subject.iter().map(|subject| format!("Object: {}", subject.description));
-    let notes = finding.notes.iter().map(|note| format!("Note: {}", note.trim_end_matches('.')));
-    let sentences = [finding.message.clone()].into_iter().chain(object).chain(notes);
+    let notes =
+        origin.iter().chain(&finding.notes).map(|note| format!("Note: {}", note.trim_end_matches('.')));
+    let sentences = [finding.message.clone()].into_iter().chain(process).chain(object).chain(notes);
     let text = sentences.chain([format!("Help: {}.", finding.help)]).collect::<Vec<_>>().join(". ");
     json!({
         "ruleId": finding.rule.id,

@@ -33,6 +33,7 @@ impl From<&cugltrace_lint::Finding> for Finding {
             site: shown(&step.call.site.as_deref().map(spell::site).unwrap_or_default()),
             note: shown(&step.note),
         };
+        let crash = finding.fault.as_deref().map(|site| format!("it crashed at {}", spell::site(site)));
         Self {
             rule: finding.rule.id,
             severity: finding.severity.to_string(),
@@ -40,7 +41,7 @@ impl From<&cugltrace_lint::Finding> for Finding {
             call: finding.call,
             count: finding.count,
             steps: finding.steps.iter().map(step).collect(),
-            notes: finding.notes.iter().map(shown).collect(),
+            notes: crash.iter().chain(&finding.notes).map(shown).collect(),
             help: shown(&finding.help),
         }
     }

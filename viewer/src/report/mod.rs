@@ -149,7 +149,8 @@ impl Plan {
 
         let left_out = self.left_out(&columns, lanes.len(), kept.left_out, limits);
         let (overview, survey) = (&self.inventory.overview, &self.survey);
-        let command = Some(overview::command(&survey.recording)).filter(|command| !command.is_empty());
+        let command =
+            Some(overview::command(&survey.recording.command)).filter(|command| !command.is_empty());
         page.finish(&Report {
             title: printable(command.as_deref().unwrap_or(name)).into_owned(),
             summary: format!("{}; {}", overview.totals(survey), overview.ending(survey)),

@@ -6,6 +6,7 @@ mod contents;
 mod driver;
 mod graphs;
 pub mod kernels;
+pub mod mapped_span;
 mod ordering;
 mod references;
 mod resources;

@@ -7,6 +7,7 @@ use cugltrace_format::Call;
 use cugltrace_format::op::{ObjectKind, RegisterOp, ResourceOp};
 use rustc_hash::FxHashMap;
 
+use super::mapped_span;
 use crate::lock::Lock;
 
 #[derive(Default)]
@@ -83,6 +84,11 @@ impl Resources {
             self.update(call, |_| Some(Resource { object, is_mapped: false }));
         }
         let Some(op) = ResourceOp::of(call) else { return };
+        if let ResourceOp::MapResources { pointer: Some(pointer), size }
+        | ResourceOp::MappedPointer { pointer: Some(pointer), size } = op
+        {
+            mapped_span::add(pointer, size);
+        }
         match op {
             ResourceOp::Unregister => self.update(call, |_| None),
             ResourceOp::MapResources { pointer, size } => {
