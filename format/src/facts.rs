@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Value;
+use crate::names::gl;
 
 /// `GL_VENDOR`, on the first call that makes a context current.
 pub const GL_VENDOR: &str = "gl_vendor";
@@ -19,6 +20,8 @@ pub const GL_VERSION: &str = "gl_version";
 pub const GL_PROFILE: &str = "gl_profile";
 /// The UUID of the GPU that the context is on, as 32 lower-case hex digits, where GL gives it.
 pub const GL_DEVICE_UUID: &str = "gl_device_uuid";
+/// `GL_CONTEXT_FLAGS`, beside [`GL_VENDOR`], where the context has flags.
+pub const GL_FLAGS: &str = "gl_flags";
 /// GL errors that untraced calls had raised before this call.
 pub const GL_EARLIER_ERRORS: &str = "gl_earlier_errors";
 /// On a draw or dispatch made while CUDA has a resource mapped: the bindings that the current
@@ -27,6 +30,37 @@ pub const GL_EARLIER_ERRORS: &str = "gl_earlier_errors";
 pub const PROGRAM_BINDINGS: &str = "program_bindings";
 /// The target of an image unit in [`PROGRAM_BINDINGS`]: `GL_IMAGE_BINDING_NAME`.
 pub const IMAGE_UNIT: u32 = 0x8F3A;
+/// Beside [`PROGRAM_BINDINGS`]: the arrays that the vertex stage reads. Each is the index of a generic
+/// attribute, or a fixed-function array as in [`BUILT_IN_INPUTS`].
+pub const VERTEX_INPUTS: &str = "vertex_inputs";
+/// GLSL's names for the fixed-function arrays. A texture unit stands for its coordinates.
+pub const BUILT_IN_INPUTS: [(&str, u32); 13] = [
+    ("gl_Vertex", gl::VERTEX_ARRAY),
+    ("gl_Normal", gl::NORMAL_ARRAY),
+    ("gl_Color", gl::COLOR_ARRAY),
+    ("gl_SecondaryColor", gl::SECONDARY_COLOR_ARRAY),
+    ("gl_FogCoord", gl::FOG_COORD_ARRAY),
+    ("gl_MultiTexCoord0", gl::TEXTURE0),
+    ("gl_MultiTexCoord1", gl::TEXTURE1),
+    ("gl_MultiTexCoord2", gl::TEXTURE2),
+    ("gl_MultiTexCoord3", gl::TEXTURE3),
+    ("gl_MultiTexCoord4", gl::TEXTURE4),
+    ("gl_MultiTexCoord5", gl::TEXTURE5),
+    ("gl_MultiTexCoord6", gl::TEXTURE6),
+    ("gl_MultiTexCoord7", gl::TEXTURE7),
+];
+/// Beside [`PROGRAM_BINDINGS`], if the program has transform feedback: the indices that it writes.
+pub const FEEDBACK_BUFFERS: &str = "feedback_buffers";
+/// Beside [`PROGRAM_BINDINGS`], unless one colour goes to all: the draw buffers that the fragment shader gives one.
+pub const FRAGMENT_OUTPUTS: &str = "fragment_outputs";
+/// On a call that may write a framebuffer while CUDA has a resource mapped: the attachment of each draw
+/// buffer, or 0 where a mask, the scissor or discard keeps it from being written.
+pub const DRAW_BUFFERS: &str = "draw_buffers";
+/// On a call that may read a framebuffer while CUDA has a resource mapped: the attachment that it reads, or 0.
+pub const READ_BUFFER: &str = "read_buffer";
+/// 1 on `glEndList`, if an untraced call in the list changes what draws touch. A call of that list has the
+/// facts above as they were before it.
+pub const LIST_SETS_STATE: &str = "list_sets_state";
 
 /// The driver's CUDA version (13000 is 13.0), on a process's first successful `cuInit`.
 pub const CUDA_VERSION: &str = "cuda_version";

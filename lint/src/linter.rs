@@ -8,13 +8,13 @@ use std::sync::Arc;
 use cugltrace_format::record::{Exit, Fault, FaultSite, Site};
 use cugltrace_format::{Ending, Entry, Reader, Record};
 use cugltrace_model::sharing::ResourceId;
-use cugltrace_model::{CallStep, Model, Process, Scene, Step, Walk};
+use cugltrace_model::{CallStep, Model, Process, Reason, Scene, Step, Walk};
 
 use crate::broken_state::BrokenState;
 use crate::draft::Draft;
 use crate::finding_set::{FindingId, FindingSet};
 use crate::programs::Programs;
-use crate::rule::{Check, End};
+use crate::rule::{Check, End, Rule};
 use crate::rules::failed_call;
 use crate::subscriptions::{ChecksByFunction, Stage, Subscription, checks};
 use crate::unchecked::Unchecked;
@@ -128,7 +128,9 @@ impl Checker {
         self.unchecked.note(&scene);
         let (stage, ends) = (Stage::of(scene.sharing), scene.sharing.resources.ends());
         if !has_failed {
-            self.check_success(&scene, stage);
+            if self.check_hidden_error(&scene).is_none() {
+                self.check_success(&scene, stage);
+            }
         } else if self.check_failure(&scene).is_none() {
             self.unchecked.note_unreported(call);
         }
@@ -155,6 +157,14 @@ impl Checker {
         }
     }
 
+    /// Gives the finding of a call that only a context without errors has let pass.
+    #[inline]
+    fn check_hidden_error(&mut self, scene: &Scene) -> Option<FindingId> {
+        let (rule, draft) = explain_refusal(scene, scene.hidden_error()?)?;
+        let note = "the context was made with KHR_no_error, so GL gives no error, and what the call does is undefined";
+        self.findings.add(rule, scene.call.process, draft.note(note))
+    }
+
     /// Gives the finding that a failed call belongs to, if any rule cares.
     fn check_failure(&mut self, scene: &Scene) -> Option<FindingId> {
         let call = scene.call;
@@ -169,16 +179,12 @@ impl Checker {
                 id
             }
             None => {
-                let by_reason = |(rule, check): (_, &Check)| match check {
-                    Check::Refusal(check) => Some((rule, check(scene, reason?)?)),
-                    _ => None,
-                };
                 let by_result = |(rule, check): (_, &Check)| match check {
                     Check::Failure(check) => Some((rule, check(scene)?)),
                     _ => None,
                 };
                 let (rule, mut draft) =
-                    checks().find_map(by_reason).or_else(|| checks().find_map(by_result))?;
+                    reason.and_then(|reason| explain_refusal(scene, reason)).or_else(|| checks().find_map(by_result))?;
                 draft.notes.extend(words::debug_message(call));
                 self.findings.add(rule, call.process, draft)?
             }
@@ -232,6 +238,13 @@ impl Checker {
             }
         }
     }
+}
+
+fn explain_refusal(scene: &Scene, reason: Reason) -> Option<(&'static Rule, Draft)> {
+    checks().find_map(|(rule, check)| match check {
+        Check::Refusal(check) => Some((rule, check(scene, reason)?)),
+        _ => None,
+    })
 }
 
 fn run_checks(subscriptions: &[Subscription], stage: Stage, scene: &Scene, findings: &mut FindingSet) {

@@ -10,7 +10,7 @@ use crate::gl::{Claims, Gl, GlContext, GlScene, Transfer, Use, check_window_call
 use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
 use crate::moment::Moment;
 use crate::order::{Order, Position, Timeline};
-use crate::prediction::{Prediction, UNKNOWN, require_known};
+use crate::prediction::{Prediction, Reason, UNKNOWN, require_known};
 use crate::sharing::{InteropScene, Sharing, check_register, check_resource};
 
 /// A call, and its process's state before it.
@@ -31,8 +31,22 @@ pub struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     /// What the driver will answer. From the recorded result it learns only that a kernel faulted,
-    /// or that the process is exiting.
+    /// that the process is exiting, or that GL has [hidden an error](Self::hidden_error).
     pub fn predict(&self) -> Prediction {
+        if self.hidden_error().is_some() { Prediction::Unknown } else { self.check() }
+    }
+
+    /// Why GL would have refused a call that it let pass only because its context reports no errors.
+    #[inline]
+    pub fn hidden_error(&self) -> Option<Reason> {
+        let is_hidden = self.gl.may_hide_errors
+            && self.call.function.api() == Api::Gl
+            && self.call.succeeded()
+            && self.gl_context()?.hides_errors();
+        if is_hidden { self.check().reason() } else { None }
+    }
+
+    fn check(&self) -> Prediction {
         let Self { call, gl, sharing, .. } = *self;
         let (cuda, is_simulated) = (self.in_cuda(), self.recording.simulated);
         let interop = InteropScene { call, gl, cuda, sharing, is_simulated };
@@ -70,9 +84,9 @@ impl<'a> Scene<'a> {
         self.in_cuda().context()
     }
 
-    /// The one buffer, texture or renderbuffer that a GL call acts on.
+    /// The one buffer, texture or renderbuffer that a GL call acts on. One that only goes into a display list has none.
     pub fn gl_object(&self) -> Option<ObjectId> {
-        self.in_gl()?.subject().ok()
+        self.in_gl().filter(|scene| !scene.context.defers(self.call))?.subject().ok()
     }
 
     /// The objects whose contents a GL call reads or writes. Giving an object new storage is not a use.

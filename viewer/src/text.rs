@@ -235,6 +235,7 @@ impl CallText {
                 write!(out, "{word:#x}")
             }
             _ if is_handle => write!(out, "{word:#x}"),
+            (Scalar::Double, _) => write!(out, "{:?}", f64::from_word(word)),
             (Scalar::Float, _) => write!(out, "{:?}", f32::from_word(word)),
             _ if scalar.is_signed() => out.write_str(itoa::Buffer::new().format(word as i64)),
             _ => out.write_str(itoa::Buffer::new().format(word)),

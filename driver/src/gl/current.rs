@@ -12,7 +12,8 @@ use crate::ffi::owned_text;
 /// The context that is current on this thread.
 ///
 /// Its methods leave the context's state as they found it, but may raise GL errors. The caller takes
-/// any error that it cares about first, and clears the rest afterwards.
+/// any error that it cares about first, and clears the rest afterwards. Only [`Current::write_image`]
+/// makes calls that a display list would take in.
 #[derive(Clone, Copy)]
 pub struct Current<'a> {
     functions: &'a Functions,
@@ -81,17 +82,33 @@ impl<'a> Current<'a> {
         self.has(Feature::PROFILES).then(|| unsafe { self.integer(gl::CONTEXT_PROFILE_MASK) } as u32)
     }
 
+    /// `GL_CONTEXT_FLAGS`, if the context's version has flags.
+    pub fn flags(self) -> Option<u32> {
+        // SAFETY: it is one number.
+        self.has(Feature::CONTEXT_FLAGS).then(|| unsafe { self.integer(gl::CONTEXT_FLAGS) } as u32)
+    }
+
+    /// Whether a capability, which the context must have, is enabled.
+    pub fn is_enabled(self, capability: u32) -> bool {
+        // SAFETY: it takes no pointer.
+        unsafe { self.glIsEnabled(capability) != 0 }
+    }
+
     /// The UUID of the context's GPU, if GL can tell.
     pub fn device_uuid(self) -> Option<[u8; 16]> {
         let mut uuid = [0; 16];
-        if self.has(Feature::INDEXED_STRINGS) && self.has_extension("GL_EXT_memory_object") {
+        if self.has_extension("GL_EXT_memory_object") {
             // SAFETY: a UUID is 16 bytes.
             unsafe { self.glGetUnsignedBytei_vEXT(gl::DEVICE_UUID_EXT, 0, uuid.as_mut_ptr()) };
         }
         (uuid != [0; 16]).then_some(uuid)
     }
 
-    fn has_extension(self, wanted: &str) -> bool {
+    /// Whether the context has an extension. One before OpenGL 3.0 is taken to have none.
+    pub fn has_extension(self, wanted: &str) -> bool {
+        if !self.has(Feature::INDEXED_STRINGS) {
+            return false;
+        }
         // SAFETY: the count is one number, and each name is null or a C string.
         unsafe {
             (0..self.integer(gl::NUM_EXTENSIONS) as u32).any(|index| {

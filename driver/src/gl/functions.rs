@@ -14,8 +14,9 @@ functions! {
     glGetStringi(name: u32, index: u32) -> *const c_char;
     glGetIntegerv(name: u32, value: *mut i32);
     glGetUnsignedBytei_vEXT(name: u32, index: u32, value: *mut u8);
+    glGetBooleani_v(name: u32, index: u32, value: *mut u8);
     glIsEnabled(capability: u32) -> u8;
-    glActiveTexture(unit: u32);
+    glIsEnabledIndexedEXT(capability: u32, index: u32) -> u8;
     glPixelStorei(name: u32, value: i32);
     glFinish();
     glDebugMessageInsert(source: u32, kind: u32, id: u32, severity: u32, length: i32, text: *const c_char);
@@ -48,6 +49,7 @@ functions! {
 
     glGenFramebuffers(count: i32, names: *mut u32);
     glDeleteFramebuffers(count: i32, names: *const u32);
+    glIsFramebuffer(framebuffer: u32) -> u8;
     glBindFramebuffer(target: u32, framebuffer: u32);
     glFramebufferRenderbuffer(target: u32, attachment: u32, kind: u32, renderbuffer: u32);
     glFramebufferTexture2D(target: u32, attachment: u32, face: u32, texture: u32, level: i32);
@@ -61,5 +63,8 @@ functions! {
     glGetUniformiv(program: u32, location: i32, value: *mut i32);
     glGetActiveUniformBlockiv(program: u32, index: u32, name: u32, value: *mut i32);
     glGetProgramInterfaceiv(program: u32, interface: u32, name: u32, value: *mut i32);
+    glGetProgramResourceName(program: u32, interface: u32, index: u32, room: i32, length: *mut i32, name: *mut u8);
+    glGetProgramivARB(target: u32, name: u32, value: *mut i32);
+    glGetProgramStringARB(target: u32, name: u32, text: *mut u8);
     glGetProgramResourceiv(program: u32, interface: u32, index: u32, count: i32, names: *const u32, room: i32, length: *mut i32, values: *mut i32);
 }

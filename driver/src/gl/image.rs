@@ -125,7 +125,7 @@ impl Current<'_> {
         // Every GL can read a framebuffer, but not every format can be attached to one.
         let (framebuffer, _deleted) =
             self.temporary(Functions::glGenFramebuffers, Functions::glDeleteFramebuffers);
-        let _bound = self.bind_read_framebuffer(framebuffer);
+        let _bound = self.bind_framebuffer(READ_FRAMEBUFFER, framebuffer);
         for (z, part) in parts {
             // SAFETY: `part` has room for one slice.
             unsafe {

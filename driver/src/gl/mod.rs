@@ -2,8 +2,11 @@
 
 mod buffer;
 mod current;
+mod fixed_function;
+mod framebuffer;
 mod functions;
 mod image;
+mod program;
 mod state;
 mod version;
 
@@ -11,5 +14,6 @@ pub use buffer::{Buffer, Mapping};
 pub use current::{Current, answer};
 pub use functions::Functions;
 pub use image::{Slices, Texture};
+pub use program::{Program, Stages};
 pub use state::Direction;
 pub use version::{Feature, Version};

@@ -126,11 +126,12 @@ impl Current<'_> {
         self.bind(Functions::glBindTexture, target, name, unsafe { self.integer(binding) } as u32)
     }
 
-    /// Binds a framebuffer for reading until the result is dropped.
-    pub(super) fn bind_read_framebuffer(self, name: u32) -> impl Sized {
+    /// Binds a framebuffer for reading, or else for drawing, until the result is dropped.
+    pub(super) fn bind_framebuffer(self, target: u32, name: u32) -> impl Sized {
+        let is_read = target == gl::READ_FRAMEBUFFER;
+        let binding = if is_read { gl::READ_FRAMEBUFFER_BINDING } else { gl::DRAW_FRAMEBUFFER_BINDING };
         // SAFETY: a binding is one number.
-        let before = unsafe { self.integer(gl::READ_FRAMEBUFFER_BINDING) } as u32;
-        self.bind(Functions::glBindFramebuffer, gl::READ_FRAMEBUFFER, name, before)
+        self.bind(Functions::glBindFramebuffer, target, name, unsafe { self.integer(binding) } as u32)
     }
 
     fn bind(self, bind: unsafe fn(&Functions, u32, u32), target: u32, name: u32, before: u32) -> impl Sized {

@@ -43,12 +43,17 @@ impl Feature {
     pub const PIXEL_BUFFERS: Self = Self { desktop: 21, es: 30 };
     pub const INDEXED_STRINGS: Self = Self { desktop: 30, es: 30 };
     pub const MAP_RANGE: Self = Self { desktop: 30, es: 30 };
+    pub const DRAW_BUFFER_MASKS: Self = Self { desktop: 30, es: 32 };
+    pub const CONTEXT_FLAGS: Self = Self { desktop: 30, es: 32 };
+    pub const TRANSFORM_FEEDBACK: Self = Self { desktop: 30, es: 30 };
     pub const COPY_BUFFERS: Self = Self { desktop: 31, es: 30 };
     pub const UNIFORM_BLOCKS: Self = Self { desktop: 31, es: 30 };
     pub const INTEGER64_QUERIES: Self = Self { desktop: 32, es: 30 };
     pub const PROFILES: Self = Self { desktop: 32, es: NEVER };
     pub const PROGRAM_PIPELINES: Self = Self { desktop: 41, es: 31 };
     pub const PROGRAM_INTERFACES: Self = Self { desktop: 43, es: 31 };
+    pub const QUERY_BUFFERS: Self = Self { desktop: 44, es: NEVER };
+    pub const FEEDBACK_LAYOUTS: Self = Self { desktop: 44, es: NEVER };
     pub const DIRECT_STATE_ACCESS: Self = Self { desktop: 45, es: NEVER };
 }
 

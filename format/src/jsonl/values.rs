@@ -24,8 +24,9 @@ pub(super) fn to_json(ty: Type, value: &Value) -> Option<Json> {
 fn number_to_json(scalar: Option<Scalar>, word: u64) -> Json {
     match scalar {
         Some(Scalar::Float) if f32::from_word(word).is_finite() => f64::from(f32::from_word(word)).into(),
+        Some(Scalar::Double) if f64::from_word(word).is_finite() => f64::from_word(word).into(),
         // JSON has no NaN or infinity, so those are their bits.
-        Some(Scalar::Float) => format!("{word:#x}").into(),
+        Some(Scalar::Float | Scalar::Double) => format!("{word:#x}").into(),
         Some(scalar) if scalar.is_signed() => (word as i64).into(),
         _ => word.into(),
     }
@@ -93,6 +94,7 @@ fn number_from_json(scalar: Option<Scalar>, json: &Json) -> Result<u64, String> 
             let float = number.as_f64().map(|float| float as f32).filter(|float| float.is_finite());
             return float.map(Word::to_word).ok_or_else(|| format!("cannot hold {json}"));
         }
+        Json::Number(number) if scalar == Some(Scalar::Double) => number.as_f64().map(Word::to_word),
         Json::Number(number) => whole_number(number),
         Json::String(text) => match text.strip_prefix("0x") {
             Some(digits) => u64::from_str_radix(digits, 16).ok(),

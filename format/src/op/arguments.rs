@@ -12,6 +12,9 @@ impl Call {
     pub fn stated_length(&self, position: usize) -> Option<u64> {
         let holder = match self.function.parameters[position].ty {
             Type::List(_, Length::OfTextureParameter) => None,
+            Type::List(_, Length::OfDisplayLists) => {
+                return Some(super::list_bytes(self.word("n"), self.uint("type")));
+            }
             Type::OutList(..) if let Some(capacity) = self.function.capacity_parameter() => Some(capacity),
             _ => self.function.length_parameter(position),
         };

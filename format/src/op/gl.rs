@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{BufferOp, Effect, ImageOp};
 use crate::names::gl;
-use crate::table::Variant;
+use crate::table::{Parameter, Variant};
 use crate::{Call, Scalar, Type, Value};
 
 /// The kinds of object that CUDA can share.
@@ -140,6 +140,17 @@ impl<'a> BindingPoints<'a> {
         let count = self.count.map_or(1, |count| (count as u64).min(MOST_POINTS)) as u32;
         let name = move |at: u32| self.names.get(at as usize).map_or(0, |&name| name as u32);
         (0..count).map(move |at| (self.first.wrapping_add(at), name(at)))
+    }
+
+    /// The entry at this position of a list, as a list of its own.
+    pub fn entry(self, at: usize) -> Self {
+        let names = self.names.get(at..=at).unwrap_or_default();
+        Self { first: self.first.wrapping_add(at as u32), count: Some(1), names }
+    }
+
+    /// The same points, with name 0 for each.
+    pub fn cleared(self) -> Self {
+        Self { names: &[], ..self }
     }
 }
 
@@ -409,7 +420,11 @@ pub enum VertexInput {
 impl VertexInput {
     #[inline]
     pub(super) fn of(call: &Call) -> Self {
-        call.optional_uint("index").map_or_else(|| Self::Fixed(call.uint("array")), Self::Attribute)
+        match (call.optional_uint("array"), call.optional_uint("index")) {
+            (Some(_), Some(unit)) => Self::Fixed(gl::TEXTURE0.wrapping_add(unit)),
+            (None, Some(index)) => Self::Attribute(index),
+            (_, None) => Self::Fixed(call.uint("array")),
+        }
     }
 }
 
@@ -443,12 +458,27 @@ impl Ordering {
     }
 }
 
+impl ImageOp {
+    /// Where the texels come from that it writes, if it takes any.
+    pub fn texel_source(self) -> Option<TexelSource> {
+        match self {
+            Self::WriteTexture { source } => Some(source),
+            Self::TextureImage { source, .. } => source,
+            _ => None,
+        }
+    }
+}
+
 impl Call {
     /// The one buffer, texture or renderbuffer that a GL call acts on.
     #[inline]
     pub fn subject(&self) -> Option<ObjectRef> {
         let kind = match self.function.effect {
             Effect::CopyBuffer | Effect::CopyImage => return None,
+            Effect::StoreQuery if self.has_variant(Variant::ToQueryBuffer) => {
+                let target = Some(gl::QUERY_BUFFER);
+                return Some(ObjectRef { kind: ObjectKind::Buffer, name: None, target, unit: None });
+            }
             Effect::RenderbufferStorage => ObjectKind::Renderbuffer,
             Effect::ExternalImage => ObjectKind::of_image(self.optional_uint("target").unwrap_or(0)),
             effect if BufferOp::includes(effect) => ObjectKind::Buffer,
@@ -473,6 +503,26 @@ impl Call {
             extent: sides.map(|side| side.unwrap_or(1)),
             dimensions: sides.iter().flatten().count(),
         }
+    }
+
+    /// Whether a GL call is given no vertices, groups, pixels or bytes to work on.
+    pub fn is_given_nothing(&self) -> bool {
+        /// The parameters that count them, where they are numbers and no offsets.
+        const COUNTS: [&str; 15] = [
+            "count", "instancecount", "primcount", "drawcount", "maxdrawcount", "num_groups_x", "num_groups_y",
+            "num_groups_z", "width", "height", "depth", "srcWidth", "srcHeight", "srcDepth", "mask",
+        ];
+        let is_none = |(parameter, value): (&Parameter, &Value)| {
+            let counts = match parameter.ty {
+                Type::Scalar(Scalar::Int | Scalar::Uint | Scalar::ClearBits) => COUNTS.contains(&parameter.name),
+                Type::Scalar(Scalar::Long) => matches!(parameter.name, "size" | "length"),
+                _ => false,
+            };
+            counts && value.number() == Some(0)
+        };
+        let is_flat = |[from, to]: [&str; 2]| self.has(from) && self.number(from) == self.number(to);
+        let sides = [["srcX0", "srcX1"], ["srcY0", "srcY1"], ["dstX0", "dstX1"], ["dstY0", "dstY1"]];
+        self.parameters().any(is_none) || self.function.effect == Effect::Blit && sides.into_iter().any(is_flat)
     }
 
     /// The format of a GL call's [`Call::pixels`], or of the texel that it clears to. Compressed pixels have none.
@@ -532,7 +582,18 @@ pub(super) fn fixed_array(call: &Call) -> u32 {
     }
 }
 
-/// Whether a clear or blit includes the colour buffers.
+pub(super) fn executes_list(call: &Call) -> bool {
+    call.uint("mode") == gl::COMPILE_AND_EXECUTE
+}
+
+/// Whether a display is opened with `EGL_KHR_display_reference`'s counting.
+pub(super) fn counts_references(call: &Call) -> bool {
+    /// `EGL_TRACK_REFERENCES_KHR`
+    const TRACK_REFERENCES: u64 = 0x3352;
+    call.any_list(&["attributes"]).chunks(2).any(|pair| pair == [TRACK_REFERENCES, 1])
+}
+
+/// Whether a clear, copy or blit includes the colour buffers.
 pub(super) fn has_colour(call: &Call) -> bool {
     match call.optional_uint("mask") {
         Some(mask) => mask & gl::COLOR_BUFFER_BIT != 0,

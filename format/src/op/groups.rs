@@ -2,7 +2,7 @@
 
 use super::{
     AllocationSize, ArrayLayout, Attachment, AttributeKind, BindingPoints, BufferRange, BufferSource, Code,
-    CudaOp, FramebufferRef, GlOp, ImageUnit, NodeList, ObjectKind, ObjectNames, ObjectRef, Op, Ordering,
+    CudaOp, FramebufferRef, GlOp, ImageUnit, ListNames, NodeList, ObjectKind, ObjectNames, ObjectRef, Op, Ordering,
     Sampling, TexelSource, TextureBinding, Transfer, VertexInput, ViewedMemory, gl,
 };
 use crate::geometry::{ArrayShape, ByteRegion};

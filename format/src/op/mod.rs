@@ -12,6 +12,7 @@ mod gl;
 mod graph;
 mod groups;
 mod handles;
+mod lists;
 mod kernel;
 mod order;
 
@@ -25,6 +26,7 @@ pub use gl::{
 pub use graph::NodeList;
 pub use groups::*;
 pub use handles::{HandleUse, Role};
+pub use lists::{ListNames, list_bytes};
 pub use kernel::{KernelWord, KernelWords, WordPosition};
 
 use crate::Call;
@@ -53,7 +55,9 @@ pub enum GlOp<'a> {
     Image(ImageOp),
     Framebuffer(FramebufferOp),
     VertexArray(VertexArrayOp<'a>),
-    Render(RenderOp),
+    Stack(StackOp),
+    List(ListOp<'a>),
+    Render(RenderOp<'a>),
     Control(ControlOp),
 }
 

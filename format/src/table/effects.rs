@@ -27,7 +27,13 @@ macro_rules! effects {
                 context: u64 = call.number("context").unwrap_or(0), display: u64 = call.number("display").unwrap_or(0),
                 has_surface: bool = call.number("draw").is_some_and(|surface| surface != 0),
             }
-            /// Destroys every context of a display.
+            /// Opens a display.
+            GetDisplay: Never [SiteOnFailure] {
+                display: Option<u64> = call.returned.number(), counts_references: bool = gl::counts_references(call),
+            }
+            /// Starts a display, or takes another reference to it.
+            InitializeDisplay: Never [SiteOnFailure] { display: u64 = call.word("display") }
+            /// Destroys every context of a display, unless that counts references and has some left.
             TerminateDisplay: Exact [SiteAlways EndsContext] { display: u64 = call.word("display") }
             /// Waits for GL's work or for an EGL fence, or asks about such a fence.
             AwaitGl: Never [SiteOnFailure] { has_finished: bool = call.egl_has_finished() }
@@ -74,6 +80,10 @@ macro_rules! effects {
             BindRenderbuffer: Exact [SetsState] { target: u32 = call.uint("target"), renderbuffer: u32 = call.uint("renderbuffer") }
             /// Binds a transform-feedback object.
             BindFeedback: Never [SetsState] { feedback: u32 = call.uint("id") }
+            /// Deletes transform-feedback objects.
+            DeleteFeedback: Never [SetsState] { names: ObjectNames<'a> = ObjectNames::of(call) }
+            /// Begins or ends a run of draws that a query's result may cancel.
+            Condition: Never [SetsState] { begins: bool = call.has("id") }
             /// Starts or resumes transform feedback.
             BeginFeedback: Never
             /// Ends or pauses transform feedback.
@@ -158,6 +168,7 @@ macro_rules! effects {
             TextureView: Exact {
                 original: u32 = call.uint("origtexture"), internal_format: u32 = call.uint("internalformat"),
                 first_level: u32 = call.uint("minlevel"), levels: u32 = call.uint("numlevels"),
+                first_layer: u32 = call.uint("minlayer"), layers: u32 = call.uint("numlayers"),
             }
             /// Makes an EGL image the storage of a texture or renderbuffer.
             ExternalImage: Never [GivesStorage External]
@@ -197,6 +208,8 @@ macro_rules! effects {
                 /// The unit whose texture coordinates they are, from `GL_TEXTURE0`, if the call names one.
                 unit: Option<u32> = call.optional_uint("texunit"),
             }
+            /// Sources and enables the fixed-function arrays that `format` has, and disables most others.
+            InterleavedArrays: Exact [SetsState] { format: u32 = call.uint("format") }
             /// Selects a texture-coordinate array, from `GL_TEXTURE0`.
             ClientActiveTexture: Exact [SetsState] { unit: u32 = call.uint("texture") }
             /// Enables an attribute or fixed-function array.
@@ -214,12 +227,46 @@ macro_rules! effects {
             ElementBuffer: Exact [SetsState] { buffer: u32 = call.uint("buffer") }
         }
 
+        /// What a GL call does with an attribute stack. A `mask` has a bit for each group of state.
+        StackOp in GlOp::Stack {
+            /// Saves state.
+            PushAttributes: Exact [SetsState] { mask: u32 = call.uint("mask") }
+            /// Restores the state that was saved last.
+            PopAttributes: Exact [SetsState]
+            /// Saves client state, and then `resets` it to its defaults or not.
+            PushClientAttributes: Exact [SetsState] { mask: u32 = call.uint("mask"), resets: bool = call.has_variant(Variant::Reset) }
+            /// Restores the client state that was saved last.
+            PopClientAttributes: Exact [SetsState]
+            /// Gives client state its defaults.
+            ResetClientAttributes: Exact [SetsState] { mask: u32 = call.uint("mask") }
+        }
+
+        /// What a GL call does with display lists.
+        ListOp<'a> in GlOp::List {
+            /// Starts a list. Until it ends, a call that [is compiled](Call::is_compiled) runs only if the list `executes`.
+            NewList: Exact [SiteOnFailure] { list: u32 = call.uint("list"), executes: bool = gl::executes_list(call) }
+            /// Ends a list, which then replaces any of its name.
+            EndList: Exact [SiteOnFailure]
+            /// Runs lists.
+            CallLists: Exact [QueuesGlWork RunsProgram] { lists: ListNames<'a> = ListNames::of(call) }
+            /// Sets the number that `glCallLists` adds to its names.
+            ListBase: Exact [SetsState] { base: u32 = call.uint("base") }
+            /// Deletes a run of lists.
+            DeleteLists: Exact [SiteOnFailure] { first: u32 = call.uint("list"), count: u32 = call.uint("range") }
+        }
+
         /// What a GL call draws, computes or reads back. A framebuffer of `None` is the one that is bound.
-        RenderOp in GlOp::Render {
+        RenderOp<'a> in GlOp::Render {
             /// Downloads from the read framebuffer.
             ReadPixels: Exact [QueuesGlWork]
             /// Uploads into the draw framebuffer.
-            DrawPixels: StandIn [QueuesGlWork]
+            DrawPixels: StandIn [QueuesGlWork RunsProgram]
+            /// Draws pixels of the read framebuffer.
+            CopyPixels: StandIn [QueuesGlWork RunsProgram] { has_colour: bool = gl::has_colour(call) }
+            /// Discards the contents of a framebuffer's attachments.
+            InvalidateFramebuffer: StandIn [QueuesGlWork] {
+                framebuffer: FramebufferRef = FramebufferRef::of(call), points: &'a [u64] = call.any_list(&["attachments"]),
+            }
             /// Copies between framebuffers.
             Blit: StandIn [QueuesGlWork] {
                 read: Option<u32> = call.optional_uint("readFramebuffer"), draw: Option<u32> = call.optional_uint("drawFramebuffer"),
@@ -228,6 +275,8 @@ macro_rules! effects {
             /// Fills a framebuffer.
             Clear: StandIn [QueuesGlWork] {
                 framebuffer: Option<u32> = call.optional_uint("framebuffer"), has_colour: bool = gl::has_colour(call),
+                /// The one draw buffer that it fills, if not all.
+                draw_buffer: Option<u32> = call.optional_uint("drawbuffer"),
             }
             /// Draws from the enabled arrays.
             Draw: StandIn [QueuesGlWork RunsProgram] {
@@ -235,6 +284,10 @@ macro_rules! effects {
                 /// It takes the number of its draws from the parameter buffer.
                 has_indirect_count: bool = call.has("maxdrawcount"),
             }
+            /// Draws without arrays: a rectangle, an evaluator's mesh, or what a mesh shader makes.
+            DrawShape: StandIn [QueuesGlWork RunsProgram] { is_indirect: bool = call.has("indirect") }
+            /// Gives an immediate-mode draw one vertex from the enabled arrays.
+            ArrayElement: StandIn [QueuesGlWork]
             /// Starts an immediate-mode draw.
             BeginPrimitive: StandIn [QueuesGlWork RunsProgram]
             /// Ends an immediate-mode draw.

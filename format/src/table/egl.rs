@@ -14,6 +14,9 @@ macro_rules! egl_functions {
             106 eglSwapBuffers(display: Opaque, surface: Opaque) -> Success => SwapBuffers;
             107 eglSwapBuffersWithDamageKHR(display: Opaque, surface: Opaque, rectangles: Opaque, count: Int) -> Success => SwapBuffers;
             108 eglSwapBuffersWithDamageEXT(display: Opaque, surface: Opaque, rectangles: Opaque, count: Int) -> Success => SwapBuffers;
+            109 eglGetPlatformDisplay(platform: Bits, native: Opaque, attributes: WideEglAttributes) -> Opaque => GetDisplay;
+            110 eglGetPlatformDisplayEXT(platform: Bits, native: Opaque, attributes: EglAttributes) -> Opaque => GetDisplay;
+            111 eglInitialize(display: Opaque, major: Opaque, minor: Opaque) -> Success => InitializeDisplay;
             194 eglWaitClient() -> Success => AwaitGl;
             195 eglWaitGL() -> Success => AwaitGl;
             196 eglClientWaitSync(display: Opaque, sync: Opaque, flags: Int, timeout: Uint64) -> Int => AwaitGl;

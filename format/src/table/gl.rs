@@ -544,6 +544,71 @@ macro_rules! gl_functions {
             1520 glResumeTransformFeedbackNV() => BeginFeedback;
             1521 glTexStorageAttribs2DEXT(target: Enum, levels: Int, internalformat: Enum, width: Int, height: Int, attrib_list: Opaque) => TextureStorage;
             1522 glTexStorageAttribs3DEXT(target: Enum, levels: Int, internalformat: Enum, width: Int, height: Int, depth: Int, attrib_list: Opaque) => TextureStorage;
+
+            // Display lists and attribute stacks
+            1523 glNewList(list: Uint, mode: Enum) => NewList;
+            1524 glEndList() => EndList;
+            1525 glCallList(list: Uint) => CallLists;
+            1526 glCallLists(n: Int, r#type: Enum, lists: DisplayLists) => CallLists;
+            1527 glListBase(base: Uint) => ListBase;
+            1528 glDeleteLists(list: Uint, range: Int) => DeleteLists;
+            1529 glPushAttrib(mask: Bits) => PushAttributes;
+            1530 glPopAttrib() => PopAttributes;
+            1531 glPushClientAttrib(mask: Bits) => PushClientAttributes;
+            1532 glPushClientAttribDefaultEXT(mask: Bits) => PushClientAttributes(Reset);
+            1533 glPopClientAttrib() => PopClientAttributes;
+            1534 glClientAttribDefaultEXT(mask: Bits) => ResetClientAttributes;
+
+            // Further ways to set arrays
+            1535 glInterleavedArrays(format: Enum, stride: Int, pointer: Pointer) => InterleavedArrays;
+            1536 glMultiTexCoordPointerEXT(texunit: Enum, size: Int, r#type: Enum, stride: Int, pointer: Pointer) => FixedPointer(TexCoord);
+            1537 glEnableClientStateiEXT(array: Enum, index: Uint) => EnableArray;
+            1538 glEnableClientStateIndexedEXT(array: Enum, index: Uint) => EnableArray;
+            1539 glDisableClientStateiEXT(array: Enum, index: Uint) => DisableArray;
+            1540 glDisableClientStateIndexedEXT(array: Enum, index: Uint) => DisableArray;
+
+            // Further ways to draw, and to write objects
+            1541 glArrayElement(i: Int) => ArrayElement;
+            1542 glArrayElementEXT(i: Int) => ArrayElement;
+            1543 glRectd(x1: Double, y1: Double, x2: Double, y2: Double) => DrawShape;
+            1544 glRectdv(v1: Pointer, v2: Pointer) => DrawShape;
+            1545 glRectf(x1: Float, y1: Float, x2: Float, y2: Float) => DrawShape;
+            1546 glRectfv(v1: Pointer, v2: Pointer) => DrawShape;
+            1547 glRecti(x1: Int, y1: Int, x2: Int, y2: Int) => DrawShape;
+            1548 glRectiv(v1: Pointer, v2: Pointer) => DrawShape;
+            1549 glRects(x1: Int16, y1: Int16, x2: Int16, y2: Int16) => DrawShape;
+            1550 glRectsv(v1: Pointer, v2: Pointer) => DrawShape;
+            1551 glEvalMesh1(mode: Enum, i1: Int, i2: Int) => DrawShape;
+            1552 glEvalMesh2(mode: Enum, i1: Int, i2: Int, j1: Int, j2: Int) => DrawShape;
+            1553 glDrawMeshTasksNV(first: Uint, count: Uint) => DrawShape;
+            1554 glDrawMeshTasksIndirectNV(indirect: Long) => DrawShape;
+            1555 glMultiDrawMeshTasksIndirectNV(indirect: Long, drawcount: Int, stride: Int) => DrawShape;
+            1556 glBitmap(width: Int, height: Int, xorig: Float, yorig: Float, xmove: Float, ymove: Float, pixels: Pixels) => DrawPixels;
+            1557 glCopyPixels(x: Int, y: Int, width: Int, height: Int, buffer: Enum) => CopyPixels;
+            1558 glInvalidateFramebuffer(target: Enum, numAttachments: Int, attachments: List(Enum, numAttachments)) => InvalidateFramebuffer;
+            1559 glInvalidateSubFramebuffer(target: Enum, numAttachments: Int, attachments: List(Enum, numAttachments), x: Int, y: Int, width: Int, height: Int) => InvalidateFramebuffer;
+            1560 glDiscardFramebufferEXT(target: Enum, numAttachments: Int, attachments: List(Enum, numAttachments)) => InvalidateFramebuffer;
+            1561 glInvalidateNamedFramebufferData(framebuffer: Framebuffer, numAttachments: Int, attachments: List(Enum, numAttachments)) => InvalidateFramebuffer;
+            1562 glInvalidateNamedFramebufferSubData(framebuffer: Framebuffer, numAttachments: Int, attachments: List(Enum, numAttachments), x: Int, y: Int, width: Int, height: Int) => InvalidateFramebuffer;
+            1563 glCopyImageSubDataNV(srcName: Image, srcTarget: Enum, srcLevel: Int, srcX: Int, srcY: Int, srcZ: Int, dstName: Image, dstTarget: Enum, dstLevel: Int, dstX: Int, dstY: Int, dstZ: Int, srcWidth: Int, srcHeight: Int, srcDepth: Int) => CopyImage;
+            1564 glBeginConditionalRender(id: Uint, mode: Enum) => Condition;
+            1565 glBeginConditionalRenderNV(id: Uint, mode: Enum) => Condition;
+            1566 glBeginConditionalRenderNVX(id: Uint) => Condition;
+            1567 glEndConditionalRender() => Condition;
+            1568 glEndConditionalRenderNV() => Condition;
+            1569 glEndConditionalRenderNVX() => Condition;
+            1570 glDeleteTransformFeedbacks(n: Int, ids: List(Uint, n)) => DeleteFeedback;
+            1571 glDeleteTransformFeedbacksNV(n: Int, ids: List(Uint, n)) => DeleteFeedback;
+            1572 glGetQueryObjectiv(id: Uint, pname: Enum, params: Pointer) => StoreQuery(ToQueryBuffer);
+            1573 glGetQueryObjectivARB(id: Uint, pname: Enum, params: Pointer) => StoreQuery(ToQueryBuffer);
+            1574 glGetQueryObjectivEXT(id: Uint, pname: Enum, params: Pointer) => StoreQuery(ToQueryBuffer);
+            1575 glGetQueryObjectuiv(id: Uint, pname: Enum, params: Pointer) => StoreQuery(ToQueryBuffer);
+            1576 glGetQueryObjectuivARB(id: Uint, pname: Enum, params: Pointer) => StoreQuery(ToQueryBuffer);
+            1577 glGetQueryObjectuivEXT(id: Uint, pname: Enum, params: Pointer) => StoreQuery(ToQueryBuffer);
+            1578 glGetQueryObjecti64v(id: Uint, pname: Enum, params: Pointer) => StoreQuery(ToQueryBuffer);
+            1579 glGetQueryObjecti64vEXT(id: Uint, pname: Enum, params: Pointer) => StoreQuery(ToQueryBuffer);
+            1580 glGetQueryObjectui64v(id: Uint, pname: Enum, params: Pointer) => StoreQuery(ToQueryBuffer);
+            1581 glGetQueryObjectui64vEXT(id: Uint, pname: Enum, params: Pointer) => StoreQuery(ToQueryBuffer);
         }
     };
 }

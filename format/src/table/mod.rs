@@ -213,8 +213,8 @@ impl Function {
 
     /// The name under which desktop GL's headers declare it, if they do.
     pub fn desktop_name(&self) -> Option<&'static str> {
-        const ONLY_IN_ES: [&str; 5] =
-            ["OES", "Texture2DMultisampleEXT", "MultisampleMultiviewOVR", "Attribs2DEXT", "Attribs3DEXT"];
+        const ONLY_IN_ES: [&str; 6] =
+            ["OES", "DiscardFramebufferEXT", "Texture2DMultisampleEXT", "MultisampleMultiviewOVR", "Attribs2DEXT", "Attribs3DEXT"];
         // These differ from the core functions of the same names in making objects on first use.
         const DIRECT_STATE_ACCESS: [&str; 3] = ["Named", "EnableVertexArray", "DisableVertexArray"];
         let stem = ["EXT", "OES", "KHR", "NV"].iter().find_map(|suffix| self.name.strip_suffix(suffix));
@@ -231,6 +231,7 @@ impl Function {
             (Type::Pixels, _) => Some(names::gl::PIXEL_UNPACK_BUFFER),
             (Type::OutPixels, _) => Some(names::gl::PIXEL_PACK_BUFFER),
             (Type::Scalar(Scalar::Pointer), "pointer") => Some(names::gl::ARRAY_BUFFER),
+            (Type::Scalar(Scalar::Pointer), "params") => Some(names::gl::QUERY_BUFFER),
             (Type::Scalar(Scalar::Pointer), "indirect") => Some(names::gl::DRAW_INDIRECT_BUFFER),
             // A multi-draw's is a host array of offsets.
             (Type::Scalar(Scalar::Pointer), "indices") if self.variant != Some(Variant::Multiple) => {
@@ -238,6 +239,13 @@ impl Function {
             }
             _ => None,
         }
+    }
+
+    /// Whether its calls are recorded only where they matter, which few do: a query's result when it goes
+    /// into a buffer, and the opening of a display when that counts references.
+    pub const fn is_rarely_recorded(&self) -> bool {
+        matches!(self.effect, Effect::GetDisplay | Effect::InitializeDisplay)
+            || matches!(self.variant, Some(Variant::ToQueryBuffer))
     }
 
     /// Whether a parameter's value says more about the machine or the moment than about the program.
@@ -267,6 +275,7 @@ impl Function {
             | Type::List(_, Length::Parameter(name))
             | Type::OutList(_, Length::Parameter(name)) => self.position(name),
             Type::List(_, Length::OfTextureParameter) => self.position("pname"),
+            Type::List(_, Length::OfDisplayLists) => self.position("n"),
             _ => None,
         }
     }
@@ -313,6 +322,8 @@ macro_rules! parameter_type {
     (OutList($scalar:ident, $count:ident)) => { Type::OutList(Scalar::$scalar, Length::Parameter(stringify!($count))) };
     (Parameters($scalar:ident)) => { Type::List(Scalar::$scalar, Length::OfTextureParameter) };
     (EglAttributes) => { Type::List(Scalar::Int, Length::PairsUntil(0x3038)) };
+    (WideEglAttributes) => { Type::List(Scalar::Long, Length::PairsUntil(0x3038)) };
+    (DisplayLists) => { Type::List(Scalar::Byte, Length::OfDisplayLists) };
     (GlxAttributes) => { Type::List(Scalar::Int, Length::PairsUntil(0)) };
     (Struct($layout:ident)) => { Type::Struct(&layouts::$layout) };
     (OutStruct($layout:ident)) => { Type::OutStruct(&layouts::$layout) };

@@ -40,7 +40,7 @@ macro_rules! integer_words {
     )*};
 }
 
-integer_words!(u8: u32, u16: u32, u32: u32, u64: u64, usize: usize, i32: i32, i64: i64, isize: isize);
+integer_words!(u8: u32, u16: u32, u32: u32, u64: u64, usize: usize, i16: i32, i32: i32, i64: i64, isize: isize);
 
 impl Word for f32 {
     type Register = Self;
@@ -51,6 +51,18 @@ impl Word for f32 {
 
     fn from_word(word: u64) -> Self {
         Self::from_bits(word as u32)
+    }
+}
+
+impl Word for f64 {
+    type Register = Self;
+
+    fn to_word(self) -> u64 {
+        self.to_bits()
+    }
+
+    fn from_word(word: u64) -> Self {
+        Self::from_bits(word)
     }
 }
 
@@ -159,6 +171,8 @@ scalars! {
     Byte: u8,
     /// A 16-bit number.
     Short: u16,
+    /// A signed 16-bit number.
+    Int16: i16,
     /// A signed number.
     Int: i32,
     /// An unsigned number.
@@ -173,6 +187,8 @@ scalars! {
     Uint64: u64,
     /// A float.
     Float: f32,
+    /// A double.
+    Double: f64,
     /// Flags or a code that have no names here.
     Bits: u32,
     /// A pointer or handle that is recorded but never followed or replayed.
@@ -255,14 +271,14 @@ scalars! {
     ArrayFormat: u32,
     /// Flags of an array.
     ArrayFlags: u32,
-    ; pointers: Out, List, OutList, Parameters, EglAttributes, GlxAttributes, Struct, OutStruct, Text, Bytes,
-        OutBytes, Texel, Pixels, OutPixels
+    ; pointers: Out, List, OutList, Parameters, EglAttributes, WideEglAttributes, GlxAttributes, Struct, OutStruct, Text, Bytes,
+        OutBytes, Texel, Pixels, OutPixels, DisplayLists
 }
 
 impl Scalar {
     /// Whether the word is a two's-complement number.
     pub fn is_signed(self) -> bool {
-        matches!(self, Self::Int | Self::Long | Self::Int64 | Self::Device)
+        matches!(self, Self::Int16 | Self::Int | Self::Long | Self::Int64 | Self::Device)
     }
 
     /// The names of its values.
@@ -292,6 +308,8 @@ pub enum Length {
     Parameter(&'static str),
     /// Four for a `pname` that takes a colour, a swizzle or a rectangle, and otherwise one.
     OfTextureParameter,
+    /// The bytes of `n` names of display lists, each of the call's `type`.
+    OfDisplayLists,
     /// Pairs of a key and a value, up to this key, which is not stored.
     PairsUntil(u32),
 }
@@ -381,6 +399,7 @@ impl fmt::Display for Length {
         match self {
             Self::Parameter(name) => f.write_str(name),
             Self::OfTextureParameter => f.write_str("by pname"),
+            Self::OfDisplayLists => f.write_str("n by type"),
             Self::PairsUntil(key) => write!(f, "pairs until {key}"),
         }
     }

@@ -32,6 +32,10 @@ pub(crate) enum Variant {
     Multiple,
     Pause,
 
+    // Attribute stacks and queries
+    Reset,
+    ToQueryBuffer,
+
     // How GL's work is ordered
     Finish,
     Flush,

@@ -44,9 +44,10 @@ impl Declaration {
     /// The size of the type that is passed or pointed to.
     fn size(&self) -> usize {
         match self.ty.as_str() {
-            "GLboolean" | "GLchar" => 1,
+            "GLboolean" | "GLchar" | "void" => 1,
+            "GLshort" => 2,
             "GLenum" | "GLbitfield" | "GLint" | "GLuint" | "GLsizei" | "GLfloat" | "Bool" | "int" => 4,
-            "GLint64" | "GLuint64" => 8,
+            "GLint64" | "GLuint64" | "GLdouble" => 8,
             "GLintptr"
             | "GLintptrARB"
             | "GLsizeiptr"
@@ -66,7 +67,7 @@ impl Declaration {
     }
 
     fn is_a(&self, scalar: Scalar) -> bool {
-        self.size() == scalar.size() && (self.ty == "GLfloat") == (scalar == Scalar::Float)
+        self.size() == scalar.size() && matches!(&*self.ty, "GLfloat" | "GLdouble") == matches!(scalar, Scalar::Float | Scalar::Double)
     }
 
     fn matches(&self, ty: Type) -> bool {

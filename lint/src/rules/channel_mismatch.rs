@@ -15,7 +15,9 @@ pub(crate) static RULE: Rule = Rule {
     what: "Rows of three channels are copied to or from an array of four.",
     why: "\
 CUDA has no arrays of three channels: an RGB texture maps to four. A copy of packed RGB rows
-succeeds, fills three quarters of the texture, and shifts every colour.",
+succeeds, fills three quarters of the texture, and shifts every colour.
+
+Into an RGBA texture, the same copy could be a narrower picture, so that is a note.",
     bad: Example::C(
         "
 cuGraphicsGLRegisterImage(&resource, texture, GL_TEXTURE_2D, 0);
@@ -56,15 +58,20 @@ fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
     if bytes.origin != [0; 3] || copied != array.bytes() / 4 * 3 {
         return None;
     }
-    // Three quarters of a texture that really has four channels could be a region. Packed rows of full height make that unlikely.
     let is_packed = |other: &Access| {
         !matches!(other.region.place, Place::Array(_)) && other.region.pitch == bytes.extent[0]
     };
     let has_short_rows = bytes.extent[0] < array.bounds()[0] && scene.call.accesses().iter().any(is_packed);
-    if Format::of(image.base.format).channels != 3 && !has_short_rows {
-        return None;
-    }
     let (name, texel) = (words::resource(scene.gl, resource), array.texel_bytes());
+    if Format::of(image.base.format).channels != 3 {
+        // Rows of whole texels may as well be a narrower picture, such as 4:3 in 16:9.
+        let message = format!("a copy fills three quarters of each row of {name}");
+        let draft = Draft::new(message, scene.call, format!("copied {} of {} bytes a row", bytes.extent[0], array.bounds()[0]))
+            .severity(if bytes.extent[0] % texel == 0 { Severity::Note } else { Severity::Warning })
+            .note("the trace does not show whether the source is narrower, or has three channels")
+            .help("if the pixels have three channels, pad them to four");
+        return has_short_rows.then(|| draft.about_resource(scene.gl, resource));
+    }
     let message = format!("{name} has four channels in CUDA, but the copy has three");
     let draft =
         Draft::new(message, scene.call, format!("copied {} bytes a texel, not {texel}", texel / 4 * 3))

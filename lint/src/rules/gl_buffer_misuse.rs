@@ -12,7 +12,8 @@ pub(crate) static RULE: Rule = Rule {
     why: "\
 GL refuses to map a buffer twice, to unmap or flush one that is not mapped, to use one while it is
 mapped (unless persistently), and any access that its `glBufferStorage` flags do not allow. The call
-does nothing, and the program learns of it only from `glGetError`.",
+does nothing, and the program learns of it only from `glGetError`. In a context made with
+`KHR_no_error` there is no error, and what the call does is undefined.",
     bad: Example::C(
         "
 glMapBuffer(GL_ARRAY_BUFFER, GL_WRITE_ONLY);
@@ -64,8 +65,9 @@ fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
             ("has immutable storage".to_owned(), stored, "delete it and create a new buffer")
         }
     };
+    let consequence = if scene.call.succeeded() { "so GL forbids this" } else { "so GL refused this" };
     Some(
-        Draft::new(format!("{object} {state}"), scene.call, "so GL refused this")
+        Draft::new(format!("{object} {state}"), scene.call, consequence)
             .step(earlier, note)
             .about(object)
             .help(help),

@@ -1,7 +1,7 @@
 use cugltrace_format::facts;
 use cugltrace_format::names::gl;
 use cugltrace_format::op::Property;
-use cugltrace_model::gl::{ObjectId, Role, Use};
+use cugltrace_model::gl::{Doubt, ObjectId, Role, Use};
 use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Reason, Scene};
 
@@ -19,8 +19,12 @@ sees old or half-written data, most often with no error. Only `glMapBuffer` fail
 
 The rule counts every way that GL reaches an object: directly, as a pixel buffer or attachment, as a
 draw's enabled array, index or indirect buffer, as transform feedback, through a buffer texture or
-view, or through a binding that the current program uses. An object that is bound but not known to
-be used gets a note.",
+view, or through a binding that the current program uses. That includes the calls of display lists.
+An attachment counts only if the draw or read buffers, colour masks, scissor and discard let the
+call reach it.
+
+What is not proven gets a note: an object that is bound but not known to be used, a conditional
+draw, or a draw in a display list that changes such state itself.",
     bad: Example::C(
         "
 cuGraphicsGLRegisterBuffer(&resource, buffer, 0);
@@ -52,16 +56,22 @@ cuGraphicsUnregisterResource(resource);
 };
 
 const HELP: &str = "call cuGraphicsUnmapResources before GL uses it, and map it again afterwards";
+const HELP_IF_USED: &str = "if this call does use it, unmap it first";
 
 fn check_use(scene: &Scene, used: &Use) -> Option<Draft> {
     let object = &scene.gl.objects[used.object];
     let resource = scene.sharing.resources.mapped_of(used.object)?;
-    let verb = if used.writes { "wrote" } else { "read" };
-    let how = match used.role {
+    let verb = match used.role {
+        // A shader may do either.
+        Role::Program(gl::SHADER_STORAGE_BUFFER | gl::ATOMIC_COUNTER_BUFFER, _) => "used",
+        _ if used.writes => "wrote",
+        _ => "read",
+    };
+    let mut how = match used.role {
         Role::Direct => String::new(),
         Role::PixelBuffer => " as the pixel buffer".to_owned(),
         Role::Attachment => " as a framebuffer attachment".to_owned(),
-        Role::Vertices => " as a vertex array".to_owned(),
+        Role::Vertices(_) => " as a vertex array".to_owned(),
         Role::Indices => " as the index buffer".to_owned(),
         Role::Indirect => " as the indirect buffer".to_owned(),
         Role::Feedback => " as a transform-feedback buffer".to_owned(),
@@ -70,9 +80,17 @@ fn check_use(scene: &Scene, used: &Use) -> Option<Draft> {
             let message =
                 format!("{object} was bound to {} while CUDA had it mapped", binding(target, index));
             let draft = draft(scene, resource, message, "bound here, but not known to be used".to_owned())?;
-            return Some(draft.severity(Severity::Note).help("if this call does use it, unmap it first"));
+            return Some(draft.severity(Severity::Note).help(HELP_IF_USED));
         }
     };
+    if let Some(other) = used.through {
+        how += &format!(", by way of {}", scene.gl.objects[other]);
+    }
+    if let Some(doubt) = used.doubt {
+        let message = format!("OpenGL may have used {object} while CUDA had it mapped");
+        let draft = draft(scene, resource, message, format!("may have used it{how}"))?;
+        return Some(draft.severity(Severity::Note).note(unseen(doubt)).help(HELP_IF_USED));
+    }
     draft(
         scene,
         resource,
@@ -104,6 +122,15 @@ fn draft(scene: &Scene, resource: &Resource, message: String, note: String) -> O
     let draft =
         Draft::new(message, scene.call, note).step(mapped, "mapped for CUDA here").apart_by(site_key(mapped));
     Some(draft.about_resource(scene.gl, resource).help(HELP))
+}
+
+fn unseen(doubt: Doubt) -> &'static str {
+    match doubt {
+        Doubt::UnknownState => "the trace lacks the state that decides this, such as the draw buffers and masks",
+        Doubt::Conditional => "the call is conditional, and the trace lacks the result of its query",
+        Doubt::NotInShader => "that is enabled, but the shaders are not known to use it",
+        Doubt::OtherPart => "it is a view, and the trace does not show which levels and layers the call reaches",
+    }
 }
 
 fn binding(target: u32, index: u32) -> String {

@@ -12,7 +12,8 @@ pub(crate) static RULE: Rule = Rule {
     why: "\
 The registration keeps the object's memory alive, and neither API reports it. In a loop, GPU memory
 grows until the program dies. Destroying the surface, unmapping and deleting the texture do not end
-the registration.
+the registration. Destroying the CUDA context does, so where that comes before anything else is
+registered or mapped, this is a warning.
 
 The bytes reported are those of the texels; the driver's padding adds a few percent.",
     bad: Example::C(
@@ -30,7 +31,7 @@ glDeleteTextures(1, &texture);
     ),
     source: "\
 Measured: 1,029 KiB lost for each 500x500 texture. `cuGraphicsUnregisterResource` in the CUDA Driver
-API is the only call that ends a registration.",
+API is the only call that ends one registration.",
     checks: &[Check::End(check)],
 };
 
@@ -39,6 +40,12 @@ fn check(End { process, resource, .. }: &End) -> Option<Draft> {
     let deleted = object.deleted.as_ref().filter(|call| call.function.effect == Effect::DeleteObjects)?;
     if matches!(resource.state, State::Unregistered(_)) {
         return None;
+    }
+    if let State::Orphaned(ended) = &resource.state && process.sharing.resources.last_used() < deleted.index {
+        let draft = Draft::new(format!("{object} was deleted and never unregistered"), deleted, "deleted here")
+            .step(&resource.registered, "registered here")
+            .step(ended, "its memory was kept until here");
+        return Some(draft.severity(Severity::Warning).about(object).help("call cuGraphicsUnregisterResource before deleting it"));
     }
     let bytes = resource.shape.bytes();
     let message =

@@ -2,14 +2,17 @@
 
 use cugltrace_format::names::gl::{self, INVALID_OPERATION};
 use cugltrace_format::op::{
-    BufferOp, ControlOp, FramebufferOp, FramebufferRef, GlOp, ImageOp, ObjectKind, ObjectOp, ObjectRef,
+    BufferOp, ControlOp, FramebufferOp, FramebufferRef, GlOp, ImageOp, ListOp, ObjectKind, ObjectOp, ObjectRef, Op,
     Property, RenderOp, VertexArrayOp,
 };
-use cugltrace_format::{Call, Scalar};
+use cugltrace_format::{Call, Scalar, facts};
 
 use super::buffer::{Buffer, Mapping};
 use super::context::GlContext;
-use super::image::Image;
+use super::framebuffer::Attached;
+use super::image::{Image, Parent};
+use super::lists::{self, List, OpenList, Runner};
+use super::multi_bind;
 use super::object::Objects;
 use crate::ids::ObjectId;
 
@@ -24,29 +27,41 @@ pub(crate) enum Change {
 }
 
 #[inline]
-pub(super) fn apply(
-    objects: &mut Objects,
-    context: &mut GlContext,
-    call: &Call,
-    op: GlOp,
-    result: u32,
-) -> Option<Change> {
+pub(super) fn apply(objects: &mut Objects, context: &mut GlContext, call: &Call, op: GlOp, result: u32) -> Option<Change> {
+    if let Some(open) = &mut context.open_list && call.is_compiled() {
+        if result == 0 {
+            open.list.add(call);
+        }
+        if !open.executes {
+            return None;
+        }
+    }
+    run(objects, context, call, op, result)
+}
+
+#[inline]
+fn run(objects: &mut Objects, context: &mut GlContext, call: &Call, op: GlOp, result: u32) -> Option<Change> {
     use ControlOp::*;
     use RenderOp::*;
     let (group, bindings) = (context.group, &mut context.bindings);
     match op {
         // The tracer cannot ask for errors in between, so `glEnd` gets them all.
-        GlOp::Render(BeginPrimitive) => context.is_within_begin = true,
-        GlOp::Render(EndPrimitive) => context.is_within_begin = false,
-        GlOp::Render(
-            ReadPixels | DrawPixels | Blit { .. } | Clear { .. } | Draw { .. } | Dispatch { .. },
-        ) => {}
-        GlOp::Control(
-            GlOrdering { .. } | QuerySync | DeleteSync | GlExternal | DebugGroup | DebugCallback,
-        ) => {}
-        _ if result != 0 => return apply_failure(objects, context, call, result),
+        GlOp::Render(BeginPrimitive) => {
+            context.is_within_begin = true;
+            context.primitive_inputs = call.details().facts.get(facts::VERTEX_INPUTS).cloned();
+        }
+        GlOp::Render(EndPrimitive) => (context.is_within_begin, context.primitive_inputs) = (false, None),
+        GlOp::Render(ReadPixels | DrawPixels | CopyPixels { .. } | Blit { .. } | Clear { .. } | InvalidateFramebuffer { .. }) => {}
+        GlOp::Render(Draw { .. } | DrawShape { .. } | ArrayElement | Dispatch { .. }) => {}
+        GlOp::Control(GlOrdering { .. } | QuerySync | DeleteSync | GlExternal | DebugGroup | DebugCallback) => {}
+        GlOp::List(op) => apply_to_lists(objects, context, call, op, result),
+        _ if result != 0 => {
+            multi_bind::apply_valid_entries(objects, context, call, op);
+            return apply_failure(objects, context, call, result);
+        }
         GlOp::Object(op) => apply_to_names(objects, context, call, op),
-        GlOp::Binding(op) => bindings.apply(op, objects, group, call),
+        GlOp::Binding(op) => bindings.apply(op, objects, group, |objects, object| objects.ensure(group, object, call)),
+        GlOp::Stack(op) => bindings.apply_to_stack(op, objects),
         GlOp::Buffer(op) => return apply_to_buffer(objects, context, call, op),
         GlOp::Image(op) => return apply_to_image(objects, context, call, op),
         GlOp::Framebuffer(FramebufferOp::BindFramebuffer { target, framebuffer }) => {
@@ -56,8 +71,8 @@ pub(super) fn apply(
         GlOp::Framebuffer(FramebufferOp::Attach { framebuffer, point, image }) => {
             let (kind, name) = image.object();
             let target = if let FramebufferRef::Bound(target) = framebuffer { Some(target) } else { None };
-            let image = objects.ensure(group, ObjectRef::named(kind, name, target), call);
-            bindings.framebuffers.attach(framebuffer, point, image);
+            let object = objects.ensure(group, ObjectRef::named(kind, name, target), call);
+            bindings.framebuffers.attach(framebuffer, point, object.map(|id| Attached::new(id, objects[id].image(), image)));
         }
         GlOp::VertexArray(op) => {
             if let VertexArrayOp::BindVertexArray { array } = op {
@@ -74,7 +89,51 @@ pub(super) fn apply(
     None
 }
 
-/// Of the calls that fail, only those that would have given an object storage leave a mark.
+fn apply_to_lists(objects: &mut Objects, context: &mut GlContext, call: &Call, op: ListOp, result: u32) {
+    match op {
+        // A call that fails does not stop its list.
+        ListOp::CallLists { .. } => lists::run(&mut ListRun { objects, context, has_failed: result != 0 }, call),
+        _ if result != 0 => {}
+        ListOp::NewList { list: name, executes } => context.open_list = Some(OpenList { name, executes, list: List::default() }),
+        ListOp::EndList => {
+            if let Some((mut open, lists)) = context.open_list.take().zip(objects.lists_mut(context.group)) {
+                open.list.sets_state = call.details().facts.get(facts::LIST_SETS_STATE).is_some();
+                lists.insert(open.name, open.list);
+            }
+        }
+        ListOp::ListBase { base } => context.bindings.list_base = base,
+        ListOp::DeleteLists { first, count } => {
+            if let Some(lists) = objects.lists_mut(context.group) {
+                lists.delete(first, count);
+            }
+        }
+    }
+}
+
+/// Applies the calls of display lists.
+struct ListRun<'a> {
+    objects: &'a mut Objects,
+    context: &'a mut GlContext,
+    /// Some call among them fails. Any that gives storage may be that one.
+    has_failed: bool,
+}
+
+impl Runner for ListRun<'_> {
+    fn state(&self) -> (&Objects, &GlContext) {
+        (self.objects, self.context)
+    }
+
+    fn run_call(&mut self, call: &Call) {
+        let effect = call.function.effect;
+        let is_passed_over = RenderOp::includes(effect) || self.has_failed && effect.is(Property::GivesStorage);
+        if !is_passed_over && let Op::Gl(op) = call.op() {
+            // Only a buffer's change bears on sharing, and lists hold no calls on buffers.
+            run(self.objects, self.context, call, op, 0);
+        }
+    }
+}
+
+/// A call that would have given an object storage leaves a mark when it fails.
 fn apply_failure(objects: &mut Objects, context: &GlContext, call: &Call, error: u32) -> Option<Change> {
     let effect = call.function.effect;
     if !effect.is(Property::GivesStorage) || effect.is(Property::External) {
@@ -163,13 +222,18 @@ fn apply_to_image(
 ) -> Option<Change> {
     use ImageOp::*;
     let parent = match op {
-        WriteTexture { .. } | InvalidateTexture | ReadTexture | CopyImage { .. } => return None,
-        TextureBuffer { buffer } => {
-            objects.named(context.group, ObjectKind::Buffer, buffer).map(|id| (id, None))
+        InvalidateTexture | ReadTexture | CopyImage { .. } => return None,
+        WriteTexture { .. } => {
+            let id = context.resolve(objects, call, call.subject()?).ok()?;
+            objects.image_mut(id)?.note_write(call);
+            return None;
         }
-        TextureView { original, first_level, .. } => objects
-            .named(context.group, ObjectKind::Texture, original)
-            .map(|id| (id, objects[id].image().and_then(|image| image.levels.get(&first_level).copied()))),
+        TextureBuffer { buffer } => objects.named(context.group, ObjectKind::Buffer, buffer).map(|owner| Parent { owner, original: None }),
+        TextureView { original, first_level, .. } => objects.named(context.group, ObjectKind::Texture, original).and_then(|id| {
+            let image = objects[id].image()?;
+            let original = image.levels.get(&first_level).map(|&level| (level, image.window()));
+            Some(Parent { owner: image.parent.unwrap_or(id), original })
+        }),
         TextureImage { .. } | TextureStorage { .. } | RenderbufferStorage { .. } | ExternalImage => None,
         TextureParameter { .. } | GenerateMipmap => None,
     };
@@ -180,6 +244,9 @@ fn apply_to_image(
         return None;
     }
     let id = context.ensure(objects, call, subject)?;
+    if let (TextureView { .. }, Some(parent)) = (op, &parent) {
+        objects.add_view(parent.owner, id);
+    }
     if !objects.image_mut(id)?.apply(op, call, is_es, parent) {
         return None;
     }

@@ -1,14 +1,17 @@
 //! What a context has bound.
 
+use std::ops::Deref;
+
 use cugltrace_format::names::gl;
 use cugltrace_format::op::{BindingOp, ObjectKind, ObjectRef, TextureBinding};
 use cugltrace_format::pixels::PixelStore;
-use cugltrace_format::{Call, Scalar, facts};
-use rustc_hash::FxHashMap;
+use cugltrace_format::{Scalar, facts};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::framebuffer::Framebuffers;
 use super::image::{self, Image};
 use super::object::{Objects, set};
+use super::stacks::Stacks;
 use super::vertex_array::VertexArrays;
 use crate::ids::ObjectId;
 
@@ -46,7 +49,9 @@ pub(super) struct Bindings {
     buffers: [Option<ObjectId>; BUFFER_TARGETS.len()],
     /// What shaders can reach, keyed as [`facts::PROGRAM_BINDINGS`] is: by target and unit or index.
     pub(super) slots: FxHashMap<(u32, u32), ObjectId>,
-    texture_unit: u32,
+    /// The image units that shaders may only read.
+    pub(super) read_only_images: FxHashSet<u32>,
+    pub(super) texture_unit: u32,
     pub(super) renderbuffer: Option<ObjectId>,
     /// By target, the textures of name 0 that have been changed.
     pub(super) default_textures: FxHashMap<u32, Image>,
@@ -60,6 +65,10 @@ pub(super) struct Bindings {
     pub(super) feedback_state: Feedback,
     pub(super) pack: PixelStore,
     pub(super) unpack: PixelStore,
+    /// A query's result may cancel draws.
+    pub(super) is_conditional: bool,
+    pub(super) list_base: u32,
+    pub(super) stacks: Stacks,
 }
 
 impl Bindings {
@@ -70,6 +79,9 @@ impl Bindings {
             + self.containers.len()
             + self.feedback_buffers.len()
             + attachments
+            + self.read_only_images.len()
+            + self.stacks.server.len() * (1 + self.slots.len())
+            + self.stacks.client.len()
             + self.vertex_arrays.size()
     }
 
@@ -80,7 +92,7 @@ impl Bindings {
         }
     }
 
-    fn bind_buffer(&mut self, target: u32, buffer: Option<ObjectId>) {
+    pub(super) fn bind_buffer(&mut self, target: u32, buffer: Option<ObjectId>) {
         if target == gl::ELEMENT_ARRAY_BUFFER {
             self.vertex_arrays.bind_elements(buffer);
         } else if let Some(position) = BUFFER_TARGETS.iter().position(|&known| known == target) {
@@ -117,9 +129,9 @@ impl Bindings {
         self.slots.get(&(image::binding_target(target), self.unit(unit))).copied()
     }
 
-    pub(super) fn apply(&mut self, op: BindingOp, objects: &mut Objects, group: u32, call: &Call) {
-        let mut object =
-            |kind, name, target| objects.ensure(group, ObjectRef::named(kind, name, target), call);
+    /// `find` gives the object that a name stands for, and may make it.
+    pub(super) fn apply<O: Deref<Target = Objects>>(&mut self, op: BindingOp, mut objects: O, group: u32, find: impl Fn(&mut O, ObjectRef) -> Option<ObjectId>) {
+        let mut object = |kind, name, target| find(&mut objects, ObjectRef::named(kind, name, target));
         match op {
             BindingOp::BindBuffer { target, buffer } => {
                 self.bind_buffer(target, object(ObjectKind::Buffer, buffer, None))
@@ -157,8 +169,13 @@ impl Bindings {
                     }
                 }
             }
-            BindingOp::BindImages { points, .. } => {
+            BindingOp::BindImages { points, unit: settings } => {
                 for (unit, name) in points.iter() {
+                    if settings.is_some_and(|settings| settings.access == gl::READ_ONLY) {
+                        self.read_only_images.insert(unit);
+                    } else {
+                        self.read_only_images.remove(&unit);
+                    }
                     set(&mut self.slots, (facts::IMAGE_UNIT, unit), object(ObjectKind::Texture, name, None));
                 }
             }
@@ -175,6 +192,15 @@ impl Bindings {
                 self.renderbuffer = object(ObjectKind::Renderbuffer, renderbuffer, None)
             }
             BindingOp::BindFeedback { feedback } => self.feedback = feedback,
+            BindingOp::DeleteFeedback { names } => {
+                for name in names.iter() {
+                    self.feedback_buffers.retain(|&(feedback, _), _| feedback != name);
+                    if self.feedback == name {
+                        self.feedback = 0;
+                    }
+                }
+            }
+            BindingOp::Condition { begins } => self.is_conditional = begins,
             BindingOp::BeginFeedback => self.feedback_state = Feedback::Active,
             BindingOp::EndFeedback { pauses: true } => self.feedback_state = Feedback::Paused,
             BindingOp::EndFeedback { pauses: false } => self.feedback_state = Feedback::Off,

@@ -2,10 +2,11 @@
 
 use cugltrace_format::names::gl::{self, INVALID_OPERATION, INVALID_VALUE};
 use cugltrace_format::op::{ObjectKind, ObjectRef};
-use cugltrace_format::{Call, Effect, Facts, facts};
+use cugltrace_format::{Call, Effect, Facts, Value, facts};
 
 use super::bindings::{BUFFER_TARGETS, Bindings};
 use super::image;
+use super::lists::OpenList;
 use super::object::Objects;
 use super::progress::Progress;
 use crate::ids::ObjectId;
@@ -31,6 +32,9 @@ pub struct GlContext {
     pub(super) progress: Progress,
     /// Between `glBegin` and `glEnd`, drivers differ in what they allow.
     pub(super) is_within_begin: bool,
+    /// The [`facts::VERTEX_INPUTS`] of that `glBegin`.
+    pub(super) primitive_inputs: Option<Value>,
+    pub(super) open_list: Option<OpenList>,
     pub(super) bindings: Bindings,
     pub(super) display: u64,
     /// It lives on until it is no longer current.
@@ -38,6 +42,22 @@ pub struct GlContext {
 }
 
 impl GlContext {
+    /// Whether it is making a display list.
+    pub fn is_compiling(&self) -> bool {
+        self.open_list.is_some()
+    }
+
+    /// Whether a call only goes into a display list, and does not run yet.
+    #[inline]
+    pub fn defers(&self, call: &Call) -> bool {
+        self.open_list.as_ref().is_some_and(|open| !open.executes && call.is_compiled())
+    }
+
+    /// Whether it reports no errors, so that what would be one is undefined instead.
+    pub fn hides_errors(&self) -> bool {
+        self.driver.as_ref().is_some_and(|driver| driver.hides_errors)
+    }
+
     pub(super) fn is_es(&self) -> bool {
         self.driver.as_ref().is_some_and(Driver::is_es)
     }
@@ -69,6 +89,11 @@ impl GlContext {
     /// The buffer that is bound to a target. It may have been deleted through another context.
     pub fn bound_buffer(&self, target: u32) -> Option<ObjectId> {
         self.bindings.buffer(target)
+    }
+
+    /// The names of the framebuffers that are bound for reading and for drawing.
+    pub fn framebuffers(&self) -> (u32, u32) {
+        (self.bindings.framebuffers.read, self.bindings.framebuffers.draw)
     }
 
     /// The object that a call names, or reaches through a target.
@@ -129,6 +154,8 @@ pub struct Driver {
     pub uuid: Option<String>,
     /// It has the core profile.
     pub is_core: bool,
+    /// It was made with `KHR_no_error`.
+    pub hides_errors: bool,
 }
 
 impl Driver {
@@ -141,6 +168,7 @@ impl Driver {
             version: text(facts::GL_VERSION).unwrap_or_default(),
             uuid: text(facts::GL_DEVICE_UUID),
             is_core: facts.number(facts::GL_PROFILE).is_some_and(|mask| mask & CORE_PROFILE != 0),
+            hides_errors: facts.number(facts::GL_FLAGS).is_some_and(|flags| flags as u32 & gl::CONTEXT_FLAG_NO_ERROR_BIT != 0),
         })
     }
 

@@ -5,9 +5,10 @@ use std::fmt;
 
 use cugltrace_format::Call;
 use cugltrace_format::names::gl;
-use cugltrace_format::op::{ImageOp, PixelFormat};
+use cugltrace_format::op::{ImageOp, ImageRegion, PixelFormat};
 
 use super::formats::Format;
+use super::view::{Part, span};
 use crate::ids::ObjectId;
 
 /// No driver has as many levels.
@@ -32,6 +33,10 @@ pub struct Image {
     pub is_external: bool,
     /// The buffer or texture whose storage it shows.
     pub parent: Option<ObjectId>,
+    /// For a view, how much of that storage.
+    window: Option<Part>,
+    /// `GL_GENERATE_MIPMAP`
+    makes_mipmaps: bool,
     /// It has a border, is sparse or a view, or makes its own mipmaps, so `levels` may not be the whole truth.
     pub(super) is_uncertain: bool,
     /// A bit for each level that was given a size with no texels in it.
@@ -44,8 +49,12 @@ pub struct Image {
     faces: BTreeMap<(u32, u32), Level>,
 }
 
-/// The object whose storage an image is to show and, for a view, the level at which that starts.
-pub(super) type Parent = (ObjectId, Option<Level>);
+/// The object whose storage an image is to show.
+pub(super) struct Parent {
+    pub owner: ObjectId,
+    /// For a view: its first level, and the part of the storage that its original shows.
+    pub original: Option<(Level, Part)>,
+}
 
 /// One level of an image. It displays as `64x64 GL_RGBA8`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +84,39 @@ impl Image {
     /// Its largest level.
     pub fn base(&self) -> Option<&Level> {
         self.levels.values().next()
+    }
+
+    /// The part of its storage that it shows.
+    pub(super) fn window(&self) -> Part {
+        self.window.clone().unwrap_or_else(|| {
+            let layers = match (self.layer_axis(), self.base()) {
+                _ if self.target == gl::TEXTURE_CUBE_MAP => FACES,
+                (Some(axis), Some(base)) => base.extent[axis] as u32,
+                _ => 1,
+            };
+            Part { levels: 0..self.levels.len() as u32, layers: 0..layers }
+        })
+    }
+
+    /// The part that a call reaches with this region, and perhaps a face as its target.
+    pub(super) fn part(&self, region: ImageRegion, target: Option<u32>) -> Part {
+        let level = Part::level(region.level as u32);
+        match (face(target), self.layer_axis()) {
+            (Some(face), _) => Part { layers: span(face, 1), ..level },
+            (None, Some(axis)) if axis < region.dimensions => {
+                Part { layers: span(region.offset[axis] as u32, region.extent[axis] as u32), ..level }
+            }
+            _ => level,
+        }
+    }
+
+    /// The dimension that counts its layers or faces.
+    pub(super) fn layer_axis(&self) -> Option<usize> {
+        match self.target {
+            gl::TEXTURE_1D_ARRAY => Some(1),
+            gl::TEXTURE_3D => None,
+            target => (target == gl::TEXTURE_CUBE_MAP || dimensions(target) == Some(3)).then_some(2),
+        }
     }
 
     /// How many of the three dimensions shrink from level to level.
@@ -162,7 +204,11 @@ impl Image {
         match name {
             gl::TEXTURE_BASE_LEVEL => self.base_level = value,
             gl::TEXTURE_MAX_LEVEL => self.max_level = Some(value),
-            gl::GENERATE_MIPMAP | SPARSE => self.is_uncertain |= value != 0,
+            gl::GENERATE_MIPMAP => {
+                self.makes_mipmaps = value != 0;
+                self.is_uncertain |= value != 0;
+            }
+            SPARSE => self.is_uncertain |= value != 0,
             _ => {}
         }
     }
@@ -185,6 +231,7 @@ impl Image {
                     self.has_border = has_border;
                 }
                 self.set_level(region.level as u32, target, Level { format, extent: region.extent });
+                self.note_write(call);
                 samples
             }
             ImageOp::RenderbufferStorage { internal_format, samples } => {
@@ -198,13 +245,20 @@ impl Image {
                 samples
             }
             ImageOp::TextureBuffer { .. } => {
-                self.parent = parent.map(|(id, _)| id);
+                self.parent = parent.map(|parent| parent.owner);
                 None
             }
-            ImageOp::TextureView { internal_format, levels, .. } => {
-                (self.parent, self.is_immutable, self.is_uncertain) = (parent.map(|(id, _)| id), true, true);
-                let Some((_, Some(first))) = parent else { return false };
-                self.fill_levels(Level { format: internal_format, ..first }, 0, levels);
+            ImageOp::TextureView { internal_format, first_level, levels, first_layer, layers, .. } => {
+                (self.is_immutable, self.is_uncertain) = (true, true);
+                self.parent = parent.as_ref().map(|parent| parent.owner);
+                let Some((first, outer)) = parent.and_then(|parent| parent.original) else { return false };
+                let window = outer.narrowed(&Part { levels: span(first_level, levels), layers: span(first_layer, layers) });
+                let mut level = Level { format: internal_format, ..first };
+                if self.target != gl::TEXTURE_3D {
+                    level.extent[2] = if dimensions(self.target) == Some(3) { window.layers.len() as u64 } else { 1 };
+                }
+                self.fill_levels(level, 0, window.levels.len() as u32);
+                self.window = Some(window);
                 None
             }
             ImageOp::ExternalImage => {
@@ -228,6 +282,13 @@ impl Image {
         true
     }
 
+    /// Takes in a call that has written a level.
+    pub(super) fn note_write(&mut self, call: &Call) {
+        if self.makes_mipmaps && call.image_region().level == u64::from(self.base_level) {
+            self.generate_mipmaps();
+        }
+    }
+
     fn generate_mipmaps(&mut self) {
         if let Some(&base) = self.levels.get(&self.base_level)
             && !self.is_immutable
@@ -242,7 +303,7 @@ impl Image {
 }
 
 /// The face of a cube that a target names.
-fn face(target: Option<u32>) -> Option<u32> {
+pub(super) fn face(target: Option<u32>) -> Option<u32> {
     target?.checked_sub(gl::TEXTURE_CUBE_MAP_POSITIVE_X).filter(|&face| face < FACES)
 }
 

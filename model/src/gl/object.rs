@@ -12,6 +12,7 @@ use slotmap::SlotMap;
 
 use super::buffer::Buffer;
 use super::image::Image;
+use super::lists::Lists;
 use crate::ids::ObjectId;
 use crate::moment::Moment;
 
@@ -99,6 +100,8 @@ pub struct Objects {
     groups: FxHashMap<u32, Group>,
     /// The latest objects deleted in a group of several contexts. The others may still have them bound.
     lingering: VecDeque<ObjectId>,
+    /// The views of each texture's storage. They outlive that texture.
+    views: FxHashMap<ObjectId, Vec<ObjectId>>,
 }
 
 #[derive(Clone, Default)]
@@ -106,6 +109,7 @@ struct Group {
     contexts: usize,
     /// `None` is a name that has been generated and not yet bound.
     names: FxHashMap<(ObjectKind, u32), Option<ObjectId>>,
+    lists: Lists,
 }
 
 impl Index<ObjectId> for Objects {
@@ -145,6 +149,23 @@ impl Objects {
 
     pub(super) fn size(&self) -> usize {
         self.all.len().max(self.groups.values().map(|group| group.names.len()).sum())
+            + self.groups.values().map(|group| group.lists.size()).sum::<usize>()
+    }
+
+    pub(super) fn lists(&self, group: u32) -> Option<&Lists> {
+        Some(&self.groups.get(&group)?.lists)
+    }
+
+    pub(super) fn lists_mut(&mut self, group: u32) -> Option<&mut Lists> {
+        Some(&mut self.groups.get_mut(&group)?.lists)
+    }
+
+    pub(super) fn views_of(&self, owner: ObjectId) -> &[ObjectId] {
+        self.views.get(&owner).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn add_view(&mut self, owner: ObjectId, view: ObjectId) {
+        self.views.entry(owner).or_default().push(view);
     }
 
     pub(crate) fn buffer_mut(&mut self, id: ObjectId) -> Option<&mut Buffer> {
@@ -254,17 +275,24 @@ impl Objects {
     }
 
     fn reap(&mut self, id: ObjectId) {
-        if self[id].holders == 0 && self[id].deleted.is_some() {
-            self.all.remove(id);
+        if self[id].holders == 0
+            && self[id].deleted.is_some()
+            && let Some(owner) = self.all.remove(id).and_then(|object| object.image()?.parent)
+            && let Some(views) = self.views.get_mut(&owner)
+        {
+            views.retain(|&view| view != id);
+            if views.is_empty() {
+                self.views.remove(&owner);
+            }
         }
     }
 }
 
 /// Binds an object under `key`, or with `None` unbinds it.
-pub(super) fn set<K: std::hash::Hash + Eq>(
-    map: &mut FxHashMap<K, ObjectId>,
+pub(super) fn set<K: std::hash::Hash + Eq, V>(
+    map: &mut FxHashMap<K, V>,
     key: K,
-    object: Option<ObjectId>,
+    object: Option<V>,
 ) {
     match object {
         Some(id) => map.insert(key, id),

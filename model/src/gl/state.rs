@@ -33,6 +33,10 @@ pub struct Gl {
     by_handle: FxHashMap<u64, GlContextId>,
     threads: FxHashMap<u32, GlThread>,
     contexts_made: u32,
+    /// For each display that counts references, how many it has.
+    references: FxHashMap<u64, u64>,
+    /// Some context has [hidden its errors](GlContext::hides_errors).
+    pub(crate) may_hide_errors: bool,
 }
 
 /// How a thread came to have its context, or none.
@@ -71,6 +75,11 @@ impl Gl {
         self.contexts.values()
     }
 
+    /// Whether a display has so many references that the next `eglTerminate` leaves it alive.
+    pub fn outlives_terminate(&self, display: u64) -> bool {
+        self.references.get(&display).is_some_and(|&count| count > 1)
+    }
+
     fn current_id(&self, thread: u32) -> Option<GlContextId> {
         self.threads.get(&thread)?.context
     }
@@ -84,10 +93,11 @@ impl Gl {
     pub(crate) fn size(&self) -> usize {
         self.objects.size()
             + self.threads.len()
+            + self.references.len()
             + self
                 .contexts
                 .values()
-                .map(|context| 1 + context.bindings.size() + context.progress.size())
+                .map(|context| 1 + context.bindings.size() + context.progress.size() + context.open_list.as_ref().map_or(0, |open| open.list.size()))
                 .sum::<usize>()
     }
 
@@ -145,13 +155,10 @@ impl Gl {
             }
             WindowOp::MakeCurrent { context, display, .. } => self.make_current(call, context, display),
             WindowOp::DestroyGlContext { context } => self.destroy(call, context),
-            WindowOp::TerminateDisplay { display } => {
-                for (handle, id) in self.by_handle.clone() {
-                    if self.contexts[id].display == display {
-                        self.destroy(call, handle);
-                    }
-                }
-            }
+            WindowOp::GetDisplay { display: Some(display), counts_references: true } => _ = self.references.entry(display).or_default(),
+            WindowOp::GetDisplay { .. } => {}
+            WindowOp::InitializeDisplay { display } => _ = self.references.entry(display).and_modify(|count| *count += 1),
+            WindowOp::TerminateDisplay { display } => self.terminate(call, display),
             // The making of an EGL fence is not traced, so it may come after any work.
             WindowOp::AwaitGl { has_finished: true } => {
                 for context in self.contexts.values_mut() {
@@ -160,6 +167,17 @@ impl Gl {
             }
             WindowOp::AwaitGl { has_finished: false } | WindowOp::SwapBuffers => {}
         }
+    }
+
+    fn terminate(&mut self, call: &Call, display: u64) {
+        if !self.outlives_terminate(display) {
+            for (handle, id) in self.by_handle.clone() {
+                if self.contexts[id].display == display {
+                    self.destroy(call, handle);
+                }
+            }
+        }
+        self.references.entry(display).and_modify(|count| *count = count.saturating_sub(1));
     }
 
     fn create(&mut self, call: &Call, handle: u64, display: u64, group: Option<u32>) -> GlContextId {
@@ -176,6 +194,8 @@ impl Gl {
             thread: None,
             progress: Progress::default(),
             is_within_begin: false,
+            primitive_inputs: None,
+            open_list: None,
             bindings: Bindings::default(),
             display,
             destroyed: None,
@@ -202,6 +222,7 @@ impl Gl {
             let context = &mut self.contexts[id];
             context.thread = Some(call.thread);
             context.driver = Driver::described_by(&call.details().facts).or(context.driver.take());
+            self.may_hide_errors |= context.hides_errors();
         }
     }
 
@@ -235,6 +256,7 @@ pub(crate) fn check_window_call(gl: &Gl, thread: u32, op: WindowOp) -> Check {
         }
         WindowOp::BindApi { api } => require_known(APIS.contains(&api)),
         WindowOp::DestroyGlContext { context } => known(context).map(drop),
+        WindowOp::GetDisplay { .. } | WindowOp::InitializeDisplay { .. } => UNKNOWN,
         WindowOp::CreateGlContext { .. }
         | WindowOp::TerminateDisplay { .. }
         | WindowOp::AwaitGl { .. }

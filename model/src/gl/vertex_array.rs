@@ -36,6 +36,14 @@ pub(super) struct VertexArrays {
     client_unit: u32,
 }
 
+/// The bound vertex array, as the client attribute stack keeps it.
+#[derive(Clone)]
+pub(super) struct SavedArrays {
+    name: u32,
+    array: VertexArray,
+    client_unit: u32,
+}
+
 impl VertexArrays {
     pub(super) fn size(&self) -> usize {
         let entries = |array: &VertexArray| array.sources.len() + array.routes.len() + array.enabled.len();
@@ -50,20 +58,36 @@ impl VertexArrays {
         self.get_mut(None).elements = buffer;
     }
 
-    /// The buffer of each array that is enabled.
-    pub(super) fn enabled_buffers(&self) -> impl Iterator<Item = ObjectId> {
-        self.by_name
-            .get(&self.bound)
-            .into_iter()
-            .flat_map(|bound| {
-                bound.enabled.iter().filter_map(|array| match array {
-                    Array::Generic(index) => {
-                        bound.sources.get(&Array::Generic(*bound.routes.get(index).unwrap_or(index)))
-                    }
-                    fixed => bound.sources.get(fixed),
-                })
-            })
-            .copied()
+    /// Each enabled array that has a buffer, numbered as in [`VERTEX_INPUTS`](cugltrace_format::facts::VERTEX_INPUTS).
+    pub(super) fn enabled_buffers(&self) -> Vec<(u32, ObjectId)> {
+        let Some(bound) = self.by_name.get(&self.bound) else { return Vec::new() };
+        let source = |&array| {
+            let (input, source) = match array {
+                Array::Generic(index) => (index, Array::Generic(*bound.routes.get(&index).unwrap_or(&index))),
+                // Generic attribute 0 takes the place of the vertex array.
+                Array::Fixed(gl::VERTEX_ARRAY, _) if bound.enabled.contains(&Array::Generic(0)) => return None,
+                Array::Fixed(gl::TEXTURE_COORD_ARRAY, unit) => (gl::TEXTURE0.wrapping_add(unit), array),
+                Array::Fixed(name, _) => (name, array),
+            };
+            Some((input, *bound.sources.get(&source)?))
+        };
+        bound.enabled.iter().filter_map(source).collect()
+    }
+
+    pub(super) fn save(&self) -> SavedArrays {
+        let array = self.by_name.get(&self.bound).cloned().unwrap_or_default();
+        SavedArrays { name: self.bound, array, client_unit: self.client_unit }
+    }
+
+    pub(super) fn defaults(&self) -> SavedArrays {
+        SavedArrays { name: self.bound, array: VertexArray::default(), client_unit: 0 }
+    }
+
+    pub(super) fn restore(&mut self, mut saved: SavedArrays, is_alive: impl Fn(ObjectId) -> bool) {
+        saved.array.elements.take_if(|id| !is_alive(*id));
+        saved.array.sources.retain(|_, id| is_alive(*id));
+        (self.bound, self.client_unit) = (saved.name, saved.client_unit);
+        self.by_name.insert(saved.name, saved.array);
     }
 
     pub(super) fn unbind(&mut self, id: ObjectId) {
@@ -98,6 +122,19 @@ impl VertexArrays {
             VertexArrayOp::FixedPointer { array, layout, unit } => {
                 let array = self.array(VertexInput::Fixed(unit.unwrap_or(array)));
                 set(&mut self.get_mut(name).sources, array, source(layout.buffer));
+            }
+            VertexArrayOp::InterleavedArrays { format } => {
+                let buffer = source(None);
+                for (array, is_included) in interleaved(format) {
+                    let array = self.array(VertexInput::Fixed(array));
+                    let changed = self.get_mut(None);
+                    if is_included {
+                        changed.enabled.insert(array);
+                        set(&mut changed.sources, array, buffer);
+                    } else {
+                        changed.enabled.remove(&array);
+                    }
+                }
             }
             VertexArrayOp::EnableArray { input } => {
                 let array = self.array(input);
@@ -137,4 +174,21 @@ impl VertexArrays {
             VertexInput::Fixed(array) => Array::Fixed(array, 0),
         }
     }
+}
+
+/// The arrays that `glInterleavedArrays` sets, and whether `format` includes each.
+fn interleaved(format: u32) -> [(u32, bool); 8] {
+    use gl::*;
+    let has_colour = matches!(format, C4UB_V2F | C4UB_V3F | C3F_V3F | C4F_N3F_V3F | T2F_C4UB_V3F | T2F_C3F_V3F | T2F_C4F_N3F_V3F | T4F_C4F_N3F_V4F);
+    let has_normal = matches!(format, N3F_V3F | C4F_N3F_V3F | T2F_N3F_V3F | T2F_C4F_N3F_V3F | T4F_C4F_N3F_V4F);
+    [
+        (VERTEX_ARRAY, true),
+        (COLOR_ARRAY, has_colour),
+        (NORMAL_ARRAY, has_normal),
+        (TEXTURE_COORD_ARRAY, format >= T2F_V3F),
+        (EDGE_FLAG_ARRAY, false),
+        (INDEX_ARRAY, false),
+        (SECONDARY_COLOR_ARRAY, false),
+        (FOG_COORD_ARRAY, false),
+    ]
 }

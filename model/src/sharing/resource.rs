@@ -153,6 +153,7 @@ pub struct Resources {
     ended: VecDeque<ResourceId>,
     made: u64,
     ends: usize,
+    last_used: u64,
 }
 
 impl Index<ResourceId> for Resources {
@@ -178,6 +179,11 @@ impl Resources {
     /// How many have ever been registered.
     pub fn made(&self) -> u64 {
         self.made
+    }
+
+    /// The index of the last call that registered or mapped one.
+    pub fn last_used(&self) -> u64 {
+        self.last_used
     }
 
     /// How many have ever ended.
@@ -276,6 +282,7 @@ impl Resources {
     pub(super) fn add(&mut self, mut resource: Resource) -> ResourceId {
         self.made += 1;
         resource.number = self.made;
+        self.last_used = resource.registered.index;
         let Resource { is_legacy, handle, context, object, .. } = resource;
         let id = self.all.insert(resource);
         if let Some(object) = object {
@@ -294,6 +301,7 @@ impl Resources {
     pub(super) fn set_state(&mut self, id: ResourceId, state: State) -> State {
         let resource = &mut self.all[id];
         let before = std::mem::replace(&mut resource.state, state);
+        self.last_used = resource.mapping().map_or(self.last_used, |mapping| mapping.made.index);
         let (is_mapped, has_ended) = (resource.mapping().is_some(), resource.ended().is_some());
         let was_mapped = if is_mapped { !self.mapped.insert(id) } else { self.mapped.remove(&id) };
         self.ended.extend(has_ended.then_some(id));

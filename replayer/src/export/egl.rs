@@ -44,10 +44,11 @@ impl Program<'_> {
                 let context = self.value(scene, Scalar::GlContext, context, Api::Driver)?;
                 format!("EGL(eglDestroyContext, display, {context})")
             }
+            WindowOp::TerminateDisplay { display } if scene.gl.outlives_terminate(display) => String::new(),
             WindowOp::TerminateDisplay { .. } => {
                 "EGL(eglTerminate, display);\n  EGL(eglInitialize, display, NULL, NULL)".to_owned()
             }
-            WindowOp::BindApi { .. } | WindowOp::AwaitGl { .. } | WindowOp::SwapBuffers => return None,
+            WindowOp::BindApi { .. } | WindowOp::GetDisplay { .. } | WindowOp::InitializeDisplay { .. } | WindowOp::AwaitGl { .. } | WindowOp::SwapBuffers => return None,
         })
     }
 

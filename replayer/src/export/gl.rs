@@ -1,8 +1,10 @@
 //! GL calls as C.
 
 use cugltrace_format::names::gl;
-use cugltrace_format::{Effect, Scalar, Type};
+use cugltrace_format::op::RenderOp;
+use cugltrace_format::{Effect, Scalar, Type, facts};
 use cugltrace_model::Scene;
+use cugltrace_model::gl::GlContext;
 
 use super::program::{Helper, Program, checked, expected_error};
 use super::values::LARGEST_TEXEL;
@@ -19,7 +21,8 @@ impl Program<'_> {
             .map(|position| self.gl_argument(scene, position))
             .collect::<Option<Vec<_>>>()?;
         self.helpers.insert(Helper::Gl);
-        if let Some((stage, source)) = shader::stand_in(scene) {
+        self.set_draw_state(scene);
+        if let Some((stage, source)) = shader::stand_in(scene, self.helpers.contains(&Helper::Shader)) {
             self.helpers.insert(Helper::Shader);
             self.line(format!("use_shader({stage},"));
             for line in source {
@@ -31,12 +34,43 @@ impl Program<'_> {
         let unchecked = || format!("GL_ENTRY({name})({})", arguments.join(", "));
         Some(match call.function.returns {
             // Asking for the error between glBegin and glEnd is itself one.
-            _ if call.function.effect == Effect::BeginPrimitive => unchecked(),
+            _ if matches!(call.function.effect, Effect::BeginPrimitive | Effect::ArrayElement) => unchecked(),
             Some(Scalar::Sync) => {
                 format!("{} = {}", self.output(scene, 0, Scalar::Sync, call.returned.number()), unchecked())
             }
             _ => checked("GL", expected_error(scene).map(|error| gl::ENUMS.spell(error)), name, &arguments),
         })
+    }
+
+    /// Gives a call the draw and read buffers that it had in the recording.
+    fn set_draw_state(&mut self, scene: &Scene) {
+        let (call, facts) = (scene.call, &scene.call.details().facts);
+        let is_deferred = scene.gl_context().is_some_and(|context| context.defers(call));
+        let (read, draw) = match RenderOp::of(call) {
+            _ if is_deferred => return,
+            Some(RenderOp::Blit { read, draw, .. }) => (read, draw),
+            Some(RenderOp::Clear { framebuffer, .. }) => (None, framebuffer),
+            _ => (None, None),
+        };
+        let Some(bound) = scene.gl_context().map(GlContext::framebuffers) else { return };
+        let spell = |&point: &u64| gl::ENUMS.spell(point as u32);
+        for (key, name, bound, function) in [
+            (facts::READ_BUFFER, read, bound.0, "ReadBuffer"),
+            (facts::DRAW_BUFFERS, draw, bound.1, "DrawBuffers"),
+        ] {
+            // A window's buffers are never shared.
+            let Some(points) = facts.get(key).filter(|_| name.unwrap_or(bound) != 0) else { continue };
+            let mut points: Vec<_> = points.numbers().iter().map(spell).collect();
+            points.resize(points.len().max(1), spell(&0));
+            let arguments = match key {
+                facts::READ_BUFFER => points.swap_remove(0),
+                _ => format!("{}, (GLenum[]){{{}}}", points.len(), points.join(", ")),
+            };
+            match name.and_then(|name| self.value(scene, Scalar::Framebuffer, name.into(), Api::Driver)) {
+                Some(name) => self.line(format!("GL_ENTRY(glNamedFramebuffer{function})({name}, {arguments});")),
+                None => self.line(format!("GL_ENTRY(gl{function})({arguments});")),
+            }
+        }
     }
 
     fn gl_argument(&mut self, scene: &Scene, position: usize) -> Option<String> {
@@ -61,6 +95,7 @@ impl Program<'_> {
             (0, _) => Some("NULL".to_owned()),
             (offset, _) if is_offset => Some(format!("(void *){offset}u")),
             (_, Some(size)) => Some(self.host(call, size)),
+            (_, None) if call.function.effect == Effect::DrawPixels => Some(self.host(call, CLIENT_ARRAY_SIZE)),
             (_, None) => (call.function.effect == Effect::TextureImage).then(|| "NULL".to_owned()),
         }
     }

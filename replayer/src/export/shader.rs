@@ -1,27 +1,48 @@
-//! A shader that uses the same bindings as the program's did.
+//! A shader that uses the same bindings and arrays as the program's did.
+
+use std::collections::BTreeSet;
 
 use cugltrace_format::names::gl;
+use cugltrace_format::op::Property;
 use cugltrace_format::{Effect, facts};
 use cugltrace_model::Scene;
 use cugltrace_model::gl::Role;
 
-/// The stage and the lines of a shader for a draw or dispatch, if that needs one.
-pub(super) fn stand_in(scene: &Scene) -> Option<(&'static str, Vec<String>)> {
-    let is_es = scene.gl_context()?.driver.as_ref().is_some_and(|driver| driver.is_es());
-    let binding = |role| if let Role::Program(target, index) = role { Some((target, index)) } else { None };
-    let mut bindings: Vec<_> = scene.gl_uses().into_iter().filter_map(|used| binding(used.role)).collect();
-    bindings.sort_unstable();
-    bindings.dedup();
-    let (stage, layout, sink) = match scene.call.function.effect {
-        _ if is_es => return None,
-        Effect::Dispatch => {
-            ("GL_COMPUTE_SHADER", Some("layout(local_size_x = 1) in;"), "if (sum == -1.0) barrier();")
+/// The stage and the lines of a shader for a draw or dispatch, if that needs one. Where an earlier stand-in
+/// `is_in_use`, every draw does.
+pub(super) fn stand_in(scene: &Scene, is_in_use: bool) -> Option<(&'static str, Vec<String>)> {
+    let (call, context) = (scene.call, scene.gl_context()?);
+    let is_es = context.driver.as_ref().is_some_and(|driver| driver.is_es());
+    if is_es || !call.function.effect.is(Property::RunsProgram) || context.defers(call) {
+        return None;
+    }
+    let (mut bindings, mut inputs) = (BTreeSet::new(), BTreeSet::new());
+    for used in scene.gl_uses() {
+        match used.role {
+            Role::Program(target, index) => _ = bindings.insert((target, index)),
+            Role::Vertices(input) if used.doubt.is_none() => _ = inputs.insert(input),
+            _ => {}
         }
-        _ if bindings.is_empty() => return None,
+    }
+    let built_in = |input| facts::BUILT_IN_INPUTS.iter().find(|&&(_, array)| array == input).map(|&(name, _)| name);
+    let has_attributes = inputs.iter().any(|&input| (1..gl::VERTEX_ARRAY).contains(&input));
+    let (stage, layout, sink) = match call.function.effect {
+        Effect::Dispatch => ("GL_COMPUTE_SHADER", Some("layout(local_size_x = 1) in;"), "if (sum == -1.0) barrier();"),
+        _ if bindings.is_empty() && !has_attributes && !is_in_use => return None,
         _ => ("GL_VERTEX_SHADER", None, "gl_Position = vec4(sum);"),
     };
-    let mut lines: Vec<_> = ["#version 430"].into_iter().chain(layout).map(str::to_owned).collect();
+    let is_fixed = inputs.iter().any(|&input| built_in(input).is_some());
+    let version = if is_fixed { "#version 430 compatibility" } else { "#version 430" };
+    let mut lines: Vec<_> = [version].into_iter().chain(layout).map(str::to_owned).collect();
     let mut sum = "0.0".to_owned();
+    for input in inputs {
+        if let Some(name) = built_in(input) {
+            sum += &format!(" + float({name})");
+        } else if input < gl::VERTEX_ARRAY {
+            lines.push(format!("layout(location = {input}) in float input{input};"));
+            sum += &format!(" + input{input}");
+        }
+    }
     for (number, (target, index)) in bindings.into_iter().enumerate() {
         let Some((declaration, reading)) = use_of(target, &format!("used{number}")) else { continue };
         lines.push(format!("layout(binding = {index}) {declaration};"));

@@ -32,6 +32,7 @@ pub(super) fn constant(scalar: Scalar, word: u64, api: Api) -> String {
             float if float.is_nan() => "(0.0f / 0.0f)".to_owned(),
             float => format!("({:?}f / 0.0f)", float.signum()),
         },
+        (Scalar::Double, _) => constant(Scalar::Float, (f64::from_bits(word) as f32).to_bits().into(), api),
         (Scalar::Bits, _) if word > 9 => format!("{word:#x}"),
         _ if word > i64::MAX as u64 && (!scalar.is_signed() || word == 1 << 63) => format!("{word:#x}"),
         _ => (word as i64).to_string(),

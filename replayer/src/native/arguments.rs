@@ -156,7 +156,7 @@ fn pointed_to(
             match length {
                 Length::Parameter(_) if stated_length? <= words.len() as u64 => {}
                 Length::OfTextureParameter => bytes.resize(MOST_PARAMETER_VALUES * scalar.size(), 0),
-                Length::Parameter(_) | Length::PairsUntil(_) => return None,
+                Length::Parameter(_) | Length::OfDisplayLists | Length::PairsUntil(_) => return None,
             }
             Some(bytes)
         }

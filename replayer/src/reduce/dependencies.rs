@@ -149,6 +149,7 @@ fn aspect(call: &Call) -> Aspect {
             [call.subject().and_then(|subject| subject.target).unwrap_or(0), call.image_region().level as u32]
         }
         Binding(_) | VertexArray(_) | GlOp::Object(_) | GlOp::Render(_) | GlOp::Control(_) => [0, 0],
+        GlOp::Stack(_) | GlOp::List(_) => [0, 0],
     };
     (call.function.effect, which)
 }

@@ -24,6 +24,8 @@ pub(super) struct Circumstances {
     predicted: Option<u32>,
     reason: Option<Discriminant<Reason>>,
     lacks_gl_context: bool,
+    /// It only goes into a display list.
+    is_deferred: bool,
     /// The name and size of the object that it acts on.
     subject: Option<(u32, u64, Option<Level>)>,
     has_pixel_buffer: bool,
@@ -43,6 +45,7 @@ impl Circumstances {
             predicted: prediction.result(),
             reason: prediction.reason().as_ref().map(discriminant),
             lacks_gl_context: scene.call.function.api() == Api::Gl && scene.gl_context().is_none(),
+            is_deferred: scene.gl_context().is_some_and(|context| context.defers(scene.call)),
             subject: subject.map(|object| match replaces_storage {
                 true => (object.name, 0, None),
                 false => (

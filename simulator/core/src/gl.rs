@@ -10,7 +10,7 @@ use std::{mem, ptr};
 use cugltrace_capture::simulator::HideGl;
 use cugltrace_driver::gl::{Current, Functions, Slices, Version};
 use cugltrace_model::Scene;
-use cugltrace_model::gl::{Format, Object, ObjectId};
+use cugltrace_model::gl::{Format, GlContext, Object, ObjectId};
 use cugltrace_model::sharing::{ImageShape, Shape};
 use cugltrace_sys::drivers::any_get_proc_address;
 use cugltrace_sys::fork::PerProcess;
@@ -67,6 +67,11 @@ impl<'a> NamedObject<'a> {
         let (context, object) = (scene.gl_context()?, scene.gl.objects.get(id?)?);
         (object.group == context.group && object.deleted.is_none() && functions().is_some())
             .then_some(Self(object))
+    }
+
+    /// Whether writing it now would go into a display list that the program is making.
+    pub fn must_wait(&self, scene: &Scene) -> bool {
+        self.0.image().is_some() && scene.gl_context().is_some_and(GlContext::is_compiling)
     }
 
     /// Reads some bytes of a buffer, or some slices of a level, as far as GL still has them.

@@ -84,6 +84,9 @@ pub unsafe extern "C" fn after_gl(id: u16, words: *const u64, returned: u64, res
             }
         }
         simulator.model.apply(&call, result);
+        if call.function.effect == Effect::EndList {
+            simulator.device.shared.flush(&simulator.model.scene(&call));
+        }
     });
 }
 

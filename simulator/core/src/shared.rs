@@ -72,8 +72,7 @@ impl SharedObject {
     }
 
     fn read(&mut self, scene: &Scene, level: u32, bytes: &Range<u64>) {
-        if let Some(object) = NamedObject::new(scene, self.object) {
-            self.flush(scene);
+        if let Some(object) = NamedObject::new(scene, self.object) && self.flush(scene) {
             let shape = self.shape;
             let (units, shadow) = self.covering(level, bytes);
             object.read(&shape, level, units, shadow);
@@ -88,7 +87,8 @@ impl SharedObject {
         }
     }
 
-    /// Gives GL the pending unmap and writes. False if they must wait for a context that can reach the object.
+    /// Gives GL the pending unmap and writes. False if they must wait for a context that can reach the object,
+    /// or for the end of a display list.
     fn flush(&mut self, scene: &Scene) -> bool {
         let Some(object) = NamedObject::new(scene, self.object) else {
             return self
@@ -96,6 +96,9 @@ impl SharedObject {
                 .and_then(|id| scene.gl.objects.get(id))
                 .is_none_or(|object| object.deleted.is_some());
         };
+        if object.must_wait(scene) {
+            return self.unwritten.is_empty();
+        }
         if std::mem::take(&mut self.must_unmap) {
             object.unmap();
         }

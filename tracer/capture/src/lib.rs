@@ -10,6 +10,7 @@ mod memory;
 mod node;
 pub mod simulator;
 
+use cugltrace_format::op::list_bytes;
 use cugltrace_format::names::gl;
 use cugltrace_format::table::Length;
 use cugltrace_format::{Function, Scalar, Type, Value};
@@ -134,10 +135,13 @@ impl Arguments<'_> {
             Length::OfTextureParameter => {
                 Some(if PARAMETERS_OF_FOUR.contains(&(self.length_of(position)? as u32)) { 4 } else { 1 })
             }
-            Length::PairsUntil(last) => (0..MAX_ATTRIBUTES).step_by(2).find(|index| {
-                self.memory.number(list.wrapping_add(index * Scalar::Uint.size() as u64), Scalar::Uint)
-                    == Some(last.into())
-            }),
+            // The type follows the count.
+            Length::OfDisplayLists => Some(list_bytes(self.length_of(position)?, self.words[position - 1] as u32)),
+            Length::PairsUntil(last) => {
+                let scalar = self.function.parameters[position].ty.scalar()?;
+                let key = |index| self.memory.number(list.wrapping_add(index * scalar.size() as u64), scalar);
+                (0..MAX_ATTRIBUTES).step_by(2).find(|&index| key(index) == Some(last.into()))
+            }
         }
     }
 }

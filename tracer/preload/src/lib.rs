@@ -109,6 +109,22 @@ mod unrecorded {
         glGetError() -> Enum => watched::get_error;
         glGetPointerv(name: Enum, found: Out) => watched::get_pointer;
         glGetPointervKHR(name: Enum, found: Out) => watched::get_pointer;
+        glEnable(capability: Enum) => watched::set_capability;
+        glDisable(capability: Enum) => watched::set_capability;
+        glEnablei(capability: Enum, index: Uint) => watched::set_capability;
+        glDisablei(capability: Enum, index: Uint) => watched::set_capability;
+        glEnableIndexedEXT(capability: Enum, index: Uint) => watched::set_capability;
+        glDisableIndexedEXT(capability: Enum, index: Uint) => watched::set_capability;
+        glColorMask(red: Byte, green: Byte, blue: Byte, alpha: Byte) => watched::set_draw_state;
+        glColorMaski(index: Uint, red: Byte, green: Byte, blue: Byte, alpha: Byte) => watched::set_draw_state;
+        glColorMaskIndexedEXT(index: Uint, red: Byte, green: Byte, blue: Byte, alpha: Byte) => watched::set_draw_state;
+        glDrawBuffer(buffer: Enum) => watched::set_draw_state;
+        glDrawBuffers(count: Int, buffers: List) => watched::set_draw_state;
+        glDrawBuffersARB(count: Int, buffers: List) => watched::set_draw_state;
+        glReadBuffer(buffer: Enum) => watched::set_draw_state;
+        glUseProgram(program: Uint) => watched::set_draw_state;
+        glUseProgramObjectARB(program: Uint) => watched::set_draw_state;
+        glBindProgramARB(target: Enum, program: Uint) => watched::set_draw_state;
         cuKernelGetFunction(function: Out, kernel: Kernel) -> Status => watched::get_function;
         cuLibraryUnload(library: Opaque) -> Status => watched::unload_library;
     }

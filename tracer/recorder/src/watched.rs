@@ -10,13 +10,26 @@ use cugltrace_format::record::DebugMessage;
 use cugltrace_sys::readable;
 
 use crate::call::Pending;
-use crate::gl::DebugCallback;
+use crate::gl::{DRAW_CAPABILITIES, DebugCallback};
 use crate::thread::Thread;
 
 /// `glGetError`
 pub fn get_error(call: &Pending) -> u64 {
     let latest = call.proceed() as u32;
     Thread::known().map_or(latest, |thread| thread.gl.error_for_program(latest)).into()
+}
+
+/// A call that changes what draws touch. Outside a display list that can be asked later; inside, it cannot.
+pub fn set_draw_state(call: &Pending) -> u64 {
+    if let Some(thread) = Thread::known() {
+        thread.gl.note_draw_state();
+    }
+    call.proceed()
+}
+
+/// `glEnable`, `glDisable` and their kin.
+pub fn set_capability(call: &Pending) -> u64 {
+    if DRAW_CAPABILITIES.contains(&(call.words()[0] as u32)) { set_draw_state(call) } else { call.proceed() }
 }
 
 /// `cuKernelGetFunction`

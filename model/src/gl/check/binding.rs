@@ -60,6 +60,7 @@ pub(super) fn check(scene: &GlScene, op: BindingOp) -> Check {
             require_objects(scene, ObjectKind::Texture, points, IMAGE_UNITS)
         }
         BindingOp::PixelStore { name, value } => check_pixel_store(context, name, value),
+        BindingOp::DeleteFeedback { .. } | BindingOp::Condition { .. } => UNKNOWN,
         BindingOp::BindFeedback { .. } | BindingOp::BeginFeedback | BindingOp::EndFeedback { .. } => UNKNOWN,
     }
 }

@@ -202,7 +202,7 @@ fn check_clear(
 /// A draw may not take its vertices, indices or parameters from a buffer that GL has mapped.
 pub(super) fn check_draw(scene: &GlScene) -> Check {
     for used in uses::of(scene) {
-        if matches!(used.role, Role::Vertices | Role::Indices | Role::Indirect) {
+        if matches!(used.role, Role::Vertices(_) | Role::Indices | Role::Indirect) {
             CheckedBuffer::new(scene.objects, used.object)?.require_unmapped(None)?;
         }
     }

@@ -53,6 +53,7 @@ pub(super) fn check(scene: &GlScene, op: VertexArrayOp) -> Check {
             ) => context.has_fixed_function(),
             VertexInput::Fixed(_) => false,
         },
+        VertexArrayOp::InterleavedArrays { .. } => false,
         VertexArrayOp::ClientActiveTexture { unit } => {
             context.has_fixed_function() && unit.wrapping_sub(gl::TEXTURE0) < COORDINATE_SETS
         }

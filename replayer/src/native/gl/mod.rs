@@ -76,7 +76,7 @@ impl RealGl {
                         | ImageOp::WriteTexture { source: TexelSource::Framebuffer }
                 )
             );
-        reads_framebuffer || self.is_other_vendor
+        reads_framebuffer || self.is_other_vendor || scene.gl_context().is_some_and(GlContext::hides_errors)
     }
 
     /// Gives the GL error.
@@ -107,7 +107,8 @@ impl RealGl {
         if error == 0 {
             self.follow_names(context, call, arguments, returned);
         }
-        Some(error)
+        // Here a display list lacks the program's draws and untraced calls, and so their errors.
+        (call.function.effect != Effect::CallLists || Some(error) == call.result).then_some(error)
     }
 
     /// Of EGL's and GLX's calls, only those that change a thread's context are run.

@@ -4,11 +4,14 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use cugltrace_driver::gl::{Current, Functions, Version};
+use cugltrace_driver::gl::{Current, Feature, Functions, Version};
 use cugltrace_format::names::gl;
 use cugltrace_format::table::Family;
 use cugltrace_format::{Facts, facts};
 use cugltrace_sys::{dlerror, drivers, log};
+
+use super::lists::Lists;
+use crate::lock::Lock;
 
 /// Only the thread on which it is current holds one outside the process's table.
 pub struct Context {
@@ -18,7 +21,18 @@ pub struct Context {
     /// Between `glBegin` and `glEnd`, asking anything is itself an error.
     pub is_within_begin: AtomicBool,
     version: Version,
+    pub legacy: Legacy,
+    pub lists: Lock<Lists>,
+    /// Whether `lists` has one open. It spares most calls the lock.
+    pub is_compiling: AtomicBool,
+}
+
+/// The parts of a compatibility context that draws can use in place of GLSL.
+#[derive(Clone, Copy, Default)]
+pub struct Legacy {
     pub has_fixed_function: bool,
+    pub has_arb_programs: bool,
+    pub has_nv_programs: bool,
 }
 
 impl Context {
@@ -46,7 +60,9 @@ impl Context {
             kept_error: AtomicU32::new(0),
             is_within_begin: AtomicBool::new(false),
             version: Version::default(),
-            has_fixed_function: false,
+            legacy: Legacy::default(),
+            lists: Lock::default(),
+            is_compiling: AtomicBool::new(false),
         };
         context.take_error();
         let version = context.ask(is_querying, |gl| gl.string(gl::VERSION))?;
@@ -60,14 +76,32 @@ impl Context {
             if let Some(uuid) = gl.device_uuid() {
                 facts.set(facts::GL_DEVICE_UUID, facts::uuid(uuid));
             }
+            if let Some(flags) = gl.flags() {
+                facts.set(facts::GL_FLAGS, u64::from(flags));
+            }
             gl.profile()
         });
         if let Some(profile) = profile {
             facts.set(facts::GL_PROFILE, u64::from(profile));
         }
         let is_core = profile.is_some_and(|profile| profile & gl::CONTEXT_CORE_PROFILE_BIT != 0);
-        context.has_fixed_function = !context.version.is_es && !is_core;
+        if !context.version.is_es && !is_core {
+            context.legacy = context.ask(is_querying, |gl| {
+                Some(Legacy {
+                    has_fixed_function: true,
+                    has_arb_programs: gl.has_extension("GL_ARB_fragment_program"),
+                    has_nv_programs: gl.has_extension("GL_NV_fragment_program"),
+                })
+            })?;
+        }
         Some((context, facts))
+    }
+
+    /// Whether queries' results go into a buffer. Asking raises no error, so the program's can stay unread.
+    pub fn has_query_buffer(&self) -> bool {
+        // SAFETY: the context is this thread's.
+        let gl = unsafe { Current::with_version(&self.functions, self.version) };
+        gl.has(Feature::QUERY_BUFFERS) && !self.is_within_begin.load(Relaxed) && gl.bound_buffer(gl::QUERY_BUFFER).is_some()
     }
 
     /// Reads the driver's error, and keeps it for the program.

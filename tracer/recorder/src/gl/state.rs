@@ -2,14 +2,15 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cugltrace_driver::gl::Current;
-use cugltrace_format::Scalar;
+use cugltrace_format::{Effect, Scalar};
 use cugltrace_format::op::WindowOp;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::context::Context;
+use super::context::{Context, Legacy};
 use crate::call::Call;
 use crate::lock::Lock;
 
@@ -24,6 +25,8 @@ pub struct DebugCallback {
 pub struct ProcessState {
     contexts: Lock<FxHashMap<u64, Arc<Context>>>,
     callbacks: Lock<FxHashSet<&'static DebugCallback>>,
+    /// It has opened an EGL display that counts references.
+    counts_references: AtomicBool,
 }
 
 impl ProcessState {
@@ -84,19 +87,61 @@ impl ThreadState {
         self.with_context(|context| context.ask(&self.is_querying, queries))?
     }
 
-    pub fn has_fixed_function(&self) -> bool {
-        self.with_context(|context| context.has_fixed_function) == Some(true)
+    pub fn legacy(&self) -> Legacy {
+        self.with_context(|context| context.legacy).unwrap_or_default()
     }
 
-    pub fn set_within_begin(&self, is_within: bool) {
-        self.with_context(|context| context.is_within_begin.store(is_within, Relaxed));
+    /// Follows whether a call has left the context between `glBegin` and `glEnd`.
+    pub fn follow_primitive(&self, call: &Call) {
+        self.with_context(|context| {
+            let begins = call.effect() == Effect::BeginPrimitive;
+            let is_within = if call.effect() == Effect::CallLists {
+                context.lists.lock().leaves_within_begin(call)
+            } else {
+                (!context.is_compiling.load(Relaxed) || context.lists.lock().note_primitive(begins)).then_some(begins)
+            };
+            if let Some(is_within) = is_within {
+                context.is_within_begin.store(is_within, Relaxed);
+            }
+        });
+    }
+
+    /// Follows a call that has begun, ended or deleted display lists.
+    pub fn follow_list(&self, call: &Call) {
+        self.with_context(|context| {
+            let mut lists = context.lists.lock();
+            lists.follow(call);
+            context.is_compiling.store(lists.is_open(), Relaxed);
+        });
+    }
+
+    /// Takes in an untraced call that changes what draws touch.
+    #[inline]
+    pub fn note_draw_state(&self) {
+        self.with_context(|context| {
+            if context.is_compiling.load(Relaxed) {
+                context.lists.lock().note_state();
+            }
+        });
+    }
+
+    /// Whether a call of a function that [is rarely recorded](cugltrace_format::Function::is_rarely_recorded) is to be.
+    pub fn is_worth_recording(&self, process: &ProcessState, call: &Call) -> bool {
+        if call.effect() == Effect::StoreQuery {
+            return self.with_context(Context::has_query_buffer) == Some(true);
+        }
+        if let Some(WindowOp::GetDisplay { counts_references, .. }) = WindowOp::of(&call.decode()) {
+            process.counts_references.fetch_or(counts_references, Relaxed);
+            return counts_references;
+        }
+        process.counts_references.load(Relaxed)
     }
 
     /// Follows which context is current, and gives the result of an EGL or GLX call. The driver's function
     /// is at `real`, and has returned `word`.
     pub fn after_window_call(&self, process: &ProcessState, call: &Call, real: usize, word: u64) -> u32 {
         let function = call.arguments.function;
-        if matches!(function.returns, Some(Scalar::Success | Scalar::GlContext)) && word == 0 {
+        if matches!(function.returns, Some(Scalar::Success | Scalar::GlContext | Scalar::Opaque)) && word == 0 {
             return 1;
         }
         let Some(op) = WindowOp::of(&call.decode()) else { return 0 };
@@ -119,6 +164,7 @@ impl ThreadState {
             | WindowOp::AwaitGl { .. }
             | WindowOp::TerminateDisplay { .. }
             | WindowOp::SwapBuffers => {}
+            WindowOp::GetDisplay { .. } | WindowOp::InitializeDisplay { .. } => {}
         }
         0
     }
