@@ -192,6 +192,7 @@ CASE(evaluator_mesh) {
   Resource r = shared_attachment(0);
   glMap2f(GL_MAP2_VERTEX_3, 0, 1, 3, 2, 0, 1, 6, 2, (GLfloat[]){-1, -1, 0, 1, -1, 0, -1, 1, 0, 1, 1, 0});
   glEnable(GL_MAP2_VERTEX_3);
+  glMapGrid2f(1, 0, 1, 1, 0, 1);
   WHILE_MAPPED(r, glEvalMesh2(GL_FILL, 0, 1, 0, 1));
 }
 
@@ -486,10 +487,38 @@ CASE(ok_other_layer_of_parent) { write_beside_view(0, 0, 0); }
 
 CASE(same_layer_of_other_view) { write_beside_view(0, 1, 1); }
 
+// A 4:3 picture in a wider texture has as many bytes as three channels would.
+CASE(ok_narrower_picture) {
+  Resource r = register_image(new_texture(), GL_TEXTURE_2D, 0);
+  WHILE_MAPPED(r, fill_array(array_of(r, 0, 0), 0x22, 48 * 4, 64));
+}
+
 // ---- Contexts and displays
 CASE(use_in_context_without_errors) {
   EGLint attributes[] = {EGL_CONTEXT_MAJOR_VERSION, 4, EGL_CONTEXT_OPENGL_NO_ERROR_KHR, EGL_TRUE, EGL_NONE};
   eglMakeCurrent(display, 0, 0, eglCreateContext(display, EGL_NO_CONFIG_KHR, 0, attributes));
   Resource r = register_buffer(new_buffer(), 0);
   WHILE_MAPPED(r, glBufferSubData(GL_ARRAY_BUFFER, 0, 4, "abcd"));
+}
+
+// Where EGL does not count references, there is only one to end.
+CASE(ok_display_with_a_reference_left) {
+  int counts = !!strstr(eglQueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS), "EGL_KHR_display_reference");
+  EGLAttrib device;
+  ((PFNEGLQUERYDISPLAYATTRIBEXTPROC)eglGetProcAddress("eglQueryDisplayAttribEXT"))(display, EGL_DEVICE_EXT, &device);
+  make_current(0);
+  EGLDisplay counted = eglGetPlatformDisplay(EGL_PLATFORM_DEVICE_EXT, (void *)device, (EGLAttrib[]){EGL_TRACK_REFERENCES_KHR, EGL_TRUE, EGL_NONE});
+  counts = counts && counted;
+  FACT("counts", counts);
+  display = counts ? counted : display;
+  for (int i = 0; i < 2; i++)
+    eglInitialize(display, 0, 0);
+  EGLContext context = new_context(0);
+  make_current(context);
+  Resource r = register_buffer(new_buffer(), 0);
+  make_current(0);
+  if (counts)
+    eglTerminate(display);
+  make_current(context);
+  WHILE_MAPPED(r, pointer_of(r));
 }

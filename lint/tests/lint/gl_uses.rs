@@ -59,7 +59,7 @@ fn each_use_is_an_error_while_mapped_and_fine_after() {
             other_texture,
             "glCopyImageSubData(1, GL_TEXTURE_2D, 0, 0, 0, 0, 2, GL_TEXTURE_2D, 0, 0, 0, 0, 4, 4, 1)",
         ),
-        (&format!("{FRAMEBUFFER}\nglBindFramebuffer(GL_FRAMEBUFFER, 5)"), DRAW),
+        (&format!("{FRAMEBUFFER}\nglBindFramebuffer(GL_FRAMEBUFFER, 5)"), &format!(r#"{DRAW} {{"facts": {{"draw_buffers": [36064]}}}}"#)),
         (
             FRAMEBUFFER,
             "glBlitNamedFramebuffer(5, 0, 0, 0, 4, 4, 0, 0, 4, 4, GL_COLOR_BUFFER_BIT, GL_NEAREST)",
@@ -93,15 +93,16 @@ fn a_binding_that_the_program_does_not_use_is_a_note() {
 
 #[test]
 fn another_context_reaches_the_object_only_if_it_shares() {
-    let script = |share| {
+    let script = |share, storage| {
         format!(
             "{MAP}
             eglCreateContext(1, 0, {share}) = 0xc2 @1
             eglMakeCurrent(1, 0, 0, 0xc2) = 1 @1
             glBindBuffer(GL_ARRAY_BUFFER, 1) @1
-            glBufferSubData(GL_ARRAY_BUFFER, 0, 0, _) @1"
+            {storage}
+            glBufferSubData(GL_ARRAY_BUFFER, 0, 4, _) @1"
         )
     };
-    assert_finds(&script("0xc1"), &["error[gl-use-while-cuda-mapped]"]);
-    assert_finds(&script("0"), &[]);
+    assert_finds(&script("0xc1", ""), &["error[gl-use-while-cuda-mapped]"]);
+    assert_finds(&script("0", "glBufferData(GL_ARRAY_BUFFER, 4, null, GL_STATIC_DRAW) @1"), &[]);
 }

@@ -39,6 +39,11 @@ pub(super) struct Framebuffers {
 }
 
 impl Framebuffers {
+    /// Each attachment point of a framebuffer that has an image.
+    pub(super) fn attached_to(&self, name: u32) -> impl Iterator<Item = (u32, &Attached)> + Clone {
+        self.attachments.get(&name).into_iter().flatten().map(|(&point, attached)| (point, attached))
+    }
+
     pub(super) fn unbind(&mut self, id: ObjectId) {
         for framebuffer in [self.draw, self.read] {
             if let Some(attachments) = self.attachments.get_mut(&framebuffer) {

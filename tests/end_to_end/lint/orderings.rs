@@ -11,7 +11,7 @@ use super::simulate;
 use crate::support::{cases, findings, repository};
 
 /// Each has `NAME.c` and `NAME.tsv` in `tests/programs`.
-const SOURCES: &[&str] = &["graphs", "kernel_parameters", "orderings"];
+const SOURCES: &[&str] = &["gl_state", "graphs", "kernel_parameters", "orderings"];
 
 fn holds(rule: &str, names: &str, findings: &[Json]) -> bool {
     let has = |severity: &str| findings.iter().any(|found| found["severity"] == severity);

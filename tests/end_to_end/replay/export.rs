@@ -8,7 +8,7 @@ use cugltrace_format::{Api, Call, Entry, Function, Record, Scalar, Type, Value, 
 use serde_json::json;
 
 use super::{check_each, edited, faulty_cases, last, recorded, reduce, written};
-use crate::support::{Run, calls, command, cuda_folder, cugltrace, faults, findings};
+use crate::support::{Run, calls, cases, command, cuda_folder, cugltrace, faults, findings};
 
 /// Exports a trace into `folder`, and compiles that with the command at its top, allowing no warning.
 fn compile(folder: &Path, trace: &Path, api: &str) -> Result<PathBuf, String> {
@@ -174,5 +174,24 @@ fn every_function_of_the_table_is_written_as_c_that_compiles() {
     writer.finish().unwrap();
     check_each(&["driver", "runtime"], |api| {
         compile(tempfile::tempdir().unwrap().path(), &trace, api).map(drop)
+    });
+}
+
+#[test]
+fn gl_state_survives_replay_reduce_and_export() {
+    let program = cases("gl_state", "driver");
+    let faulty = [
+        "second_draw_buffer", "its_read_buffer", "clear_of_its_draw_buffer", "rectangle", "bitmap", "array_element",
+        "attribute_in_a_matrix", "coordinates_enabled_by_index", "texture_not_pushed", "list_copies_vertices",
+        "list_binds_the_texture", "multi_bind_fails_in_part", "same_layer_of_other_view",
+    ];
+    check_each(&faulty, |case| {
+        let folder = tempfile::tempdir().unwrap();
+        let trace = folder.path().join("case.cugl");
+        cugltrace(&[&"record", &"--simulate-cuda", &"--contents", &"-o", &trace, &program, case]).exits(0);
+        for backend in super::BACKENDS {
+            super::replay(backend, &trace, &[]).exits(0);
+        }
+        round_trip(&trace, "gl-use-while-cuda-mapped", "driver", &["--simulate-cuda"])
     });
 }

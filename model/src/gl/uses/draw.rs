@@ -6,7 +6,6 @@ use cugltrace_format::{Call, Value, facts};
 
 use super::{Doubt, Role, Use, Uses};
 use crate::gl::bindings::Feedback;
-use crate::gl::framebuffer::Attached;
 
 /// Which draw buffers get colours.
 #[derive(Clone, Copy)]
@@ -47,7 +46,7 @@ impl<'a> Uses<'a> {
         ];
         for (target, role) in sources {
             if let Some(id) = target.and_then(|target| self.context.bindings.buffer(target)) {
-                self.add_part(Use::new(id, role, false).doubted(self.condition()), None);
+                self.found.add(Use::new(id, role, false).doubted(self.condition()), None);
             }
         }
     }
@@ -56,11 +55,11 @@ impl<'a> Uses<'a> {
         match op {
             RenderOp::ReadPixels => self.add_read_attachments(None, true),
             RenderOp::Blit { read, draw, has_colour } => {
-                let first = self.found.len();
+                let first = self.found.uses.len();
                 self.add_read_attachments(read, has_colour);
                 self.add_draw_attachments(draw, Colours::All.or_none(has_colour));
                 let condition = self.condition();
-                for used in &mut self.found[first..] {
+                for used in &mut self.found.uses[first..] {
                     *used = used.doubted(condition);
                 }
             }
@@ -68,9 +67,10 @@ impl<'a> Uses<'a> {
                 self.add_draw_attachments(framebuffer, draw_buffer.map_or(Colours::All, Colours::One).or_none(has_colour))
             }
             RenderOp::InvalidateFramebuffer { framebuffer, points } => {
-                for (point, attached) in self.attachments(self.context.bindings.framebuffers.name(framebuffer)) {
+                let framebuffers = &self.context.bindings.framebuffers;
+for (point, attached) in framebuffers.attached_to(framebuffers.name(framebuffer)) {
                     if points.contains(&u64::from(point)) {
-                        self.add_part(Use::new(attached.object, Role::Attachment, true), attached.part.as_ref());
+                        self.found.add(Use::new(attached.object, Role::Attachment, true), attached.part.as_ref());
                     }
                 }
             }
@@ -90,8 +90,9 @@ impl<'a> Uses<'a> {
 
     /// Those of a framebuffer, or else of the one that is bound for reading.
     pub(super) fn add_read_attachments(&mut self, name: Option<u32>, has_colour: bool) {
-        let attachments = self.attachments(name.unwrap_or(self.context.bindings.framebuffers.read));
-        let colours = attachments.iter().filter(|&&(point, _)| is_colour(point)).count();
+        let framebuffers = &self.context.bindings.framebuffers;
+        let attachments = framebuffers.attached_to(name.unwrap_or(framebuffers.read));
+        let colours = attachments.clone().filter(|&(point, _)| is_colour(point)).count();
         for (point, attached) in attachments {
             let role = match self.fact(facts::READ_BUFFER) {
                 _ if !is_colour(point) => Role::Attachment,
@@ -100,14 +101,15 @@ impl<'a> Uses<'a> {
                 None if colours > 1 => Role::OnlyBound(gl::READ_FRAMEBUFFER, point.saturating_sub(gl::COLOR_ATTACHMENT0)),
                 _ => Role::Attachment,
             };
-            self.add_part(Use::new(attached.object, role, false), attached.part.as_ref());
+            self.found.add(Use::new(attached.object, role, false), attached.part.as_ref());
         }
     }
 
     /// Those of a framebuffer, or else of the one that is bound for drawing.
     fn add_draw_attachments(&mut self, name: Option<u32>, colours: Colours) {
         let (buffers, outputs) = (self.fact(facts::DRAW_BUFFERS), self.fact(facts::FRAGMENT_OUTPUTS));
-        for (point, attached) in self.attachments(name.unwrap_or(self.context.bindings.framebuffers.draw)) {
+        let framebuffers = &self.context.bindings.framebuffers;
+for (point, attached) in framebuffers.attached_to(name.unwrap_or(framebuffers.draw)) {
             let index = buffers.map(|buffers| buffers.iter().position(|&buffer| buffer == u64::from(point)));
             let doubt = match (colours, index) {
                 // CUDA cannot share depth or stencil, so their tests and masks are not recorded.
@@ -121,7 +123,7 @@ impl<'a> Uses<'a> {
                 (Colours::All | Colours::One(_), Some(Some(_))) => None,
             };
             let used = Use::new(attached.object, Role::Attachment, true).doubted(doubt.or(self.condition()));
-            self.add_part(used, attached.part.as_ref());
+            self.found.add(used, attached.part.as_ref());
         }
     }
 
@@ -131,7 +133,7 @@ impl<'a> Uses<'a> {
         for (input, id) in self.context.bindings.vertex_arrays.enabled_buffers() {
             let is_input = |&read: &u64| read == u64::from(input) || is_position(input) && is_position(read as u32);
             let doubt = inputs.filter(|inputs| !inputs.iter().any(is_input)).map(|_| Doubt::NotInShader);
-            self.add_part(Use::new(id, Role::Vertices(input), false).doubted(doubt.or(self.condition())), None);
+            self.found.add(Use::new(id, Role::Vertices(input), false).doubted(doubt.or(self.condition())), None);
         }
     }
 
@@ -140,15 +142,14 @@ impl<'a> Uses<'a> {
         if bindings.feedback_state != Feedback::Active {
             return;
         }
-        let current = bindings.feedback;
-        for ((feedback, index), id) in bindings.feedback_buffers.clone() {
+        for (&(feedback, index), &id) in &bindings.feedback_buffers {
             let doubt = match self.fact(facts::FEEDBACK_BUFFERS) {
-                _ if feedback != current => continue,
+                _ if feedback != bindings.feedback => continue,
                 Some(written) if !written.contains(&u64::from(index)) => continue,
                 None if index > 0 => Some(Doubt::UnknownState),
                 _ => self.condition(),
             };
-            self.add_part(Use::new(id, Role::Feedback, true).doubted(doubt), None);
+            self.found.add(Use::new(id, Role::Feedback, true).doubted(doubt), None);
         }
     }
 
@@ -159,20 +160,15 @@ impl<'a> Uses<'a> {
 
     fn add_slots(&mut self) {
         let used = self.fact(facts::PROGRAM_BINDINGS).unwrap_or_default();
-        for ((target, index), id) in self.context.bindings.slots.clone() {
+        for (&(target, index), &id) in &self.context.bindings.slots {
             let is_used = used.chunks(2).any(|pair| pair == [u64::from(target), u64::from(index)]);
             let role = if is_used { Role::Program(target, index) } else { Role::OnlyBound(target, index) };
             let writes = match target {
                 facts::IMAGE_UNIT => !self.context.bindings.read_only_images.contains(&index),
                 _ => matches!(target, gl::SHADER_STORAGE_BUFFER | gl::ATOMIC_COUNTER_BUFFER),
             };
-            self.add_part(Use::new(id, role, writes).doubted(self.condition()), None);
+            self.found.add(Use::new(id, role, writes).doubted(self.condition()), None);
         }
-    }
-
-    fn attachments(&self, framebuffer: u32) -> Vec<(u32, Attached)> {
-        let attachments = self.context.bindings.framebuffers.attachments.get(&framebuffer);
-        attachments.into_iter().flatten().map(|(&point, attached)| (point, attached.clone())).collect()
     }
 
     fn fact(&self, key: &str) -> Option<&'a [u64]> {

@@ -72,7 +72,7 @@ pub(crate) fn of(scene: &GlScene) -> Vec<Use> {
         return Vec::new();
     }
     let (facts, pushed) = (Some(&call.details().facts), context.bindings.stacks.server.len());
-    let mut uses = Uses { objects, context: Cow::Borrowed(context), facts, pushed, found: Vec::new() };
+    let mut uses = Uses { objects, context: Cow::Borrowed(context), facts, pushed, is_in_list: false, found: Found { objects, uses: Vec::new() } };
     // A display list takes in vertices and pixels when it is made, and does the rest when it runs.
     if !call.is_given_nothing() {
         uses.add_arrays(call);
@@ -83,7 +83,7 @@ pub(crate) fn of(scene: &GlScene) -> Vec<Use> {
     if let Some(transfer) = scene.transfer().filter(|_| !call.is_given_nothing()) {
         uses.add(transfer.buffer, Role::PixelBuffer, transfer.packs);
     }
-    uses.found
+    uses.found.uses
 }
 
 struct Uses<'a> {
@@ -94,7 +94,13 @@ struct Uses<'a> {
     facts: Option<&'a Facts>,
     /// The depth of the attribute stack before the call.
     pushed: usize,
-    found: Vec<Use>,
+    is_in_list: bool,
+    found: Found<'a>,
+}
+
+struct Found<'a> {
+    objects: &'a Objects,
+    uses: Vec<Use>,
 }
 
 impl Runner for Uses<'_> {
@@ -103,6 +109,7 @@ impl Runner for Uses<'_> {
     }
 
     fn begin_list(&mut self, list: &List) {
+        self.is_in_list = true;
         self.facts.take_if(|_| list.sets_state);
     }
 
@@ -152,7 +159,9 @@ impl Uses<'_> {
         match op {
             ReadTexture => self.add_region(call, false),
             WriteTexture { .. } | InvalidateTexture => self.add_region(call, true),
-            GenerateMipmap if let Some(id) = self.subject(call) => self.add_part(Use::new(id, Role::Direct, true), Some(&Part::ALL)),
+            // The call that runs the list does not itself show that it gives storage.
+            TextureImage { .. } if self.is_in_list => self.add_region(call, true),
+            GenerateMipmap if let Some(id) = self.subject(call) => self.found.add(Use::new(id, Role::Direct, true), Some(&Part::ALL)),
             CopyImage { source, destination } => {
                 self.add(self.resolve(call, source), Role::Direct, false);
                 self.add(self.resolve(call, destination), Role::Direct, true);
@@ -177,29 +186,31 @@ impl Uses<'_> {
         let Some(id) = self.subject(call) else { return };
         let target = call.subject().and_then(|subject| subject.target);
         let part = self.objects[id].image().map(|image| image.part(call.image_region(), target));
-        self.add_part(Use::new(id, Role::Direct, writes), part.as_ref());
+        self.found.add(Use::new(id, Role::Direct, writes), part.as_ref());
     }
 
     fn add(&mut self, object: Option<ObjectId>, role: Role, writes: bool) {
         if let Some(object) = object {
-            self.add_part(Use::new(object, role, writes), None);
+            self.found.add(Use::new(object, role, writes), None);
         }
     }
+}
 
+impl Found<'_> {
     /// Using an object uses the one whose storage it shows, and each view of the same `part`, if that is known.
-    fn add_part(&mut self, used: Use, part: Option<&Part>) {
+    fn add(&mut self, used: Use, part: Option<&Part>) {
         let Some(object) = self.objects.get(used.object) else { return };
-        self.found.push(used);
+        self.uses.push(used);
         let Some(image) = object.image() else { return };
         let shared = |object| Use { object, through: Some(used.object), ..used };
-        self.found.extend(image.parent.filter(|&id| self.objects.get(id).is_some()).map(shared));
+        self.uses.extend(image.parent.filter(|&id| self.objects.get(id).is_some()).map(shared));
         let views = self.objects.views_of(image.parent.unwrap_or(used.object));
         for &id in views.iter().filter(|&&id| id != used.object) {
             let Some(view) = self.objects.get(id).and_then(|view| view.image()) else { continue };
             let (window, reached) = (view.window(), image.window().narrowed(part.unwrap_or(&Part::ALL)));
             if window.overlaps(&reached) {
                 let is_sure = part.is_some() || window.covers(&reached);
-                self.found.push(shared(id).doubted((!is_sure).then_some(Doubt::OtherPart)));
+                self.uses.push(shared(id).doubted((!is_sure).then_some(Doubt::OtherPart)));
             }
         }
     }
