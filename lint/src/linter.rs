@@ -183,8 +183,9 @@ impl Checker {
                     Check::Failure(check) => Some((rule, check(scene)?)),
                     _ => None,
                 };
-                let (rule, mut draft) =
-                    reason.and_then(|reason| explain_refusal(scene, reason)).or_else(|| checks().find_map(by_result))?;
+                let (rule, mut draft) = reason
+                    .and_then(|reason| explain_refusal(scene, reason))
+                    .or_else(|| checks().find_map(by_result))?;
                 draft.notes.extend(words::debug_message(call));
                 self.findings.add(rule, call.process, draft)?
             }

@@ -129,7 +129,7 @@ CASE(ok_selection_mode) {
   WHILE_MAPPED(r, glRenderMode(GL_SELECT), quad(), glRenderMode(GL_RENDER));
 }
 
-CASE(unsure_draw_buffer_without_output) {
+CASE(one_output_for_all_draw_buffers) {
   Resource r = shared_attachment(1);
   draw_to_both();
   use_program(PLAIN_VERTEX, "layout(location = 0) out vec4 c; void main() { c = vec4(1); }", 0, 0);
@@ -487,10 +487,12 @@ CASE(ok_other_layer_of_parent) { write_beside_view(0, 0, 0); }
 
 CASE(same_layer_of_other_view) { write_beside_view(0, 1, 1); }
 
-// A 4:3 picture in a wider texture has as many bytes as three channels would.
+// A 4:3 picture in a 16:9 texture has as many bytes as three channels would.
 CASE(ok_narrower_picture) {
-  Resource r = register_image(new_texture(), GL_TEXTURE_2D, 0);
-  WHILE_MAPPED(r, fill_array(array_of(r, 0, 0), 0x22, 48 * 4, 64));
+  GLuint texture = new_texture();
+  glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, 1920, 1080, 0, GL_RGBA, GL_UNSIGNED_BYTE, 0);
+  Resource r = register_image(texture, GL_TEXTURE_2D, 0);
+  WHILE_MAPPED(r, fill_array(array_of(r, 0, 0), 0x22, 1440 * 4, 1080));
 }
 
 // ---- Contexts and displays

@@ -51,13 +51,17 @@ fn fact(scene: &Scene, handles: &mut HandleNames, key: &str, value: &Value) -> O
         _ if key == facts::GRAPH_EDGES || key.starts_with(facts::NODE_PREFIX) => return None,
         facts::VERTEX_INPUTS => {
             let built_in = |word| facts::BUILT_IN_INPUTS.iter().find(|&&(_, array)| u64::from(array) == word);
-            words.map(|word| built_in(word).map_or_else(|| word.to_string(), |(name, _)| name.to_string())).collect()
+            words
+                .map(|word| built_in(word).map_or_else(|| word.to_string(), |(name, _)| name.to_string()))
+                .collect()
         }
         facts::PROGRAM_BINDINGS => {
             let pairs = value.numbers().as_chunks().0.iter();
             pairs.map(|&[target, index]| format!("{} {index}", gl::ENUMS.spell(target as u32))).collect()
         }
-        facts::GL_EARLIER_ERRORS | facts::DRAW_BUFFERS | facts::READ_BUFFER => words.map(|word| gl::ENUMS.spell(word as u32)).collect(),
+        facts::GL_EARLIER_ERRORS | facts::DRAW_BUFFERS | facts::READ_BUFFER => {
+            words.map(|word| gl::ENUMS.spell(word as u32)).collect()
+        }
         _ if key.contains("memory") || key.starts_with("address_space") => words.map(names::bytes).collect(),
         _ => words.map(|word| word.to_string()).collect(),
     };

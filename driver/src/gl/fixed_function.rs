@@ -48,7 +48,8 @@ impl Current<'_> {
 /// An instruction that samples ends in `texture[UNIT], TARGET`, or for unit 0 in `texture, TARGET`.
 fn sampled_by(text: &str) -> Vec<[u32; 2]> {
     let code = text.lines().flat_map(|line| line.split('#').take(1));
-    let words = code.flat_map(|line| line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_'));
+    let words =
+        code.flat_map(|line| line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_'));
     let words: Vec<_> = words.filter(|word| !word.is_empty()).take_while(|&word| word != "END").collect();
     let sampled = |rest: &[&str]| match *rest {
         ["texture", unit, target, ..] if let Ok(unit) = unit.parse() => Some([target_named(target)?, unit]),

@@ -17,19 +17,22 @@ impl Current<'_> {
     /// The attachment that is read of a framebuffer, or else of the bound one.
     pub fn read_attachment(self, framebuffer: Option<u32>) -> Option<u32> {
         // SAFETY: it is one number.
-        self.with_framebuffer(gl::READ_FRAMEBUFFER, framebuffer, || unsafe { self.integer(gl::READ_BUFFER) } as u32)
+        self.with_framebuffer(gl::READ_FRAMEBUFFER, framebuffer, || unsafe { self.integer(gl::READ_BUFFER) }
+            as u32)
     }
 
     /// Whether a draw buffer's colour mask lets no channel through.
     pub fn is_masked(self, index: u32) -> bool {
         // SAFETY: a mask is four booleans.
-        answer(|mask: *mut [u8; 4]| unsafe { self.glGetBooleani_v(gl::COLOR_WRITEMASK, index, mask.cast()) }) == [0; 4]
+        answer(|mask: *mut [u8; 4]| unsafe { self.glGetBooleani_v(gl::COLOR_WRITEMASK, index, mask.cast()) })
+            == [0; 4]
     }
 
     /// Whether the scissor lets no pixel through.
     pub fn has_empty_scissor(self) -> bool {
         // SAFETY: a box is four numbers.
-        let [_, _, width, height] = answer(|to: *mut [i32; 4]| unsafe { self.glGetIntegerv(gl::SCISSOR_BOX, to.cast()) });
+        let [_, _, width, height] =
+            answer(|to: *mut [i32; 4]| unsafe { self.glGetIntegerv(gl::SCISSOR_BOX, to.cast()) });
         self.is_enabled(gl::SCISSOR_TEST) && (width == 0 || height == 0)
     }
 

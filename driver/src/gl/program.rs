@@ -60,9 +60,19 @@ impl Program<'_> {
             let (mut length, mut count, mut kind) = (0, 0, 0);
             // SAFETY: it writes three numbers, and the name, whose room is given.
             unsafe {
-                gl.glGetActiveUniform(program, index, room as i32, &mut length, &mut count, &mut kind, name.as_mut_ptr())
+                gl.glGetActiveUniform(
+                    program,
+                    index,
+                    room as i32,
+                    &mut length,
+                    &mut count,
+                    &mut kind,
+                    name.as_mut_ptr(),
+                )
             };
-            let Some(target) = target_of(kind).filter(|_| self.is_used(gl::UNIFORM, index, stages)) else { continue };
+            let Some(target) = target_of(kind).filter(|_| self.is_used(gl::UNIFORM, index, stages)) else {
+                continue;
+            };
             let name = String::from_utf8_lossy(&name[..length as usize]);
             for element in 0..count {
                 let name = match name.strip_suffix("[0]").or((count > 1).then_some(&name)) {
@@ -72,7 +82,8 @@ impl Program<'_> {
                 // SAFETY: the name is a C string, and there is room for a bindless handle, which is no unit.
                 unsafe {
                     if let location @ 0.. = gl.glGetUniformLocation(program, name.as_ptr()) {
-                        let [unit, ..] = answer(|to: *mut [i32; 4]| gl.glGetUniformiv(program, location, to.cast()));
+                        let [unit, ..] =
+                            answer(|to: *mut [i32; 4]| gl.glGetUniformiv(program, location, to.cast()));
                         textures.push([target, unit as u32]);
                     }
                 }
@@ -85,10 +96,13 @@ impl Program<'_> {
     pub fn buffers(self, stages: Stages) -> Vec<[u32; 2]> {
         let Self { gl, name: program } = self;
         let mut buffers = Vec::new();
-        let blocks = if gl.has(Feature::UNIFORM_BLOCKS) { self.parameter(gl::ACTIVE_UNIFORM_BLOCKS) } else { 0 };
+        let blocks =
+            if gl.has(Feature::UNIFORM_BLOCKS) { self.parameter(gl::ACTIVE_UNIFORM_BLOCKS) } else { 0 };
         for block in (0..blocks).filter(|&block| self.is_used(gl::UNIFORM_BLOCK, block, stages)) {
             // SAFETY: it writes one number.
-            let index = answer(|to| unsafe { gl.glGetActiveUniformBlockiv(program, block, gl::UNIFORM_BLOCK_BINDING, to) });
+            let index = answer(|to| unsafe {
+                gl.glGetActiveUniformBlockiv(program, block, gl::UNIFORM_BLOCK_BINDING, to)
+            });
             buffers.push([gl::UNIFORM_BUFFER, index as u32]);
         }
         let interfaces = [
@@ -120,7 +134,9 @@ impl Program<'_> {
         for index in self.resources(interface) {
             let name = self.resource_name(interface, index);
             let built_in = facts::BUILT_IN_INPUTS.iter().find(|(known, _)| *known == name);
-            inputs.extend(built_in.map(|&(_, array)| array).into_iter().chain(self.locations(interface, index)));
+            inputs.extend(
+                built_in.map(|&(_, array)| array).into_iter().chain(self.locations(interface, index)),
+            );
         }
         self.gl.has(Feature::PROGRAM_INTERFACES).then_some(inputs)
     }
@@ -158,7 +174,8 @@ impl Program<'_> {
     fn is_used(self, interface: u32, index: u32, stages: Stages) -> bool {
         stages == Stages::All
             || self.gl.has(Feature::PROGRAM_INTERFACES)
-                && (self.property(interface, index, gl::REFERENCED_BY_FRAGMENT_SHADER) != 0) == (stages == Stages::Fragment)
+                && (self.property(interface, index, gl::REFERENCED_BY_FRAGMENT_SHADER) != 0)
+                    == (stages == Stages::Fragment)
     }
 
     /// A program's inputs are those of its first shader, and its outputs those of its last.
@@ -169,7 +186,8 @@ impl Program<'_> {
 
     /// Those of an input or output. A built-in one has none.
     fn locations(self, interface: u32, index: u32) -> std::ops::Range<u32> {
-        let [first, length, ty] = [gl::LOCATION, gl::ARRAY_SIZE, gl::TYPE].map(|name| self.property(interface, index, name));
+        let [first, length, ty] =
+            [gl::LOCATION, gl::ARRAY_SIZE, gl::TYPE].map(|name| self.property(interface, index, name));
         let columns = match ty as u32 {
             gl::FLOAT_MAT2 => 2,
             gl::FLOAT_MAT3 => 3,
@@ -190,12 +208,16 @@ impl Program<'_> {
             return 0..0;
         }
         // SAFETY: it writes one number.
-        0..answer(|to| unsafe { self.gl.glGetProgramInterfaceiv(self.name, interface, gl::ACTIVE_RESOURCES, to) }) as u32
+        0..answer(|to| unsafe {
+            self.gl.glGetProgramInterfaceiv(self.name, interface, gl::ACTIVE_RESOURCES, to)
+        }) as u32
     }
 
     fn property(self, interface: u32, index: u32, name: u32) -> i32 {
         // SAFETY: there is one name, and room for one number.
-        answer(|to| unsafe { self.gl.glGetProgramResourceiv(self.name, interface, index, 1, &name, 1, ptr::null_mut(), to) })
+        answer(|to| unsafe {
+            self.gl.glGetProgramResourceiv(self.name, interface, index, 1, &name, 1, ptr::null_mut(), to)
+        })
     }
 
     /// It is cut short if it is longer than any built-in one.
@@ -203,7 +225,14 @@ impl Program<'_> {
         let mut name = [0; 32];
         // SAFETY: it writes one number, and the name, whose room is given.
         let length = answer(|length| unsafe {
-            self.gl.glGetProgramResourceName(self.name, interface, index, name.len() as i32, length, name.as_mut_ptr())
+            self.gl.glGetProgramResourceName(
+                self.name,
+                interface,
+                index,
+                name.len() as i32,
+                length,
+                name.as_mut_ptr(),
+            )
         });
         String::from_utf8_lossy(&name[..length as usize]).into_owned()
     }

@@ -509,12 +509,27 @@ impl Call {
     pub fn is_given_nothing(&self) -> bool {
         /// The parameters that count them, where they are numbers and no offsets.
         const COUNTS: [&str; 15] = [
-            "count", "instancecount", "primcount", "drawcount", "maxdrawcount", "num_groups_x", "num_groups_y",
-            "num_groups_z", "width", "height", "depth", "srcWidth", "srcHeight", "srcDepth", "mask",
+            "count",
+            "instancecount",
+            "primcount",
+            "drawcount",
+            "maxdrawcount",
+            "num_groups_x",
+            "num_groups_y",
+            "num_groups_z",
+            "width",
+            "height",
+            "depth",
+            "srcWidth",
+            "srcHeight",
+            "srcDepth",
+            "mask",
         ];
         let is_none = |(parameter, value): (&Parameter, &Value)| {
             let counts = match parameter.ty {
-                Type::Scalar(Scalar::Int | Scalar::Uint | Scalar::ClearBits) => COUNTS.contains(&parameter.name),
+                Type::Scalar(Scalar::Int | Scalar::Uint | Scalar::ClearBits) => {
+                    COUNTS.contains(&parameter.name)
+                }
                 Type::Scalar(Scalar::Long) => matches!(parameter.name, "size" | "length"),
                 _ => false,
             };
@@ -522,7 +537,8 @@ impl Call {
         };
         let is_flat = |[from, to]: [&str; 2]| self.has(from) && self.number(from) == self.number(to);
         let sides = [["srcX0", "srcX1"], ["srcY0", "srcY1"], ["dstX0", "dstX1"], ["dstY0", "dstY1"]];
-        self.parameters().any(is_none) || self.function.effect == Effect::Blit && sides.into_iter().any(is_flat)
+        self.parameters().any(is_none)
+            || self.function.effect == Effect::Blit && sides.into_iter().any(is_flat)
     }
 
     /// The format of a GL call's [`Call::pixels`], or of the texel that it clears to. Compressed pixels have none.

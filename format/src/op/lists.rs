@@ -1,9 +1,9 @@
 //! Display lists: which calls go into one, and how calls name them.
 
 use super::Effect;
+use crate::Call;
 use crate::names::gl;
 use crate::table::Variant;
-use crate::Call;
 
 /// `GL_2_BYTES` to `GL_4_BYTES`: names of that many bytes, the highest first.
 const TWO_BYTES: u32 = 0x1407;

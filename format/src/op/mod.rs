@@ -12,8 +12,8 @@ mod gl;
 mod graph;
 mod groups;
 mod handles;
-mod lists;
 mod kernel;
+mod lists;
 mod order;
 
 pub use copy::{Access, Mode, StridedCopy, StridedSide, Transfer};
@@ -26,8 +26,8 @@ pub use gl::{
 pub use graph::NodeList;
 pub use groups::*;
 pub use handles::{HandleUse, Role};
-pub use lists::{ListNames, list_bytes};
 pub use kernel::{KernelWord, KernelWords, WordPosition};
+pub use lists::{ListNames, list_bytes};
 
 use crate::Call;
 pub use crate::table::{Effect, Property, Rerun};

@@ -213,8 +213,14 @@ impl Function {
 
     /// The name under which desktop GL's headers declare it, if they do.
     pub fn desktop_name(&self) -> Option<&'static str> {
-        const ONLY_IN_ES: [&str; 6] =
-            ["OES", "DiscardFramebufferEXT", "Texture2DMultisampleEXT", "MultisampleMultiviewOVR", "Attribs2DEXT", "Attribs3DEXT"];
+        const ONLY_IN_ES: [&str; 6] = [
+            "OES",
+            "DiscardFramebufferEXT",
+            "Texture2DMultisampleEXT",
+            "MultisampleMultiviewOVR",
+            "Attribs2DEXT",
+            "Attribs3DEXT",
+        ];
         // These differ from the core functions of the same names in making objects on first use.
         const DIRECT_STATE_ACCESS: [&str; 3] = ["Named", "EnableVertexArray", "DisableVertexArray"];
         let stem = ["EXT", "OES", "KHR", "NV"].iter().find_map(|suffix| self.name.strip_suffix(suffix));

@@ -67,7 +67,8 @@ impl Declaration {
     }
 
     fn is_a(&self, scalar: Scalar) -> bool {
-        self.size() == scalar.size() && matches!(&*self.ty, "GLfloat" | "GLdouble") == matches!(scalar, Scalar::Float | Scalar::Double)
+        self.size() == scalar.size()
+            && matches!(&*self.ty, "GLfloat" | "GLdouble") == matches!(scalar, Scalar::Float | Scalar::Double)
     }
 
     fn matches(&self, ty: Type) -> bool {

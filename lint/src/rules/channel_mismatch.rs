@@ -17,7 +17,8 @@ pub(crate) static RULE: Rule = Rule {
 CUDA has no arrays of three channels: an RGB texture maps to four. A copy of packed RGB rows
 succeeds, fills three quarters of the texture, and shifts every colour.
 
-Into an RGBA texture, the same copy could be a narrower picture, so that is a note.",
+In an RGBA texture those three quarters may be meant, as with 1440x1080 in 1920x1080. Where they have
+the shape of a usual picture, this is a note.",
     bad: Example::C(
         "
 cuGraphicsGLRegisterImage(&resource, texture, GL_TEXTURE_2D, 0);
@@ -50,6 +51,9 @@ measured.",
     checks: &[Check::Touch(check)],
 };
 
+/// The usual ratios of a picture's width to its height.
+const PICTURE_SHAPES: [(u64, u64); 5] = [(1, 1), (5, 4), (4, 3), (3, 2), (16, 9)];
+
 fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
     let (resource, bytes) = (&scene.sharing.resources[touch.resource], touch.access.region);
     let (Place::Array(handle), Shape::Image(image)) = (bytes.place, resource.shape) else { return None };
@@ -58,19 +62,30 @@ fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
     if bytes.origin != [0; 3] || copied != array.bytes() / 4 * 3 {
         return None;
     }
+    // Three quarters of a texture that really has four channels could be any region, unless its rows are packed.
     let is_packed = |other: &Access| {
         !matches!(other.region.place, Place::Array(_)) && other.region.pitch == bytes.extent[0]
     };
     let has_short_rows = bytes.extent[0] < array.bounds()[0] && scene.call.accesses().iter().any(is_packed);
+    let is_rgb = Format::of(image.base.format).channels == 3;
+    if !is_rgb && !has_short_rows {
+        return None;
+    }
     let (name, texel) = (words::resource(scene.gl, resource), array.texel_bytes());
-    if Format::of(image.base.format).channels != 3 {
-        // Rows of whole texels may as well be a narrower picture, such as 4:3 in 16:9.
+    let [row, rows, _] = bytes.extent;
+    if !is_rgb
+        && row % texel == 0
+        && PICTURE_SHAPES.iter().any(|&(wide, high)| row / texel * high == rows * wide)
+    {
         let message = format!("a copy fills three quarters of each row of {name}");
-        let draft = Draft::new(message, scene.call, format!("copied {} of {} bytes a row", bytes.extent[0], array.bounds()[0]))
-            .severity(if bytes.extent[0] % texel == 0 { Severity::Note } else { Severity::Warning })
-            .note("the trace does not show whether the source is narrower, or has three channels")
-            .help("if the pixels have three channels, pad them to four");
-        return has_short_rows.then(|| draft.about_resource(scene.gl, resource));
+        let draft = Draft::new(message, scene.call, format!("copied {}x{rows} texels", row / texel))
+            .severity(Severity::Note)
+            .note("the trace does not show whether the source is that narrow, or has three channels");
+        return Some(
+            draft
+                .about_resource(scene.gl, resource)
+                .help("if the pixels have three channels, pad them to four"),
+        );
     }
     let message = format!("{name} has four channels in CUDA, but the copy has three");
     let draft =

@@ -126,10 +126,14 @@ fn draft(scene: &Scene, resource: &Resource, message: String, note: String) -> O
 
 fn unseen(doubt: Doubt) -> &'static str {
     match doubt {
-        Doubt::UnknownState => "the trace lacks the state that decides this, such as the draw buffers and masks",
+        Doubt::UnknownState => {
+            "the trace lacks the state that decides this, such as the draw buffers and masks"
+        }
         Doubt::Conditional => "the call is conditional, and the trace lacks the result of its query",
         Doubt::NotInShader => "that is enabled, but the shaders are not known to use it",
-        Doubt::OtherPart => "it is a view, and the trace does not show which levels and layers the call reaches",
+        Doubt::OtherPart => {
+            "it is a view, and the trace does not show which levels and layers the call reaches"
+        }
     }
 }
 

@@ -41,11 +41,19 @@ fn check(End { process, resource, .. }: &End) -> Option<Draft> {
     if matches!(resource.state, State::Unregistered(_)) {
         return None;
     }
-    if let State::Orphaned(ended) = &resource.state && process.sharing.resources.last_used() < deleted.index {
-        let draft = Draft::new(format!("{object} was deleted and never unregistered"), deleted, "deleted here")
-            .step(&resource.registered, "registered here")
-            .step(ended, "its memory was kept until here");
-        return Some(draft.severity(Severity::Warning).about(object).help("call cuGraphicsUnregisterResource before deleting it"));
+    if let State::Orphaned(ended) = &resource.state
+        && process.sharing.resources.last_used() < deleted.index
+    {
+        let draft =
+            Draft::new(format!("{object} was deleted and never unregistered"), deleted, "deleted here")
+                .step(&resource.registered, "registered here")
+                .step(ended, "its memory was kept until here");
+        return Some(
+            draft
+                .severity(Severity::Warning)
+                .about(object)
+                .help("call cuGraphicsUnregisterResource before deleting it"),
+        );
     }
     let bytes = resource.shape.bytes();
     let message =

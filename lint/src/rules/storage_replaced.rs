@@ -1,5 +1,5 @@
-use cugltrace_format::{Effect, names};
 use cugltrace_format::op::{BufferOp, ImageOp, ObjectKind, Property};
+use cugltrace_format::{Effect, names};
 use cugltrace_model::gl::{Gl, Level, Object, ObjectId};
 use cugltrace_model::sharing::{Resource, ResourceId, Shape};
 use cugltrace_model::{Moment, Reason, Scene};
@@ -41,7 +41,12 @@ cuGraphicsUnregisterResource(resource);
     source: "\
 Measured. `cuGraphicsGLRegisterBuffer` in the CUDA Driver API makes no promise about storage that is
 replaced.",
-    checks: &[Check::Object(Property::GivesStorage, check_replaced), Check::Resource(&[Effect::MapResources], check_map), Check::End(check_end), Check::Refusal(check_refused)],
+    checks: &[
+        Check::Object(Property::GivesStorage, check_replaced),
+        Check::Resource(&[Effect::MapResources], check_map),
+        Check::End(check_end),
+        Check::Refusal(check_refused),
+    ],
 };
 
 const HELP: &str = "call cuGraphicsUnregisterResource first, and register again afterwards";
@@ -56,13 +61,17 @@ fn check_replaced(scene: &Scene, replaced: ObjectId) -> Option<Draft> {
     if old != new {
         // Otherwise it is judged by whether CUDA maps it again.
         resource.mapping()?;
-        return Some(resized(object, resource, scene.call.into(), (old, new)).explains(BrokenState::StaleStorage(id)));
+        return Some(
+            resized(object, resource, scene.call.into(), (old, new)).explains(BrokenState::StaleStorage(id)),
+        );
     }
     let message = format!("{object} was given new storage while it was registered");
     let draft = Draft::new(message, scene.call, "replaced it with the same size")
         .step(&resource.registered, format!("registered with {old}"))
         .severity(Severity::Warning);
-    Some(draft.about(object).help("update it with glBufferSubData or glTexSubImage2D, or unregister it first"))
+    Some(
+        draft.about(object).help("update it with glBufferSubData or glTexSubImage2D, or unregister it first"),
+    )
 }
 
 fn check_map(scene: &Scene, resource: &Resource) -> Option<Draft> {
@@ -83,7 +92,9 @@ fn resized_since_unmap(gl: &Gl, resource: &Resource) -> Option<Draft> {
     let specified = object.specified.as_ref().filter(|call| call.index > since.index)?;
     let (old, new) = match (resource.shape, Shape::of(object)) {
         (Shape::Buffer(old), Shape::Buffer(new)) => buffer_sizes(old, new),
-        (Shape::Image(old), _) if object.kind == ObjectKind::Renderbuffer => (old.base.to_string(), object.dimensions()),
+        (Shape::Image(old), _) if object.kind == ObjectKind::Renderbuffer => {
+            (old.base.to_string(), object.dimensions())
+        }
         _ => return None,
     };
     (old != new).then(|| resized(object, resource, specified.clone(), (old, new)))

@@ -57,8 +57,10 @@ fn only_the_last_terminate_ends_a_display_that_counts_references() {
 #[test]
 fn a_new_size_is_an_error_only_once_cuda_maps_it() {
     let resize = "glNamedBufferData(1, 8192, null, GL_DYNAMIC_DRAW)";
-    let (round, unregister) =
-        ("cuGraphicsMapResources(1, [0xb], 0)\ncuGraphicsUnmapResources(1, [0xb], 0)", "cuGraphicsUnregisterResource(0xb)");
+    let (round, unregister) = (
+        "cuGraphicsMapResources(1, [0xb], 0)\ncuGraphicsUnmapResources(1, [0xb], 0)",
+        "cuGraphicsUnregisterResource(0xb)",
+    );
     assert_finds(&[round, resize, unregister].join("\n"), &["warning[storage-replaced]"]);
     assert_finds(&[resize, round, round, unregister].join("\n"), &["error[storage-replaced]"]);
 }

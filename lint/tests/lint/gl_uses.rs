@@ -59,7 +59,10 @@ fn each_use_is_an_error_while_mapped_and_fine_after() {
             other_texture,
             "glCopyImageSubData(1, GL_TEXTURE_2D, 0, 0, 0, 0, 2, GL_TEXTURE_2D, 0, 0, 0, 0, 4, 4, 1)",
         ),
-        (&format!("{FRAMEBUFFER}\nglBindFramebuffer(GL_FRAMEBUFFER, 5)"), &format!(r#"{DRAW} {{"facts": {{"draw_buffers": [36064]}}}}"#)),
+        (
+            &format!("{FRAMEBUFFER}\nglBindFramebuffer(GL_FRAMEBUFFER, 5)"),
+            &format!(r#"{DRAW} {{"facts": {{"draw_buffers": [36064]}}}}"#),
+        ),
         (
             FRAMEBUFFER,
             "glBlitNamedFramebuffer(5, 0, 0, 0, 4, 4, 0, 0, 4, 4, GL_COLOR_BUFFER_BIT, GL_NEAREST)",

@@ -2,8 +2,8 @@
 
 use cugltrace_format::names::gl::{self, INVALID_OPERATION};
 use cugltrace_format::op::{
-    BufferOp, ControlOp, FramebufferOp, FramebufferRef, GlOp, ImageOp, ListOp, ObjectKind, ObjectOp, ObjectRef, Op,
-    Property, RenderOp, VertexArrayOp,
+    BufferOp, ControlOp, FramebufferOp, FramebufferRef, GlOp, ImageOp, ListOp, ObjectKind, ObjectOp,
+    ObjectRef, Op, Property, RenderOp, VertexArrayOp,
 };
 use cugltrace_format::{Call, Scalar, facts};
 
@@ -27,8 +27,16 @@ pub(crate) enum Change {
 }
 
 #[inline]
-pub(super) fn apply(objects: &mut Objects, context: &mut GlContext, call: &Call, op: GlOp, result: u32) -> Option<Change> {
-    if let Some(open) = &mut context.open_list && call.is_compiled() {
+pub(super) fn apply(
+    objects: &mut Objects,
+    context: &mut GlContext,
+    call: &Call,
+    op: GlOp,
+    result: u32,
+) -> Option<Change> {
+    if let Some(open) = &mut context.open_list
+        && call.is_compiled()
+    {
         if result == 0 {
             open.list.add(call);
         }
@@ -51,16 +59,27 @@ fn run(objects: &mut Objects, context: &mut GlContext, call: &Call, op: GlOp, re
             context.primitive_inputs = call.details().facts.get(facts::VERTEX_INPUTS).cloned();
         }
         GlOp::Render(EndPrimitive) => (context.is_within_begin, context.primitive_inputs) = (false, None),
-        GlOp::Render(ReadPixels | DrawPixels | CopyPixels { .. } | Blit { .. } | Clear { .. } | InvalidateFramebuffer { .. }) => {}
+        GlOp::Render(
+            ReadPixels
+            | DrawPixels
+            | CopyPixels { .. }
+            | Blit { .. }
+            | Clear { .. }
+            | InvalidateFramebuffer { .. },
+        ) => {}
         GlOp::Render(Draw { .. } | DrawShape { .. } | ArrayElement | Dispatch { .. }) => {}
-        GlOp::Control(GlOrdering { .. } | QuerySync | DeleteSync | GlExternal | DebugGroup | DebugCallback) => {}
+        GlOp::Control(
+            GlOrdering { .. } | QuerySync | DeleteSync | GlExternal | DebugGroup | DebugCallback,
+        ) => {}
         GlOp::List(op) => apply_to_lists(objects, context, call, op, result),
         _ if result != 0 => {
             multi_bind::apply_valid_entries(objects, context, call, op);
             return apply_failure(objects, context, call, result);
         }
         GlOp::Object(op) => apply_to_names(objects, context, call, op),
-        GlOp::Binding(op) => bindings.apply(op, objects, group, |objects, object| objects.ensure(group, object, call)),
+        GlOp::Binding(op) => {
+            bindings.apply(op, objects, group, |objects, object| objects.ensure(group, object, call))
+        }
         GlOp::Stack(op) => bindings.apply_to_stack(op, objects),
         GlOp::Buffer(op) => return apply_to_buffer(objects, context, call, op),
         GlOp::Image(op) => return apply_to_image(objects, context, call, op),
@@ -72,7 +91,11 @@ fn run(objects: &mut Objects, context: &mut GlContext, call: &Call, op: GlOp, re
             let (kind, name) = image.object();
             let target = if let FramebufferRef::Bound(target) = framebuffer { Some(target) } else { None };
             let object = objects.ensure(group, ObjectRef::named(kind, name, target), call);
-            bindings.framebuffers.attach(framebuffer, point, object.map(|id| Attached::new(id, objects[id].image(), image)));
+            bindings.framebuffers.attach(
+                framebuffer,
+                point,
+                object.map(|id| Attached::new(id, objects[id].image(), image)),
+            );
         }
         GlOp::VertexArray(op) => {
             if let VertexArrayOp::BindVertexArray { array } = op {
@@ -92,9 +115,13 @@ fn run(objects: &mut Objects, context: &mut GlContext, call: &Call, op: GlOp, re
 fn apply_to_lists(objects: &mut Objects, context: &mut GlContext, call: &Call, op: ListOp, result: u32) {
     match op {
         // A call that fails does not stop its list.
-        ListOp::CallLists { .. } => lists::run(&mut ListRun { objects, context, has_failed: result != 0 }, call),
+        ListOp::CallLists { .. } => {
+            lists::run(&mut ListRun { objects, context, has_failed: result != 0 }, call)
+        }
         _ if result != 0 => {}
-        ListOp::NewList { list: name, executes } => context.open_list = Some(OpenList { name, executes, list: List::default() }),
+        ListOp::NewList { list: name, executes } => {
+            context.open_list = Some(OpenList { name, executes, list: List::default() })
+        }
         ListOp::EndList => {
             if let Some((mut open, lists)) = context.open_list.take().zip(objects.lists_mut(context.group)) {
                 open.list.sets_state = call.details().facts.get(facts::LIST_SETS_STATE).is_some();
@@ -125,7 +152,8 @@ impl Runner for ListRun<'_> {
 
     fn run_call(&mut self, call: &Call) {
         let effect = call.function.effect;
-        let is_passed_over = RenderOp::includes(effect) || self.has_failed && effect.is(Property::GivesStorage);
+        let is_passed_over =
+            RenderOp::includes(effect) || self.has_failed && effect.is(Property::GivesStorage);
         if !is_passed_over && let Op::Gl(op) = call.op() {
             // Only a buffer's change bears on sharing, and lists hold no calls on buffers.
             run(self.objects, self.context, call, op, 0);
@@ -228,12 +256,16 @@ fn apply_to_image(
             objects.image_mut(id)?.note_write(call);
             return None;
         }
-        TextureBuffer { buffer } => objects.named(context.group, ObjectKind::Buffer, buffer).map(|owner| Parent { owner, original: None }),
-        TextureView { original, first_level, .. } => objects.named(context.group, ObjectKind::Texture, original).and_then(|id| {
-            let image = objects[id].image()?;
-            let original = image.levels.get(&first_level).map(|&level| (level, image.window()));
-            Some(Parent { owner: image.parent.unwrap_or(id), original })
-        }),
+        TextureBuffer { buffer } => objects
+            .named(context.group, ObjectKind::Buffer, buffer)
+            .map(|owner| Parent { owner, original: None }),
+        TextureView { original, first_level, .. } => {
+            objects.named(context.group, ObjectKind::Texture, original).and_then(|id| {
+                let image = objects[id].image()?;
+                let original = image.levels.get(&first_level).map(|&level| (level, image.window()));
+                Some(Parent { owner: image.parent.unwrap_or(id), original })
+            })
+        }
         TextureImage { .. } | TextureStorage { .. } | RenderbufferStorage { .. } | ExternalImage => None,
         TextureParameter { .. } | GenerateMipmap => None,
     };

@@ -130,7 +130,13 @@ impl Bindings {
     }
 
     /// `find` gives the object that a name stands for, and may make it.
-    pub(super) fn apply<O: Deref<Target = Objects>>(&mut self, op: BindingOp, mut objects: O, group: u32, find: impl Fn(&mut O, ObjectRef) -> Option<ObjectId>) {
+    pub(super) fn apply<O: Deref<Target = Objects>>(
+        &mut self,
+        op: BindingOp,
+        mut objects: O,
+        group: u32,
+        find: impl Fn(&mut O, ObjectRef) -> Option<ObjectId>,
+    ) {
         let mut object = |kind, name, target| find(&mut objects, ObjectRef::named(kind, name, target));
         match op {
             BindingOp::BindBuffer { target, buffer } => {

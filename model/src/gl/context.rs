@@ -168,7 +168,9 @@ impl Driver {
             version: text(facts::GL_VERSION).unwrap_or_default(),
             uuid: text(facts::GL_DEVICE_UUID),
             is_core: facts.number(facts::GL_PROFILE).is_some_and(|mask| mask & CORE_PROFILE != 0),
-            hides_errors: facts.number(facts::GL_FLAGS).is_some_and(|flags| flags as u32 & gl::CONTEXT_FLAG_NO_ERROR_BIT != 0),
+            hides_errors: facts
+                .number(facts::GL_FLAGS)
+                .is_some_and(|flags| flags as u32 & gl::CONTEXT_FLAG_NO_ERROR_BIT != 0),
         })
     }
 

@@ -18,7 +18,9 @@ pub(super) struct Attached {
 
 impl Attached {
     pub fn new(object: ObjectId, image: Option<&Image>, attachment: Attachment) -> Self {
-        let Attachment::Texture { level, part, .. } = attachment else { return Self { object, part: Some(Part::ALL) } };
+        let Attachment::Texture { level, part, .. } = attachment else {
+            return Self { object, part: Some(Part::ALL) };
+        };
         let layer = match part {
             TexturePart::Other => return Self { object, part: None },
             TexturePart::Image2D(target) => face(Some(target)),

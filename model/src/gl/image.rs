@@ -252,10 +252,12 @@ impl Image {
                 (self.is_immutable, self.is_uncertain) = (true, true);
                 self.parent = parent.as_ref().map(|parent| parent.owner);
                 let Some((first, outer)) = parent.and_then(|parent| parent.original) else { return false };
-                let window = outer.narrowed(&Part { levels: span(first_level, levels), layers: span(first_layer, layers) });
+                let window = outer
+                    .narrowed(&Part { levels: span(first_level, levels), layers: span(first_layer, layers) });
                 let mut level = Level { format: internal_format, ..first };
                 if self.target != gl::TEXTURE_3D {
-                    level.extent[2] = if dimensions(self.target) == Some(3) { window.layers.len() as u64 } else { 1 };
+                    level.extent[2] =
+                        if dimensions(self.target) == Some(3) { window.layers.len() as u64 } else { 1 };
                 }
                 self.fill_levels(level, 0, window.levels.len() as u32);
                 self.window = Some(window);

@@ -57,7 +57,8 @@ impl List {
     pub fn add(&mut self, call: &Call) {
         let effect = call.function.effect;
         let is_draw = |effect| matches!(effect, Effect::Draw | Effect::BeginPrimitive);
-        let is_repeat = is_draw(effect) && self.calls.last().is_some_and(|last| is_draw(last.function.effect));
+        let is_repeat =
+            is_draw(effect) && self.calls.last().is_some_and(|last| is_draw(last.function.effect));
         let is_idle = matches!(effect, Effect::ArrayElement | Effect::EndPrimitive)
             || RenderOp::includes(effect) && call.is_given_nothing();
         if !is_repeat && !is_idle {
@@ -91,7 +92,9 @@ fn run_nested(runner: &mut impl Runner, call: &Call, depth: usize, steps_left: &
         }
         *steps_left -= 1;
         let (objects, context) = runner.state();
-        let Some(list) = objects.lists(context.group).and_then(|lists| lists.0.get(&name)).cloned() else { continue };
+        let Some(list) = objects.lists(context.group).and_then(|lists| lists.0.get(&name)).cloned() else {
+            continue;
+        };
         *steps_left = steps_left.saturating_sub(list.calls.len());
         runner.begin_list(&list);
         for call in &list.calls {

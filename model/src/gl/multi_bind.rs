@@ -1,7 +1,9 @@
 //! A call of `ARB_multi_bind` that fails still binds its valid entries.
 
 use cugltrace_format::Call;
-use cugltrace_format::op::{BindingOp, BindingPoints, GlOp, ObjectKind, ObjectRef, TextureBinding, VertexArrayOp};
+use cugltrace_format::op::{
+    BindingOp, BindingPoints, GlOp, ObjectKind, ObjectRef, TextureBinding, VertexArrayOp,
+};
 
 use super::context::GlContext;
 use super::object::Objects;
@@ -20,7 +22,9 @@ pub(super) fn apply_valid_entries(objects: &Objects, context: &mut GlContext, ca
             *points = if is_explained { all.entry(at) } else { all.entry(at).cleared() };
         }
         if let GlOp::Binding(op) = op {
-            bindings.apply(op, objects, group, |objects, object: ObjectRef| objects.named(group, kind, object.name?));
+            bindings.apply(op, objects, group, |objects, object: ObjectRef| {
+                objects.named(group, kind, object.name?)
+            });
         } else if let GlOp::VertexArray(op) = op {
             bindings.vertex_arrays.apply(op, call.vertex_array(), |name| objects.named(group, kind, name?));
         }
@@ -30,10 +34,13 @@ pub(super) fn apply_valid_entries(objects: &Objects, context: &mut GlContext, ca
 fn points_of<'a, 'call>(op: &'a mut GlOp<'call>) -> Option<(ObjectKind, &'a mut BindingPoints<'call>)> {
     match op {
         GlOp::Binding(BindingOp::BindIndexedBuffers { points, .. })
-        | GlOp::VertexArray(VertexArrayOp::BindVertexBuffers { points, .. }) => Some((ObjectKind::Buffer, points)),
-        GlOp::Binding(BindingOp::BindTextures { binding: TextureBinding::Units(points) } | BindingOp::BindImages { points, .. }) => {
-            Some((ObjectKind::Texture, points))
+        | GlOp::VertexArray(VertexArrayOp::BindVertexBuffers { points, .. }) => {
+            Some((ObjectKind::Buffer, points))
         }
+        GlOp::Binding(
+            BindingOp::BindTextures { binding: TextureBinding::Units(points) }
+            | BindingOp::BindImages { points, .. },
+        ) => Some((ObjectKind::Texture, points)),
         _ => None,
     }
 }

@@ -289,11 +289,7 @@ impl Objects {
 }
 
 /// Binds an object under `key`, or with `None` unbinds it.
-pub(super) fn set<K: std::hash::Hash + Eq, V>(
-    map: &mut FxHashMap<K, V>,
-    key: K,
-    object: Option<V>,
-) {
+pub(super) fn set<K: std::hash::Hash + Eq, V>(map: &mut FxHashMap<K, V>, key: K, object: Option<V>) {
     match object {
         Some(id) => map.insert(key, id),
         None => map.remove(&key),

@@ -90,7 +90,8 @@ impl Step {
                 | ControlOp::QuerySync
                 | ControlOp::DeleteSync,
             ) => Some(Self::UseFence),
-            _ => (scene.call.function.effect.is(Property::QueuesGlWork) && !scene.context.defers(scene.call)).then_some(Self::Queue),
+            _ => (scene.call.function.effect.is(Property::QueuesGlWork) && !scene.context.defers(scene.call))
+                .then_some(Self::Queue),
         }
     }
 }

@@ -44,8 +44,10 @@ impl Bindings {
         match op {
             StackOp::PushAttributes { mask } => {
                 let bound = self.slots.iter().filter(|((target, _), _)| image::is_target(*target));
-                let textures = (mask & gl::TEXTURE_BIT != 0)
-                    .then(|| Textures { active_unit: self.texture_unit, bound: bound.map(|(&slot, &id)| (slot, id)).collect() });
+                let textures = (mask & gl::TEXTURE_BIT != 0).then(|| Textures {
+                    active_unit: self.texture_unit,
+                    bound: bound.map(|(&slot, &id)| (slot, id)).collect(),
+                });
                 let list_base = (mask & gl::LIST_BIT != 0).then_some(self.list_base);
                 self.stacks.server.push(ServerState { textures, list_base });
             }
@@ -59,10 +61,14 @@ impl Bindings {
                 }
             }
             StackOp::PushClientAttributes { mask, resets } => {
-                let pixels = [(self.pack, self.buffer(gl::PIXEL_PACK_BUFFER)), (self.unpack, self.buffer(gl::PIXEL_UNPACK_BUFFER))];
+                let pixels = [
+                    (self.pack, self.buffer(gl::PIXEL_PACK_BUFFER)),
+                    (self.unpack, self.buffer(gl::PIXEL_UNPACK_BUFFER)),
+                ];
                 self.stacks.client.push(ClientState {
                     pixels: (mask & gl::CLIENT_PIXEL_STORE_BIT != 0).then_some(pixels),
-                    arrays: (mask & gl::CLIENT_VERTEX_ARRAY_BIT != 0).then(|| (self.vertex_arrays.save(), self.buffer(gl::ARRAY_BUFFER))),
+                    arrays: (mask & gl::CLIENT_VERTEX_ARRAY_BIT != 0)
+                        .then(|| (self.vertex_arrays.save(), self.buffer(gl::ARRAY_BUFFER))),
                 });
                 if resets {
                     self.reset_client_state(mask, objects);

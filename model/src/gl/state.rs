@@ -97,7 +97,11 @@ impl Gl {
             + self
                 .contexts
                 .values()
-                .map(|context| 1 + context.bindings.size() + context.progress.size() + context.open_list.as_ref().map_or(0, |open| open.list.size()))
+                .map(|context| {
+                    1 + context.bindings.size()
+                        + context.progress.size()
+                        + context.open_list.as_ref().map_or(0, |open| open.list.size())
+                })
                 .sum::<usize>()
     }
 
@@ -155,9 +159,13 @@ impl Gl {
             }
             WindowOp::MakeCurrent { context, display, .. } => self.make_current(call, context, display),
             WindowOp::DestroyGlContext { context } => self.destroy(call, context),
-            WindowOp::GetDisplay { display: Some(display), counts_references: true } => _ = self.references.entry(display).or_default(),
+            WindowOp::GetDisplay { display: Some(display), counts_references: true } => {
+                _ = self.references.entry(display).or_default()
+            }
             WindowOp::GetDisplay { .. } => {}
-            WindowOp::InitializeDisplay { display } => _ = self.references.entry(display).and_modify(|count| *count += 1),
+            WindowOp::InitializeDisplay { display } => {
+                _ = self.references.entry(display).and_modify(|count| *count += 1)
+            }
             WindowOp::TerminateDisplay { display } => self.terminate(call, display),
             // The making of an EGL fence is not traced, so it may come after any work.
             WindowOp::AwaitGl { has_finished: true } => {

@@ -65,7 +65,9 @@ impl VertexArrays {
             let (input, source) = match array {
                 Array::Generic(index) => (index, Array::Generic(*bound.routes.get(&index).unwrap_or(&index))),
                 // Generic attribute 0 takes the place of the vertex array.
-                Array::Fixed(gl::VERTEX_ARRAY, _) if bound.enabled.contains(&Array::Generic(0)) => return None,
+                Array::Fixed(gl::VERTEX_ARRAY, _) if bound.enabled.contains(&Array::Generic(0)) => {
+                    return None;
+                }
                 Array::Fixed(gl::TEXTURE_COORD_ARRAY, unit) => (gl::TEXTURE0.wrapping_add(unit), array),
                 Array::Fixed(name, _) => (name, array),
             };
@@ -179,8 +181,19 @@ impl VertexArrays {
 /// The arrays that `glInterleavedArrays` sets, and whether `format` includes each.
 fn interleaved(format: u32) -> [(u32, bool); 8] {
     use gl::*;
-    let has_colour = matches!(format, C4UB_V2F | C4UB_V3F | C3F_V3F | C4F_N3F_V3F | T2F_C4UB_V3F | T2F_C3F_V3F | T2F_C4F_N3F_V3F | T4F_C4F_N3F_V4F);
-    let has_normal = matches!(format, N3F_V3F | C4F_N3F_V3F | T2F_N3F_V3F | T2F_C4F_N3F_V3F | T4F_C4F_N3F_V4F);
+    let has_colour = matches!(
+        format,
+        C4UB_V2F
+            | C4UB_V3F
+            | C3F_V3F
+            | C4F_N3F_V3F
+            | T2F_C4UB_V3F
+            | T2F_C3F_V3F
+            | T2F_C4F_N3F_V3F
+            | T4F_C4F_N3F_V4F
+    );
+    let has_normal =
+        matches!(format, N3F_V3F | C4F_N3F_V3F | T2F_N3F_V3F | T2F_C4F_N3F_V3F | T4F_C4F_N3F_V4F);
     [
         (VERTEX_ARRAY, true),
         (COLOR_ARRAY, has_colour),

@@ -27,12 +27,15 @@ impl Part {
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
-        let overlap = |first: &Range<u32>, second: &Range<u32>| first.start.max(second.start) < first.end.min(second.end);
+        let overlap = |first: &Range<u32>, second: &Range<u32>| {
+            first.start.max(second.start) < first.end.min(second.end)
+        };
         overlap(&self.levels, &other.levels) && overlap(&self.layers, &other.layers)
     }
 
     pub fn covers(&self, other: &Self) -> bool {
-        let cover = |outer: &Range<u32>, inner: &Range<u32>| outer.start <= inner.start && inner.end <= outer.end;
+        let cover =
+            |outer: &Range<u32>, inner: &Range<u32>| outer.start <= inner.start && inner.end <= outer.end;
         cover(&self.levels, &other.levels) && cover(&self.layers, &other.layers)
     }
 }

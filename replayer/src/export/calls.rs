@@ -16,8 +16,10 @@ impl Program<'_> {
     pub fn call(&mut self, scene: &Scene) {
         use Effect::*;
         let call = scene.call;
-        let is_scaffolding = matches!(call.function.effect, BindApi | GetDisplay | InitializeDisplay | SwapBuffers | DebugCallback | LoadCode)
-            || graph::is_implied(call)
+        let is_scaffolding = matches!(
+            call.function.effect,
+            BindApi | GetDisplay | InitializeDisplay | SwapBuffers | DebugCallback | LoadCode
+        ) || graph::is_implied(call)
             || machine::comes_after_shutdown(call);
         let remarks = self.remarks.remove(&call.index).unwrap_or_default();
         if is_scaffolding && remarks.is_empty() {

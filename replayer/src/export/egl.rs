@@ -48,7 +48,11 @@ impl Program<'_> {
             WindowOp::TerminateDisplay { .. } => {
                 "EGL(eglTerminate, display);\n  EGL(eglInitialize, display, NULL, NULL)".to_owned()
             }
-            WindowOp::BindApi { .. } | WindowOp::GetDisplay { .. } | WindowOp::InitializeDisplay { .. } | WindowOp::AwaitGl { .. } | WindowOp::SwapBuffers => return None,
+            WindowOp::BindApi { .. }
+            | WindowOp::GetDisplay { .. }
+            | WindowOp::InitializeDisplay { .. }
+            | WindowOp::AwaitGl { .. }
+            | WindowOp::SwapBuffers => return None,
         })
     }
 

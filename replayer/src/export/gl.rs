@@ -67,7 +67,9 @@ impl Program<'_> {
                 _ => format!("{}, (GLenum[]){{{}}}", points.len(), points.join(", ")),
             };
             match name.and_then(|name| self.value(scene, Scalar::Framebuffer, name.into(), Api::Driver)) {
-                Some(name) => self.line(format!("GL_ENTRY(glNamedFramebuffer{function})({name}, {arguments});")),
+                Some(name) => {
+                    self.line(format!("GL_ENTRY(glNamedFramebuffer{function})({name}, {arguments});"))
+                }
                 None => self.line(format!("GL_ENTRY(gl{function})({arguments});")),
             }
         }
@@ -95,7 +97,9 @@ impl Program<'_> {
             (0, _) => Some("NULL".to_owned()),
             (offset, _) if is_offset => Some(format!("(void *){offset}u")),
             (_, Some(size)) => Some(self.host(call, size)),
-            (_, None) if call.function.effect == Effect::DrawPixels => Some(self.host(call, CLIENT_ARRAY_SIZE)),
+            (_, None) if call.function.effect == Effect::DrawPixels => {
+                Some(self.host(call, CLIENT_ARRAY_SIZE))
+            }
             (_, None) => (call.function.effect == Effect::TextureImage).then(|| "NULL".to_owned()),
         }
     }

@@ -24,10 +24,13 @@ pub(super) fn stand_in(scene: &Scene, is_in_use: bool) -> Option<(&'static str, 
             _ => {}
         }
     }
-    let built_in = |input| facts::BUILT_IN_INPUTS.iter().find(|&&(_, array)| array == input).map(|&(name, _)| name);
+    let built_in =
+        |input| facts::BUILT_IN_INPUTS.iter().find(|&&(_, array)| array == input).map(|&(name, _)| name);
     let has_attributes = inputs.iter().any(|&input| (1..gl::VERTEX_ARRAY).contains(&input));
     let (stage, layout, sink) = match call.function.effect {
-        Effect::Dispatch => ("GL_COMPUTE_SHADER", Some("layout(local_size_x = 1) in;"), "if (sum == -1.0) barrier();"),
+        Effect::Dispatch => {
+            ("GL_COMPUTE_SHADER", Some("layout(local_size_x = 1) in;"), "if (sum == -1.0) barrier();")
+        }
         _ if bindings.is_empty() && !has_attributes && !is_in_use => return None,
         _ => ("GL_VERTEX_SHADER", None, "gl_Position = vec4(sum);"),
     };

@@ -72,7 +72,9 @@ impl SharedObject {
     }
 
     fn read(&mut self, scene: &Scene, level: u32, bytes: &Range<u64>) {
-        if let Some(object) = NamedObject::new(scene, self.object) && self.flush(scene) {
+        if let Some(object) = NamedObject::new(scene, self.object)
+            && self.flush(scene)
+        {
             let shape = self.shape;
             let (units, shadow) = self.covering(level, bytes);
             object.read(&shape, level, units, shadow);

@@ -181,9 +181,19 @@ fn every_function_of_the_table_is_written_as_c_that_compiles() {
 fn gl_state_survives_replay_reduce_and_export() {
     let program = cases("gl_state", "driver");
     let faulty = [
-        "second_draw_buffer", "its_read_buffer", "clear_of_its_draw_buffer", "rectangle", "bitmap", "array_element",
-        "attribute_in_a_matrix", "coordinates_enabled_by_index", "texture_not_pushed", "list_copies_vertices",
-        "list_binds_the_texture", "multi_bind_fails_in_part", "same_layer_of_other_view",
+        "second_draw_buffer",
+        "its_read_buffer",
+        "clear_of_its_draw_buffer",
+        "rectangle",
+        "bitmap",
+        "array_element",
+        "attribute_in_a_matrix",
+        "coordinates_enabled_by_index",
+        "texture_not_pushed",
+        "list_copies_vertices",
+        "list_binds_the_texture",
+        "multi_bind_fails_in_part",
+        "same_layer_of_other_view",
     ];
     check_each(&faulty, |case| {
         let folder = tempfile::tempdir().unwrap();

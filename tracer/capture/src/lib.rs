@@ -10,8 +10,8 @@ mod memory;
 mod node;
 pub mod simulator;
 
-use cugltrace_format::op::list_bytes;
 use cugltrace_format::names::gl;
+use cugltrace_format::op::list_bytes;
 use cugltrace_format::table::Length;
 use cugltrace_format::{Function, Scalar, Type, Value};
 
@@ -136,7 +136,9 @@ impl Arguments<'_> {
                 Some(if PARAMETERS_OF_FOUR.contains(&(self.length_of(position)? as u32)) { 4 } else { 1 })
             }
             // The type follows the count.
-            Length::OfDisplayLists => Some(list_bytes(self.length_of(position)?, self.words[position - 1] as u32)),
+            Length::OfDisplayLists => {
+                Some(list_bytes(self.length_of(position)?, self.words[position - 1] as u32))
+            }
             Length::PairsUntil(last) => {
                 let scalar = self.function.parameters[position].ty.scalar()?;
                 let key = |index| self.memory.number(list.wrapping_add(index * scalar.size() as u64), scalar);

@@ -125,7 +125,9 @@ pub fn any_call(traced: &Traced, pending: &Pending) -> u64 {
     let Some(thread) = Thread::current() else { return pending.proceed() };
     let Some(_in_call) = thread.enter(pending.frame()) else { return pending.proceed() };
     let call = call_on(thread, traced, pending);
-    if traced.function.is_rarely_recorded() && thread.guard(|| thread.gl.is_worth_recording(&thread.process.gl, &call)) != Some(true) {
+    if traced.function.is_rarely_recorded()
+        && thread.guard(|| thread.gl.is_worth_recording(&thread.process.gl, &call)) != Some(true)
+    {
         return pending.proceed();
     }
 

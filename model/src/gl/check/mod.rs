@@ -34,7 +34,9 @@ pub(crate) fn check(scene: &GlScene, op: GlOp) -> Check {
         GlOp::Render(Draw { .. } | Dispatch { .. }) => buffer::check_draw(scene).and(UNKNOWN),
         GlOp::Control(GlOrdering { ordering: Ordering::Finish | Ordering::Flush } | DebugCallback) => Ok(()),
         GlOp::Render(Blit { .. } | Clear { .. } | BeginPrimitive | EndPrimitive) => UNKNOWN,
-        GlOp::Render(CopyPixels { .. } | InvalidateFramebuffer { .. } | DrawShape { .. } | ArrayElement) => UNKNOWN,
+        GlOp::Render(CopyPixels { .. } | InvalidateFramebuffer { .. } | DrawShape { .. } | ArrayElement) => {
+            UNKNOWN
+        }
         GlOp::Control(GlOrdering { .. } | QuerySync | DeleteSync | GlExternal | DebugGroup) => UNKNOWN,
     }
 }
@@ -73,7 +75,9 @@ fn check_list(scene: &GlScene, op: ListOp) -> Check {
             require_valid(!context.is_compiling(), INVALID_OPERATION, "another list is being made")
         }
         ListOp::EndList => require_valid(context.is_compiling(), INVALID_OPERATION, "no list is being made"),
-        ListOp::DeleteLists { count, .. } => require_valid(count as i32 >= 0, INVALID_VALUE, "the range is negative"),
+        ListOp::DeleteLists { count, .. } => {
+            require_valid(count as i32 >= 0, INVALID_VALUE, "the range is negative")
+        }
         ListOp::ListBase { .. } => Ok(()),
         // It has the errors of the lists' calls, which are not all traced.
         ListOp::CallLists { .. } => UNKNOWN,

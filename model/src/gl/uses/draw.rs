@@ -36,7 +36,9 @@ impl<'a> Uses<'a> {
                 return self.add_vertices(inputs.as_ref().map(Value::numbers));
             }
             Some(RenderOp::DrawShape { is_indirect: true }) => (false, Some(gl::DRAW_INDIRECT_BUFFER), false),
-            Some(RenderOp::Dispatch { is_indirect: true }) => (false, Some(gl::DISPATCH_INDIRECT_BUFFER), false),
+            Some(RenderOp::Dispatch { is_indirect: true }) => {
+                (false, Some(gl::DISPATCH_INDIRECT_BUFFER), false)
+            }
             _ => return,
         };
         let sources = [
@@ -63,14 +65,16 @@ impl<'a> Uses<'a> {
                     *used = used.doubted(condition);
                 }
             }
-            RenderOp::Clear { framebuffer, has_colour, draw_buffer } => {
-                self.add_draw_attachments(framebuffer, draw_buffer.map_or(Colours::All, Colours::One).or_none(has_colour))
-            }
+            RenderOp::Clear { framebuffer, has_colour, draw_buffer } => self.add_draw_attachments(
+                framebuffer,
+                draw_buffer.map_or(Colours::All, Colours::One).or_none(has_colour),
+            ),
             RenderOp::InvalidateFramebuffer { framebuffer, points } => {
                 let framebuffers = &self.context.bindings.framebuffers;
-for (point, attached) in framebuffers.attached_to(framebuffers.name(framebuffer)) {
+                for (point, attached) in framebuffers.attached_to(framebuffers.name(framebuffer)) {
                     if points.contains(&u64::from(point)) {
-                        self.found.add(Use::new(attached.object, Role::Attachment, true), attached.part.as_ref());
+                        self.found
+                            .add(Use::new(attached.object, Role::Attachment, true), attached.part.as_ref());
                     }
                 }
             }
@@ -98,7 +102,9 @@ for (point, attached) in framebuffers.attached_to(framebuffers.name(framebuffer)
                 _ if !is_colour(point) => Role::Attachment,
                 _ if !has_colour => continue,
                 Some(read) if read != [u64::from(point)] => continue,
-                None if colours > 1 => Role::OnlyBound(gl::READ_FRAMEBUFFER, point.saturating_sub(gl::COLOR_ATTACHMENT0)),
+                None if colours > 1 => {
+                    Role::OnlyBound(gl::READ_FRAMEBUFFER, point.saturating_sub(gl::COLOR_ATTACHMENT0))
+                }
                 _ => Role::Attachment,
             };
             self.found.add(Use::new(attached.object, role, false), attached.part.as_ref());
@@ -107,9 +113,11 @@ for (point, attached) in framebuffers.attached_to(framebuffers.name(framebuffer)
 
     /// Those of a framebuffer, or else of the one that is bound for drawing.
     fn add_draw_attachments(&mut self, name: Option<u32>, colours: Colours) {
-        let (buffers, outputs) = (self.fact(facts::DRAW_BUFFERS), self.fact(facts::FRAGMENT_OUTPUTS));
+        let buffers = self.fact(facts::DRAW_BUFFERS);
+        // NVIDIA writes a shader's only output to every draw buffer.
+        let outputs = self.fact(facts::FRAGMENT_OUTPUTS).filter(|&outputs| outputs != [0]);
         let framebuffers = &self.context.bindings.framebuffers;
-for (point, attached) in framebuffers.attached_to(name.unwrap_or(framebuffers.draw)) {
+        for (point, attached) in framebuffers.attached_to(name.unwrap_or(framebuffers.draw)) {
             let index = buffers.map(|buffers| buffers.iter().position(|&buffer| buffer == u64::from(point)));
             let doubt = match (colours, index) {
                 // CUDA cannot share depth or stencil, so their tests and masks are not recorded.
@@ -131,9 +139,11 @@ for (point, attached) in framebuffers.attached_to(name.unwrap_or(framebuffers.dr
         // A list keeps every enabled array, for whichever program runs it.
         let inputs = inputs.filter(|_| !self.context.is_compiling());
         for (input, id) in self.context.bindings.vertex_arrays.enabled_buffers() {
-            let is_input = |&read: &u64| read == u64::from(input) || is_position(input) && is_position(read as u32);
+            let is_input =
+                |&read: &u64| read == u64::from(input) || is_position(input) && is_position(read as u32);
             let doubt = inputs.filter(|inputs| !inputs.iter().any(is_input)).map(|_| Doubt::NotInShader);
-            self.found.add(Use::new(id, Role::Vertices(input), false).doubted(doubt.or(self.condition())), None);
+            self.found
+                .add(Use::new(id, Role::Vertices(input), false).doubted(doubt.or(self.condition())), None);
         }
     }
 

@@ -72,7 +72,14 @@ pub(crate) fn of(scene: &GlScene) -> Vec<Use> {
         return Vec::new();
     }
     let (facts, pushed) = (Some(&call.details().facts), context.bindings.stacks.server.len());
-    let mut uses = Uses { objects, context: Cow::Borrowed(context), facts, pushed, is_in_list: false, found: Found { objects, uses: Vec::new() } };
+    let mut uses = Uses {
+        objects,
+        context: Cow::Borrowed(context),
+        facts,
+        pushed,
+        is_in_list: false,
+        found: Found { objects, uses: Vec::new() },
+    };
     // A display list takes in vertices and pixels when it is made, and does the rest when it runs.
     if !call.is_given_nothing() {
         uses.add_arrays(call);
@@ -121,17 +128,24 @@ impl Runner for Uses<'_> {
             GlOp::Image(op) => self.add_image_op(call, op),
             GlOp::Render(op) => self.add_render_op(op),
             GlOp::Binding(op) => {
-                let find = |objects: &mut &Objects, object: ObjectRef| objects.named(group, object.kind, object.name?);
+                let find = |objects: &mut &Objects, object: ObjectRef| {
+                    objects.named(group, object.kind, object.name?)
+                };
                 self.context.to_mut().bindings.apply(op, self.objects, group, find);
             }
             GlOp::Stack(op) => {
                 let bindings = &mut self.context.to_mut().bindings;
-                let is_older = matches!(op, StackOp::PopAttributes) && bindings.stacks.server.len() <= self.pushed;
+                let is_older =
+                    matches!(op, StackOp::PopAttributes) && bindings.stacks.server.len() <= self.pushed;
                 self.facts.take_if(|_| is_older);
                 bindings.apply_to_stack(op, self.objects);
             }
             GlOp::List(ListOp::ListBase { base }) => self.context.to_mut().bindings.list_base = base,
-            GlOp::List(_) | GlOp::Object(_) | GlOp::Framebuffer(_) | GlOp::VertexArray(_) | GlOp::Control(_) => {}
+            GlOp::List(_)
+            | GlOp::Object(_)
+            | GlOp::Framebuffer(_)
+            | GlOp::VertexArray(_)
+            | GlOp::Control(_) => {}
         }
     }
 }
@@ -141,16 +155,24 @@ impl Uses<'_> {
         use BufferOp::*;
         match op {
             ReadBuffer { .. } => self.add(self.subject(call), Role::Direct, false),
-            WriteBuffer { .. } | ClearBuffer { .. } | InvalidateBuffer { .. } | StoreQuery | MapBuffer { .. } => {
-                self.add(self.subject(call), Role::Direct, true)
-            }
+            WriteBuffer { .. }
+            | ClearBuffer { .. }
+            | InvalidateBuffer { .. }
+            | StoreQuery
+            | MapBuffer { .. } => self.add(self.subject(call), Role::Direct, true),
             CopyBuffer { source, destination, .. } => {
-                if let (from @ Some(_), to @ Some(_)) = (self.resolve(call, source), self.resolve(call, destination)) {
+                if let (from @ Some(_), to @ Some(_)) =
+                    (self.resolve(call, source), self.resolve(call, destination))
+                {
                     self.add(from, Role::Direct, false);
                     self.add(to, Role::Direct, true);
                 }
             }
-            BufferData { .. } | BufferStorage { .. } | FlushBuffer { .. } | UnmapBuffer | QueryBuffer { .. } => {}
+            BufferData { .. }
+            | BufferStorage { .. }
+            | FlushBuffer { .. }
+            | UnmapBuffer
+            | QueryBuffer { .. } => {}
         }
     }
 
@@ -161,7 +183,9 @@ impl Uses<'_> {
             WriteTexture { .. } | InvalidateTexture => self.add_region(call, true),
             // The call that runs the list does not itself show that it gives storage.
             TextureImage { .. } if self.is_in_list => self.add_region(call, true),
-            GenerateMipmap if let Some(id) = self.subject(call) => self.found.add(Use::new(id, Role::Direct, true), Some(&Part::ALL)),
+            GenerateMipmap if let Some(id) = self.subject(call) => {
+                self.found.add(Use::new(id, Role::Direct, true), Some(&Part::ALL))
+            }
             CopyImage { source, destination } => {
                 self.add(self.resolve(call, source), Role::Direct, false);
                 self.add(self.resolve(call, destination), Role::Direct, true);

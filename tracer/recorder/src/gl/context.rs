@@ -101,7 +101,9 @@ impl Context {
     pub fn has_query_buffer(&self) -> bool {
         // SAFETY: the context is this thread's.
         let gl = unsafe { Current::with_version(&self.functions, self.version) };
-        gl.has(Feature::QUERY_BUFFERS) && !self.is_within_begin.load(Relaxed) && gl.bound_buffer(gl::QUERY_BUFFER).is_some()
+        gl.has(Feature::QUERY_BUFFERS)
+            && !self.is_within_begin.load(Relaxed)
+            && gl.bound_buffer(gl::QUERY_BUFFER).is_some()
     }
 
     /// Reads the driver's error, and keeps it for the program.

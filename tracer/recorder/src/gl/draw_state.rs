@@ -20,7 +20,9 @@ const VERTEX_STAGES: [u32; 4] =
 
 pub fn send(state: &ThreadState, call: &Call) {
     let (effect, legacy) = (call.effect(), state.legacy());
-    if !RenderOp::includes(effect) && !matches!(effect, Effect::CallLists | Effect::TextureImage | Effect::WriteTexture) {
+    if !RenderOp::includes(effect)
+        && !matches!(effect, Effect::CallLists | Effect::TextureImage | Effect::WriteTexture)
+    {
         return;
     }
     let facts = state.ask(|gl| {
@@ -77,7 +79,8 @@ impl Questions<'_> {
 
     fn add_draw(&mut self, stages: Stages, knows_samplers: bool) {
         let gl = self.gl;
-        let is_nowhere = stages == Stages::Fragment && self.legacy.has_fixed_function && !gl.has_raster_position();
+        let is_nowhere =
+            stages == Stages::Fragment && self.legacy.has_fixed_function && !gl.has_raster_position();
         let discards = is_nowhere || self.discards();
         self.add_draw_buffers(None, |index| discards || gl.is_masked(index));
 
@@ -88,14 +91,19 @@ impl Questions<'_> {
         if !feedback.is_empty() {
             self.add_list(facts::FEEDBACK_BUFFERS, feedback);
         }
-        if stages == Stages::All && let Some(inputs) = self.vertex_inputs() {
+        if stages == Stages::All
+            && let Some(inputs) = self.vertex_inputs()
+        {
             self.add_list(facts::VERTEX_INPUTS, inputs);
         }
         programs.extend(fragment);
         programs.dedup();
-        let mut bindings = bindings(&programs, if discards { Stages::BeforeFragment } else { stages }, knows_samplers);
+        let mut bindings =
+            bindings(&programs, if discards { Stages::BeforeFragment } else { stages }, knows_samplers);
         match fragment.filter(|program| !program.lacks_fragment_shader()) {
-            Some(program) if let Some(outputs) = program.fragment_outputs() => self.add_list(facts::FRAGMENT_OUTPUTS, outputs),
+            Some(program) if let Some(outputs) = program.fragment_outputs() => {
+                self.add_list(facts::FRAGMENT_OUTPUTS, outputs)
+            }
             None if !discards => bindings.extend(self.textures_without_shader()),
             _ => {}
         }
@@ -107,7 +115,9 @@ impl Questions<'_> {
             Some(program) => program.vertex_inputs(),
             None if !self.legacy.has_fixed_function => None,
             // What else an assembly program reads is not known.
-            None if self.legacy.has_arb_programs && self.gl.is_enabled(gl::VERTEX_PROGRAM_ARB) => Some(vec![gl::VERTEX_ARRAY]),
+            None if self.legacy.has_arb_programs && self.gl.is_enabled(gl::VERTEX_PROGRAM_ARB) => {
+                Some(vec![gl::VERTEX_ARRAY])
+            }
             None => Some(facts::BUILT_IN_INPUTS.map(|(_, array)| array).into()),
         }
     }
@@ -116,7 +126,9 @@ impl Questions<'_> {
         let Self { gl, legacy, .. } = self;
         if legacy.has_arb_programs && gl.is_enabled(gl::FRAGMENT_PROGRAM_ARB) {
             gl.fragment_program_textures()
-        } else if legacy.has_fixed_function && !(legacy.has_nv_programs && gl.is_enabled(gl::FRAGMENT_PROGRAM_NV)) {
+        } else if legacy.has_fixed_function
+            && !(legacy.has_nv_programs && gl.is_enabled(gl::FRAGMENT_PROGRAM_NV))
+        {
             gl.enabled_textures()
         } else {
             Vec::new()
@@ -129,7 +141,9 @@ impl Questions<'_> {
     }
 
     fn add_draw_buffers(&mut self, framebuffer: Option<u32>, is_blocked: impl Fn(u32) -> bool) {
-        if self.gl.has(Feature::DRAW_BUFFER_MASKS) && let Some(mut buffers) = self.gl.draw_buffers(framebuffer) {
+        if self.gl.has(Feature::DRAW_BUFFER_MASKS)
+            && let Some(mut buffers) = self.gl.draw_buffers(framebuffer)
+        {
             let has_no_pixels = self.gl.has_empty_scissor();
             for (index, buffer) in (0..).zip(&mut buffers) {
                 if *buffer != gl::NONE && (has_no_pixels || is_blocked(index)) {
@@ -142,7 +156,9 @@ impl Questions<'_> {
     }
 
     fn add_read_buffer(&mut self, framebuffer: Option<u32>) {
-        if self.gl.has(Feature::DRAW_BUFFER_MASKS) && let Some(attachment) = self.gl.read_attachment(framebuffer) {
+        if self.gl.has(Feature::DRAW_BUFFER_MASKS)
+            && let Some(attachment) = self.gl.read_attachment(framebuffer)
+        {
             self.facts.set(facts::READ_BUFFER, u64::from(attachment));
         }
     }

@@ -6,8 +6,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cugltrace_driver::gl::Current;
-use cugltrace_format::{Effect, Scalar};
 use cugltrace_format::op::WindowOp;
+use cugltrace_format::{Effect, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::{Context, Legacy};
@@ -98,7 +98,8 @@ impl ThreadState {
             let is_within = if call.effect() == Effect::CallLists {
                 context.lists.lock().leaves_within_begin(call)
             } else {
-                (!context.is_compiling.load(Relaxed) || context.lists.lock().note_primitive(begins)).then_some(begins)
+                (!context.is_compiling.load(Relaxed) || context.lists.lock().note_primitive(begins))
+                    .then_some(begins)
             };
             if let Some(is_within) = is_within {
                 context.is_within_begin.store(is_within, Relaxed);
@@ -141,7 +142,8 @@ impl ThreadState {
     /// is at `real`, and has returned `word`.
     pub fn after_window_call(&self, process: &ProcessState, call: &Call, real: usize, word: u64) -> u32 {
         let function = call.arguments.function;
-        if matches!(function.returns, Some(Scalar::Success | Scalar::GlContext | Scalar::Opaque)) && word == 0 {
+        if matches!(function.returns, Some(Scalar::Success | Scalar::GlContext | Scalar::Opaque)) && word == 0
+        {
             return 1;
         }
         let Some(op) = WindowOp::of(&call.decode()) else { return 0 };
