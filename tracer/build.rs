@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const PACKAGES: &[&str] = &["cugltrace-preload", "cugltrace-libcuda"];
+const PACKAGES: &[&str] =
+    &["cugltrace-preload", "cugltrace-libcuda", "cugltrace-libcudart12", "cugltrace-libcudart13"];
 const PROFILE: &str = "guest";
 
 fn main() {

@@ -184,6 +184,45 @@ const RENAMED_RESULTS: [(u32, &str); 17] = [
     (cuda::ERROR_LAUNCH_FAILED, "cudaErrorLaunchFailure"),
 ];
 
+/// The results that only the runtime gives.
+const OWN_RESULTS: [(u32, &str); 35] = [
+    (9, "cudaErrorInvalidConfiguration"),
+    (12, "cudaErrorInvalidPitchValue"),
+    (13, "cudaErrorInvalidSymbol"),
+    (16, "cudaErrorInvalidHostPointer"),
+    (17, "cudaErrorInvalidDevicePointer"),
+    (18, "cudaErrorInvalidTexture"),
+    (19, "cudaErrorInvalidTextureBinding"),
+    (20, "cudaErrorInvalidChannelDescriptor"),
+    (21, "cudaErrorInvalidMemcpyDirection"),
+    (22, "cudaErrorAddressOfConstant"),
+    (23, "cudaErrorTextureFetchFailed"),
+    (24, "cudaErrorTextureNotBound"),
+    (25, "cudaErrorSynchronizationError"),
+    (26, "cudaErrorInvalidFilterSetting"),
+    (27, "cudaErrorInvalidNormSetting"),
+    (28, "cudaErrorMixedDeviceExecution"),
+    (31, "cudaErrorNotYetImplemented"),
+    (32, "cudaErrorMemoryValueTooLarge"),
+    (35, "cudaErrorInsufficientDriver"),
+    (37, "cudaErrorInvalidSurface"),
+    (43, "cudaErrorDuplicateVariableName"),
+    (44, "cudaErrorDuplicateTextureName"),
+    (45, "cudaErrorDuplicateSurfaceName"),
+    (49, "cudaErrorIncompatibleDriverContext"),
+    (52, "cudaErrorMissingConfiguration"),
+    (53, "cudaErrorPriorLaunchFailure"),
+    (65, "cudaErrorLaunchMaxDepthExceeded"),
+    (66, "cudaErrorLaunchFileScopedTex"),
+    (67, "cudaErrorLaunchFileScopedSurf"),
+    (68, "cudaErrorSyncDepthExceeded"),
+    (69, "cudaErrorLaunchPendingCountExceeded"),
+    (98, "cudaErrorInvalidDeviceFunction"),
+    (103, "cudaErrorSoftwareValidityNotEstablished"),
+    (127, "cudaErrorStartupFailure"),
+    (10000, "cudaErrorApiFailureBase"),
+];
+
 /// The driver's results that the runtime has no name for.
 const DRIVER_RESULTS: [u32; 2] = [cuda::ERROR_CONTEXT_ALREADY_CURRENT, cuda::ERROR_KEY_ROTATION];
 
@@ -236,9 +275,9 @@ pub fn function(function: &Function) -> Option<Cow<'static, str>> {
     (is_unlisted && !stem.contains("Ctx")).then(|| format!("cuda{stem}").into())
 }
 
-/// The runtime's name for a driver result.
+/// The runtime's name for a result, its own or the driver's.
 pub fn result(code: u32) -> Option<String> {
-    if let Some((_, name)) = RENAMED_RESULTS.iter().find(|(renamed, _)| *renamed == code) {
+    if let Some((_, name)) = RENAMED_RESULTS.iter().chain(&OWN_RESULTS).find(|(named, _)| *named == code) {
         return Some((*name).to_owned());
     }
     let name = cuda::RESULTS.name(code).filter(|_| !DRIVER_RESULTS.contains(&code))?;

@@ -1,6 +1,6 @@
 //! Running the binary, and building the programs that it traces.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -69,17 +69,17 @@ pub fn cugltrace(arguments: &[&dyn AsRef<OsStr>]) -> Run {
     Run::of(command().args(arguments))
 }
 
-/// The program of `tests/programs/SOURCE.c`, built against `api`: `driver` or `runtime`.
-pub fn cases(source: &str, api: &str) -> PathBuf {
-    static BUILT: LazyLock<Mutex<HashMap<String, PathBuf>>> = LazyLock::new(Mutex::default);
+/// The program of `tests/programs/SOURCE.c`, in one of the builds of `tests/programs/build`, such as `driver`.
+pub fn cases(source: &str, build: &str) -> PathBuf {
+    static BUILT: LazyLock<Mutex<HashSet<PathBuf>>> = LazyLock::new(Mutex::default);
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs");
+    let program = folder.join(format!("{source}-{build}"));
     let mut built = BUILT.lock().unwrap();
-    let folder = built.entry(source.to_owned()).or_insert_with(|| {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs");
+    if built.insert(program.clone()) {
         let file = repository(&format!("tests/programs/{source}.c"));
-        Run::of(Command::new(repository("tests/programs/build")).arg(&folder).arg(file)).exits(0);
-        folder
-    });
-    folder.join(format!("{source}-{api}"))
+        Run::of(Command::new(repository("tests/programs/build")).arg(folder).arg(file).arg(build)).exits(0);
+    }
+    program
 }
 
 /// Every line of a trace's `dump --format jsonl`.

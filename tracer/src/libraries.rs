@@ -27,6 +27,17 @@ static EMBEDDED: &[Embedded] = &[
     },
     // Once loaded it answers to its own name, `libcuda.so.1`. The file has the other that programs try.
     Embedded { name: "libcuda.so", bytes: include_bytes!(env!("cugltrace_libcuda")), is_simulated: true },
+    // These answer to `libcudart.so.13` and `libcudart.so.12`. A program that names no version gets the first.
+    Embedded {
+        name: "libcudart.so",
+        bytes: include_bytes!(env!("cugltrace_libcudart13")),
+        is_simulated: true,
+    },
+    Embedded {
+        name: "libcudart.so.12",
+        bytes: include_bytes!(env!("cugltrace_libcudart12")),
+        is_simulated: true,
+    },
 ];
 
 /// The libraries that the program is to load.

@@ -6,8 +6,10 @@ use std::mem::ManuallyDrop;
 use crate::loader::Library;
 use crate::module::Module;
 
-/// The files in which to look for the CUDA driver, in order.
-pub const CUDA_LIBRARIES: [&str; 2] = ["libcuda.so", "libcuda.so.1"];
+/// The name that the CUDA driver answers to.
+pub const CUDA_DRIVER: &str = "libcuda.so.1";
+/// The files in which to look for it, in order.
+pub const CUDA_LIBRARIES: [&str; 2] = ["libcuda.so", CUDA_DRIVER];
 
 /// `eglGetProcAddress` or its like.
 pub type GetProcAddress = unsafe extern "system" fn(name: *const c_char) -> usize;

@@ -86,3 +86,9 @@ fn strings(path: &str) -> Vec<String> {
     let strings = bytes.strip_suffix(b"\0").unwrap_or(&bytes).split(|&byte| byte == 0);
     strings.map(|string| String::from_utf8_lossy(string).into_owned()).collect()
 }
+
+/// Runs `handler` when the process exits, before any that was registered earlier.
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: the handler is a safe function, and glibc runs it before its library is unloaded.
+    unsafe { libc::atexit(handler) };
+}

@@ -1,0 +1,38 @@
+//! Arrays and their levels.
+
+use crate::channels::Channels;
+use crate::driver::ArrayDescriptor;
+use crate::status::Status;
+use crate::types::{Extent, Handle, Out, ask, given};
+
+#[unsafe(no_mangle)]
+extern "system" fn cudaCreateChannelDesc(x: i32, y: i32, z: i32, w: i32, kind: u32) -> Channels {
+    Channels { bits: [x, y, z, w], kind }
+}
+
+fn describe(channels: Option<&Channels>, extent: [usize; 3], flags: u32) -> Status<ArrayDescriptor> {
+    Ok(ArrayDescriptor { extent, element: given(channels)?.element()?, flags })
+}
+
+functions! { Context, driver;
+    cudaMallocArray(array: Out<Handle>, channels: Option<&Channels>, width: usize, height: usize, flags: u32) {
+        driver.cuArray3DCreate_v2(array, &describe(channels, [width, height, 0], flags)?)
+    }
+    cudaMalloc3DArray(array: Out<Handle>, channels: Option<&Channels>, extent: Extent, flags: u32) {
+        driver.cuArray3DCreate_v2(array, &describe(channels, extent.0, flags)?)
+    }
+    cudaMallocMipmappedArray(levels: Out<Handle>, channels: Option<&Channels>, extent: Extent, count: u32, flags: u32) {
+        driver.cuMipmappedArrayCreate(levels, &describe(channels, extent.0, flags)?, count)
+    }
+    cudaGetMipmappedArrayLevel(array: Out<Handle>, levels: Handle, level: u32) => cuMipmappedArrayGetLevel;
+    cudaFreeArray(array: Handle) { if array == 0 { Ok(()) } else { driver.cuArrayDestroy(array) } }
+    cudaFreeMipmappedArray(levels: Handle) { if levels == 0 { Ok(()) } else { driver.cuMipmappedArrayDestroy(levels) } }
+
+    cudaArrayGetInfo(channels: Out<Channels>, extent: Out<Extent>, flags: Out<u32>, array: Handle) {
+        let found = ask(|found| driver.cuArray3DGetDescriptor_v2(found, array))?;
+        channels.offer(Channels::of(found.element)?).and(extent.offer(Extent(found.extent))).and(flags.offer(found.flags))
+    }
+    cudaGetChannelDesc(channels: Out<Channels>, array: Handle) {
+        channels.set(Channels::of(ask(|found| driver.cuArray3DGetDescriptor_v2(found, array))?.element)?)
+    }
+}
