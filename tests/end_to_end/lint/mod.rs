@@ -5,6 +5,7 @@ mod check;
 mod formats;
 mod orderings;
 mod recorded;
+mod reports;
 mod rule_pages;
 mod settings;
 mod sites;
