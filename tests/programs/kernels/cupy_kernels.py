@@ -39,6 +39,14 @@ def raw(values: Any) -> None:
     launch("plain_fill", values, numpy.uint64(FLOATS))
 
 
+def plain_paint(surface: Any) -> None:
+    module.get_function("plain_paint")((1,), (SIDE,), (surface,))
+
+
+def typed_paint(surface: Any) -> None:
+    module.get_function("typed_paint")((1,), (SIDE,), (surface,))
+
+
 def on_buffer(operation: Callable[[Any], object], *, is_late: bool) -> None:
     points, own = Points(), cupy.ones((SIDE, SIDE), "f4")
     for _ in range(FRAMES):
@@ -50,12 +58,12 @@ def on_buffer(operation: Callable[[Any], object], *, is_late: bool) -> None:
     points.close()
 
 
-def on_surface(painter: str, after_unmap: Callable[[Any], object]) -> None:
+def on_surface(paint: Callable[[Any], None], after_unmap: Callable[[Any], object]) -> None:
     picture = Picture()
     for _ in range(FRAMES):
         with picture.mapped() as array:
             surface = numpy.uint64(surface_of(array))
-            launch(painter, surface)
+            paint(surface)
         after_unmap(surface)
         cupy.cuda.Device().synchronize()
         checked(runtime.cudaDestroySurfaceObject(int(surface)))
@@ -74,12 +82,12 @@ def ok_neighbouring_ranges() -> None:
 
 scratch = cupy.ones(SIDE, "f4")
 CASES: dict[str, Callable[[], None]] = {
-    "ok_arange": lambda: on_surface("plain_paint", lambda number: cupy.arange(0, 8, int(number))),
-    "ok_count": lambda: on_surface("plain_paint", lambda number: launch("plain_fill", scratch, number)),
-    "ok_seed": lambda: on_surface("typed_paint", lambda number: launch("typed_seed", scratch, number)),
+    "ok_arange": lambda: on_surface(plain_paint, lambda number: cupy.arange(0, 8, int(number))),
+    "ok_count": lambda: on_surface(plain_paint, lambda number: launch("plain_fill", scratch, number)),
+    "ok_seed": lambda: on_surface(typed_paint, lambda number: launch("typed_seed", scratch, number)),
     "ok_neighbouring_ranges": ok_neighbouring_ranges,
-    "late_plain_surface": lambda: on_surface("plain_paint", partial(launch, "plain_paint")),
-    "late_typed_surface": lambda: on_surface("typed_paint", partial(launch, "typed_paint")),
+    "late_plain_surface": lambda: on_surface(plain_paint, plain_paint),
+    "late_typed_surface": lambda: on_surface(typed_paint, typed_paint),
 }
 for each in elementwise, strided, total, raw:
     CASES[f"ok_{each.__name__}"] = partial(on_buffer, each, is_late=False)
