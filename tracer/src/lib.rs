@@ -2,7 +2,7 @@
 //!
 //! `libraries` unpacks the embedded libraries, and `program` starts the program with them. `merge` puts the
 //! records of all rings into one order for `sink`, which copies them into the `trace_file`. On the way,
-//! `sites` turns return addresses into source lines.
+//! `sites` turns return addresses into source lines, and `children` words what became of other processes.
 //!
 //! `docs/capture.md` describes what is recorded, and how.
 

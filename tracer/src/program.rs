@@ -22,7 +22,8 @@ pub fn start(
     let paths: Vec<_> = libraries.iter().map(|library| library.path.as_path()).collect();
     let folders: Vec<_> = libraries.iter().filter_map(Library::folder_to_search).collect();
     launch::preload(&mut program, &paths, &folders);
-    signals.bequeath(&mut program);
+    signals.restore_in(&mut program);
+    launch::forbid_shell(&mut program)?;
     program.spawn().with_context(|| format!("cannot run {}", command[0].display()))
 }
 

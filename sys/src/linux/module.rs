@@ -34,6 +34,11 @@ pub fn is_ours(address: usize) -> bool {
     are_together(address, is_ours as *const () as usize)
 }
 
+/// Whether an address lies in any module.
+pub fn is_loaded(address: usize) -> bool {
+    Module::containing(address).is_some()
+}
+
 /// Whether two addresses lie in one module.
 pub fn are_together(first: usize, second: usize) -> bool {
     let bias = |address| Module::containing(address).map(|module| module.bias);

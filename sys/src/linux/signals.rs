@@ -79,7 +79,7 @@ impl Signals {
     }
 
     /// Has `child` start with the signals ignored and blocked that this process started with.
-    pub fn bequeath(&self, child: &mut Command) {
+    pub fn restore_in(&self, child: &mut Command) {
         let handler = |&(signal, action): &(c_int, libc::sigaction)| {
             let is_ignored = if signal == SIGPIPE {
                 STARTED_IGNORING_PIPES.load(SeqCst)

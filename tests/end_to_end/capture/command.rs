@@ -41,6 +41,13 @@ fn a_program_that_cannot_start_leaves_files_as_they_were() {
 }
 
 #[test]
+fn a_file_that_the_system_cannot_run_is_not_taken_for_a_script() {
+    let (tape, program) = (Tape::new(), tempfile::NamedTempFile::new().unwrap().into_temp_path());
+    Run::of(Command::new("sh").args(["-c", "echo true > \"$0\"; chmod +x \"$0\""]).arg(&program)).exits(0);
+    Run::of(&mut tape.recorder(&[], &Command::new(&program))).refuses(125, "Exec format error");
+}
+
+#[test]
 fn an_output_that_cannot_be_written_is_refused_before_the_program_runs() {
     for output in ["/no-such-folder/trace.cugl", "/"] {
         let run = cugltrace(&[&"record", &"-o", &output, &"--", &"echo", &"ran"]);

@@ -60,6 +60,12 @@ fn library(name: &str, flags: &[&str]) -> String {
     compile(&source("symbols.c"), name, &flags).to_str().unwrap().to_owned()
 }
 
+/// A plug-in with a GL library of its own, whose `glFlush` prints `name`.
+fn gl_user(name: &str, binding: &str) -> String {
+    let gl = library(&format!("{name}_gl.so"), &[&format!("-DGL_LIBRARY=\"{name}\"")]);
+    library(&format!("{name}_user.so"), &["-DGL_USER", binding, &gl])
+}
+
 fn host(flags: u32, plugins: &[&str]) -> Command {
     let mut program = Command::new(compile(&source("symbols.c"), "host", &["-DHOST"]));
     program.arg(flags.to_string()).args(plugins);
@@ -89,13 +95,21 @@ fn a_weak_reference_is_null_where_no_library_has_the_function() {
 
 #[test]
 fn each_plugin_calls_its_own_gl_and_is_recorded_however_it_is_opened() {
-    let [first, second] = [("first", "-Wl,-z,lazy"), ("second", "-Wl,-z,now")].map(|(name, binding)| {
-        let gl = library(&format!("{name}_gl.so"), &[&format!("-DGL_LIBRARY=\"{name}\"")]);
-        library(&format!("{name}_user.so"), &["-DGL_USER", binding, &gl])
-    });
+    let (first, second) = (gl_user("first", "-Wl,-z,lazy"), gl_user("second", "-Wl,-z,now"));
     for flags in [RTLD_LAZY, RTLD_NOW, RTLD_LAZY | RTLD_DEEPBIND, RTLD_NOW | RTLD_DEEPBIND] {
         let (run, trace) = record_unchanged(&[], host(flags, &[&first, &second]));
         assert_eq!(run.stdout, "first\nfirst\nran\nsecond\nsecond\nran\n");
         assert_eq!(trace.all("glFlush").len(), 4);
     }
+}
+
+#[test]
+fn with_more_gl_libraries_than_hooks_each_is_still_called_and_the_trace_says_what_it_lacks() {
+    let plugins = ["a", "b", "c", "d", "e"].map(|name| gl_user(name, "-Wl,-z,now"));
+    let (_, trace) = record_unchanged(&[], host(RTLD_NOW, &plugins.each_ref().map(String::as_str)));
+    assert_eq!(trace.all("glFlush").len(), 8);
+    assert_eq!(
+        trace.survey.remarks(),
+        ["some calls of glFlush are missing: too many libraries have that function"]
+    );
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #if defined(HOST)
-// Opens every plug-in, and then runs each. The first argument is more flags for dlopen.
+// Opens every plug-in, and then runs each. The first argument is the flags for dlopen.
 int main(int argc, char **argv) {
   void *plugins[argc];
   for (int i = 2; i < argc; i++)

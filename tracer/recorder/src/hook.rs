@@ -8,7 +8,7 @@ use cugltrace_format::Function;
 use cugltrace_format::names::cuda;
 use cugltrace_format::table::Family;
 use cugltrace_sys::arch::Frame;
-use cugltrace_sys::{interpose, log};
+use cugltrace_sys::{interpose, log, module};
 
 pub use crate::call::{Invoke, Pending};
 use crate::thread::Thread;
@@ -111,7 +111,7 @@ impl Hook {
         }
     }
 
-    /// An entry point that leads to `real`.
+    /// An entry point that leads to `real`, or else `real` itself.
     ///
     /// # Safety
     /// `real` must be the function that this hook stands for.
@@ -119,17 +119,20 @@ impl Hook {
         let takes = |slot: &usize| {
             self.reals[*slot].compare_exchange(0, real, AcqRel, Acquire).err().is_none_or(|held| held == real)
         };
-        let slot = (1..SLOTS).find(takes).unwrap_or_else(|| {
-            // So many addresses come from a library that is unloaded and loaded again. Drop the oldest.
-            let slot = 1 + self.evictions.fetch_add(1, Relaxed) % (SLOTS - 1);
-            let dropped = self.reals[slot].swap(real, AcqRel);
-            log!(
-                "{} has too many addresses: {real:#x} takes the place of {dropped:#x}",
-                self.name.to_string_lossy()
-            );
-            slot
-        });
-        (self.entry)(slot)
+        if let Some(slot) = (1..SLOTS).find(takes).or_else(|| self.replace_unloaded(real)) {
+            return (self.entry)(slot);
+        }
+        let name = self.name.to_string_lossy();
+        Thread::remark(format!("some calls of {name} are missing: too many libraries have that function"));
+        real
+    }
+
+    /// Gives `real` the slot of a library that has been unloaded, the oldest first.
+    fn replace_unloaded(&self, real: usize) -> Option<usize> {
+        let mut slots = (1..SLOTS).map(|_| 1 + self.evictions.fetch_add(1, Relaxed) % (SLOTS - 1));
+        let slot = slots.find(|&slot| !module::is_loaded(self.reals[slot].load(Acquire)))?;
+        self.reals[slot].store(real, Release);
+        Some(slot)
     }
 
     #[cold]
