@@ -133,8 +133,11 @@ macro_rules! route_call {
 }
 
 /// Whether the byte at `address` can be read. If not, [`recover_from_probe`] answers.
+///
+/// # Safety
+/// A fault on this thread must reach a handler that calls that.
 #[unsafe(naked)]
-pub(crate) extern "C" fn probe(address: usize) -> bool {
+pub(crate) unsafe extern "C" fn probe(address: usize) -> bool {
     naked_asm!("mov al, [rdi]", "mov eax, 1", "ret")
 }
 

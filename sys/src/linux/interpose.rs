@@ -167,9 +167,10 @@ unsafe extern "C" fn answer_dlsym<H: Hooks>(
     let (name, library) = unsafe { (CStr::from_ptr(name), Library::borrowed(handle)) };
     let library = if handle == libc::RTLD_NEXT { Library::NEXT } else { library };
     let is_global = handle == libc::RTLD_DEFAULT;
-    // SAFETY: it is given only what was found under that name.
-    let hooked =
-        |real| if module::is_variable(real) { real } else { unsafe { H::substitute(name, real, caller) } };
+    let hooked = |real| {
+        // SAFETY: it is given only what was found under that name.
+        if module::is_variable(real) { real } else { unsafe { H::substitute(name, real, caller) } }
+    };
     match library.symbol_for_program(name) {
         // This library exports the name whether or not a driver does, and a probe must not notice.
         Some(found) if is_ours(found) => {

@@ -29,7 +29,10 @@ thread_local! {
 /// Whether `length` bytes at `address` can be read.
 pub fn is_readable(address: usize, length: usize) -> bool {
     let (page, recovers) = (page_size(), recovers_from_faults());
-    let has_byte = |address| if recovers { arch::probe(address) } else { kernel_can_read(address) };
+    let has_byte = |address| {
+        // SAFETY: the tracer's handler has just been found to get this thread's faults.
+        if recovers { unsafe { arch::probe(address) } } else { kernel_can_read(address) }
+    };
     let mut later_pages = ((address | (page - 1)).saturating_add(1)..address + length).step_by(page);
     has_byte(address) && later_pages.all(has_byte)
 }

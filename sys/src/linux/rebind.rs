@@ -23,12 +23,13 @@ pub fn starting_module<H: Hooks>(caller: usize) {
         let Some(target) = correction::<H>(&reference, module, caller) else { continue };
         if reference.target() != Some(target) {
             // SAFETY: it is what the name means to this module, or a hook that leads there.
-            let outcome = if unsafe { reference.redirect(target) } { "bound" } else { "could not bind" };
-            log!(
-                "{outcome} {} in {} to {target:#x}",
-                name.to_string_lossy(),
-                module.name().to_string_lossy()
-            );
+            let is_bound = unsafe { reference.redirect(target) };
+            // Binding to an export only does early what the loader would, as a rule.
+            if log::is_on() && !(is_bound && Library::GLOBAL.symbol(name) == Some(target)) {
+                let outcome = if is_bound { "bound" } else { "could not bind" };
+                let owner = if module.is_executable() { c"the executable" } else { module.name() };
+                log!("{outcome} {} in {} to {target:#x}", name.to_string_lossy(), owner.to_string_lossy());
+            }
         }
     }
 }

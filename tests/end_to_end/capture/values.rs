@@ -137,7 +137,7 @@ fn any_values_for_any_function_give_a_whole_trace() {
 }
 
 #[test]
-fn the_driver_gets_the_byte_that_a_wider_number_holds() {
+fn minus_one_for_a_byte_is_recorded_as_that_byte() {
     let (run, trace) =
         record(&["--simulate-cuda"], &within(&[&PYTHON], &Command::new(source("wide_argument.py"))));
     assert_eq!(run.exits(0).stdout, "0\n");
