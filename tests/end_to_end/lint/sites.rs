@@ -9,7 +9,7 @@ use std::process::Command;
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
-use crate::support::{PYTHON, Run, command, cuda_folder, findings, repository};
+use crate::support::{PYTHON, Run, command, cuda_folder, findings, recorded, repository};
 
 const NATIVE: &str = "app/main.cpp";
 const SCRIPT: &str = "app/main.py";
@@ -208,4 +208,20 @@ fn a_program_has_lines_in_a_folder_whose_name_is_not_text() {
     fs::copy(source(SCRIPT), project.path(folder.join("main.py"))).unwrap();
     let finding = only(project.check(&[&PYTHON, &folder.join("main.py"), &"deep"]));
     assert_eq!(finding["cause"]["site"]["line"], line_of(SCRIPT, "deep"));
+}
+
+#[test]
+fn real_libraries_give_one_finding_on_the_programs_line() {
+    for (name, file, line, library) in [
+        ("compile_site", "compile_site.py", 10, "/torch/"),
+        ("thrust_site", "thrust_site.cu", 21, "/thrust/"),
+    ] {
+        let finding = only(findings(&recorded(&format!("programs/{name}"))));
+        let cause = &finding["cause"];
+        assert!(
+            cause["site"]["file"].as_str().unwrap().ends_with(file) && cause["site"]["line"] == line,
+            "{cause}"
+        );
+        assert!(cause["library"].to_string().contains(library), "{cause}");
+    }
 }
