@@ -625,7 +625,8 @@ CASE(ok_update_during_capture) {
   Shared shared = new_mapped();
   CUgraph graph = new_graph();
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  CUgraphNode node = add_poke(graph, add_copy(graph, add_fill(graph, 0, plain), shared.pointer, plain), plain, 0);
+  CUgraphNode copy = add_copy(graph, add_fill(graph, 0, plain), shared.pointer, plain);
+  CUgraphNode node = add_poke(graph, copy, plain, 0);
   CUgraphExec executable = instantiate(graph);
   CU(cuStreamBeginCapture, other, CU_STREAM_CAPTURE_MODE_GLOBAL);
   CU(cuGraphExecKernelNodeSetParams, executable, node, poking(shared.pointer, 0));
@@ -682,4 +683,14 @@ CASE(ok_wait_node_after_map) {
     give(&shared);
   }
   finish(&shared);
+}
+
+CASE(capture_waits_for_outside_event) {
+  start();
+  CUevent unused = new_event(), outside = new_event();
+  CU(cuEventRecord, outside, other);
+  CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  CU(cuStreamWaitEvent, stream, unused, 0);
+  CU(cuStreamWaitEvent, stream, outside, 0);
+  end_capture(stream);
 }
