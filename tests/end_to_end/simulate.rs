@@ -41,7 +41,7 @@ fn comparable<'a>(case: &str, output: &'a str) -> Vec<&'a str> {
         .collect()
 }
 
-fn assert_as_measured(source: &str, measured: &str, flags: &[&str], is_chosen: fn(&str) -> bool) {
+fn assert_as_measured(source: &str, measured: &str, flags: &[&str], is_chosen: impl Fn(&str) -> bool) {
     let measured = fs::read_to_string(repository(&format!("tests/programs/measured/{measured}"))).unwrap();
     let sections = measured.split("## ").filter_map(|section| section.split_once('\n'));
     let chosen: Vec<_> = sections.filter(|(case, _)| is_chosen(case)).collect();
@@ -69,6 +69,16 @@ fn every_variation_prints_what_it_printed_on_the_gpu() {
 #[test]
 fn copies_move_the_bytes_that_they_moved_on_the_gpu() {
     assert_as_measured("copies", "copies-driver.txt", &[], |_| true);
+}
+
+#[test]
+fn graphs_and_captures_do_what_they_did_on_the_gpu() {
+    const WRITTEN_BY_A_KERNEL: &str = "= gl_byte 51";
+    let sections = include_str!("../programs/measured/graphs-driver.txt").split("## ");
+    let with_kernel: Vec<_> = sections.filter(|section| section.contains(WRITTEN_BY_A_KERNEL)).collect();
+    assert_as_measured("graphs", "graphs-driver.txt", &[], |case| {
+        !with_kernel.iter().any(|section| section.lines().next() == Some(case))
+    });
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
                 .step(&resource.flagged, "made it read-only")
                 .help("use CU_GRAPHICS_REGISTER_FLAGS_NONE, or CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD if CUDA writes all of it")
         }
-        Mode::Read if resource.map_flags == cuda::MAP_RESOURCE_FLAGS_WRITE_DISCARD && mapping.work_positions().next().is_none() => {
+        Mode::Read if resource.map_flags == cuda::MAP_RESOURCE_FLAGS_WRITE_DISCARD && mapping.work_positions().next().is_none() && !graph_may_write(scene, touch) => {
             Draft::new(format!("CUDA read {}, whose contents it may have discarded", name()), scene.call, "read it before any write")
                 .step(&resource.flagged, "made it write-discard")
                 .severity(Severity::Warning)
@@ -74,6 +74,12 @@ fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
         _ => return None,
     };
     Some(draft.about_resource(scene.gl, resource))
+}
+
+/// Whether the call launches a graph in which another node may write what this one reads.
+fn graph_may_write(scene: &Scene, read: &Touch) -> bool {
+    let writes = |touch: &Touch| touch.resource == read.resource && touch.access.mode != Mode::Read;
+    scene.call.function.effect == Effect::LaunchGraph && (scene.is_unread_launch() || scene.touches().iter().any(writes))
 }
 
 fn check_coverage(scene: &Scene, resource: &Resource) -> Option<Draft> {

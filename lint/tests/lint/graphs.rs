@@ -92,3 +92,15 @@ fn a_node_keeps_its_address_after_the_resource_is_unregistered() {
     // The driver took this node later, so the address has gone to other memory.
     assert_finds(&[MAP, UNMAP, unregister, &instantiate, LAUNCH].join("\n"), &[]);
 }
+
+#[test]
+fn a_graph_may_read_what_it_has_written_to_a_write_discard_buffer() {
+    let script = |first: &str| {
+        let flags = "cuGraphicsResourceSetMapFlags_v2(0xb, 2)";
+        let (begin, end) = ("cuStreamBeginCapture_v2(0x51, 0)", "cuStreamEndCapture(0x51, 0x61)");
+        let read = "cuMemcpyDtoHAsync_v2(_, 0x700000000, 16, 0x51)";
+        [flags, MAP, begin, first, read, end, INSTANTIATE, LAUNCH, UNMAP].join("\n")
+    };
+    assert_finds(&script("cuMemsetD8Async(0x700000000, 0, 4096, 0x51)"), &[]);
+    assert_finds(&script(""), &["warning[access-against-flags]"]);
+}

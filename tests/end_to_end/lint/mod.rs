@@ -3,6 +3,7 @@
 mod caveats;
 mod check;
 mod formats;
+mod graphs;
 mod libraries;
 mod orderings;
 mod recorded;

@@ -48,6 +48,18 @@ fn every_faulty_case_gives_its_rule_again_on_simulated_cuda() {
 }
 
 #[test]
+fn a_graph_is_written_as_the_calls_that_do_the_same() {
+    let cases = [
+        ("graphs/late_child_node", "use-after-unmap"),
+        ("graphs/late_copy_node", "use-after-unmap"),
+        ("graphs/stale_set_kernel", "use-after-unmap"),
+        ("graphs/record_node_too_early", "unsynchronized-stream"),
+        ("programs/jax_graph_after_unmap", "use-after-unmap"),
+    ];
+    check_each(&cases, |(trace, rule)| round_trip(&recorded(trace), rule, "driver", &["--simulate-cuda"]));
+}
+
+#[test]
 fn no_call_of_a_faulty_case_is_left_out_for_the_runtime() {
     check_each(&faulty_cases(), |(case, _)| {
         let folder = tempfile::tempdir().unwrap();

@@ -160,6 +160,12 @@ impl RealCuda {
         // SAFETY: `arguments` has sized the memory behind every pointer, and every handle is this driver's own.
         let result = unsafe { entry.call(&arguments.words) } as u32;
         drop(limit);
+        // The calls that were skipped may have spoiled a capture, left work unjoined in it, or joined that.
+        if effect == Effect::EndCapture
+            && matches!((result, scene.predict()), (0, Prediction::Fails(..)) | (1.., Prediction::Unknown))
+        {
+            return None;
+        }
         if result == 0 {
             self.handles.follow(scene, arguments);
             if matches!(context_op, Some(ContextOp::RetainPrimary { device: 0, .. }))
