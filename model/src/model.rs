@@ -58,7 +58,7 @@ impl Model {
         }
         let process = self.processes.entry(call.process).or_default();
         process.apply(call, result);
-        self.limit.spend(process.timeline.take_growth());
+        self.limit.spend(process.timeline.take_growth() + process.cuda.take_growth());
     }
 
     /// Why the model has stopped following the trace, if it has. Its state is then out of date.

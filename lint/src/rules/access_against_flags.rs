@@ -79,7 +79,8 @@ fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
 /// Whether the call launches a graph in which another node may write what this one reads.
 fn graph_may_write(scene: &Scene, read: &Touch) -> bool {
     let writes = |touch: &Touch| touch.resource == read.resource && touch.access.mode != Mode::Read;
-    scene.call.function.effect == Effect::LaunchGraph && (scene.is_unread_launch() || scene.touches().iter().any(writes))
+    scene.call.function.effect == Effect::LaunchGraph
+        && (scene.is_unread_launch() || scene.touches().iter().any(writes))
 }
 
 fn check_coverage(scene: &Scene, resource: &Resource) -> Option<Draft> {

@@ -142,8 +142,13 @@ fn check_stream(scene: &CudaScene, op: StreamOp) -> Check {
             }
             if let StreamOp::WaitEvent { .. } = op {
                 scene.require_stream()?;
-                let is_isolated = capture.is_none() && require_event(event)?.is_recorded && scene.capture().is_some();
-                require_valid(!is_isolated, ERROR_STREAM_CAPTURE_ISOLATION, "the event was recorded outside the capture")
+                let is_isolated =
+                    capture.is_none() && require_event(event)?.is_recorded && scene.capture().is_some();
+                require_valid(
+                    !is_isolated,
+                    ERROR_STREAM_CAPTURE_ISOLATION,
+                    "the event was recorded outside the capture",
+                )
             } else {
                 require_known(capture.is_none())
             }

@@ -24,6 +24,8 @@ pub(super) struct Graphs {
     unused: Option<(u64, u64)>,
     /// The latest call to end a capture that was still unused when the next one ended.
     last_unused: u64,
+    /// The objects that descriptions have added since this was last taken. One call can add any number.
+    growth: usize,
 }
 
 #[derive(Clone)]
@@ -60,7 +62,7 @@ impl Graphs {
     pub fn size(&self) -> usize {
         let size = |executable: &Executable| match executable {
             Executable::Described { nodes, .. } => 1 + nodes.size(),
-            Executable::Captured { .. } => 1,
+            Executable::Captured { steps, .. } => 1 + steps.len() / Arc::strong_count(steps),
         };
         let captured = self.captured.values().map(|steps| 1 + steps.len());
         self.executables.values().map(size).chain(captured).sum()
@@ -71,6 +73,7 @@ impl Cuda {
     /// Takes in a call that succeeded.
     pub(super) fn apply_graph(&mut self, call: &Call, op: GraphOp) -> Option<Action> {
         let nodes = call.graph().map(|graph| Nodes::new(graph, &|work| self.reaches_resource(work)));
+        self.graphs.growth += nodes.as_ref().map_or(0, Nodes::size);
         match op {
             GraphOp::BeginCapture { mode, graph, .. } => {
                 let (context, stream) = self.work_stream(call);
@@ -112,6 +115,11 @@ impl Cuda {
         None
     }
 
+    /// How many objects graphs have gained since this was last asked.
+    pub(crate) fn take_growth(&mut self) -> usize {
+        std::mem::take(&mut self.graphs.growth)
+    }
+
     fn work_stream(&mut self, call: &Call) -> (CudaContextId, StreamId) {
         let context = self.work_context(call);
         (context, self.streams.ensure(context, call))
@@ -141,17 +149,20 @@ impl Cuda {
     }
 
     /// The steps that captured work will take at each launch of its graph.
-    pub(super) fn captured_steps(&self, call: &Call) -> Vec<GraphStep> {
-        match WorkOp::of(call) {
-            Some(WorkOp::LaunchGraph { executable }) => self.graph_steps(executable).to_vec(),
-            Some(WorkOp::HostFunction { .. } | WorkOp::SignalSemaphores) => vec![GraphStep::MaySignal],
-            Some(WorkOp::WaitSemaphores) => vec![GraphStep::MayWait],
-            Some(WorkOp::WriteValue { .. } | WorkOp::WaitValue { .. } | WorkOp::ValueBatch { .. }) => {
+    pub(super) fn captured_steps(&self, call: &Call, op: WorkOp) -> Vec<GraphStep> {
+        use WorkOp::*;
+        match op {
+            HostFunction { .. } | SignalSemaphores => vec![GraphStep::MaySignal],
+            WaitSemaphores => vec![GraphStep::MayWait],
+            LaunchGraph { .. } | WriteValue { .. } | WaitValue { .. } | ValueBatch { .. } => {
                 UNKNOWN_STEPS.to_vec()
             }
-            _ if self.memory.has_handed_over && self.is_unread_launch(call) => vec![GraphStep::Unread],
-            _ if self.reaches_resource(call) => vec![GraphStep::Work(Arc::new(call.clone()))],
-            _ => Vec::new(),
+            Launch { .. } if self.memory.has_handed_over && self.is_unread_launch(call) => {
+                vec![GraphStep::Unread]
+            }
+            Launch { .. } | CopyMemory { .. } | CopyBatch { .. } | FillMemory { .. } | LoadCode { .. } => {
+                Vec::from_iter(self.reaches_resource(call).then(|| GraphStep::Work(Arc::new(call.clone()))))
+            }
         }
     }
 

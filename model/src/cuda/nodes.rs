@@ -6,6 +6,9 @@ use cugltrace_format::Call;
 use cugltrace_format::graph::{self, NodeWork};
 use cugltrace_format::names::cuda::*;
 
+/// A plain node or an edge is small beside an object.
+const PARTS_IN_AN_OBJECT: usize = 8;
+
 /// What the launch of a graph does next.
 #[derive(Clone)]
 pub enum GraphStep {
@@ -131,13 +134,14 @@ impl Nodes {
         steps
     }
 
-    /// How many objects it keeps.
+    /// How many objects' worth it keeps.
     pub fn size(&self) -> usize {
         let size = |node: &Node| match &node.body {
             Body::Child(child) => 1 + child.size(),
-            Body::Step(_) | Body::Plain | Body::Unknown => 1,
+            Body::Step(_) => 1,
+            Body::Plain | Body::Unknown => 0,
         };
-        self.all.iter().map(size).sum::<usize>() + self.edges.len()
+        self.all.iter().map(size).sum::<usize>() + (self.all.len() + self.edges.len()) / PARTS_IN_AN_OBJECT
     }
 
     fn find(&mut self, handle: u64) -> Option<&mut Node> {

@@ -76,7 +76,7 @@ impl Cuda {
         let context = self.work_context(call);
         let stream = self.streams.ensure(context, call);
         if self.streams.captures.of(stream).is_some() {
-            let steps = self.captured_steps(call);
+            let steps = self.captured_steps(call, op);
             self.streams.captures.add(stream, steps);
             return None;
         }

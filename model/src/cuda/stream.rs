@@ -170,7 +170,10 @@ impl Streams {
     pub(super) fn note_failure(&mut self, context: Option<CudaContextId>, call: &Call, result: u32) {
         let Some(stream) = context.and_then(|context| self.of(context, call)) else { return };
         match result {
-            ERROR_STREAM_CAPTURE_UNSUPPORTED | ERROR_STREAM_CAPTURE_IMPLICIT | ERROR_STREAM_CAPTURE_UNMATCHED | ERROR_STREAM_CAPTURE_ISOLATION => {
+            ERROR_STREAM_CAPTURE_UNSUPPORTED
+            | ERROR_STREAM_CAPTURE_IMPLICIT
+            | ERROR_STREAM_CAPTURE_UNMATCHED
+            | ERROR_STREAM_CAPTURE_ISOLATION => {
                 let spoiled = self.captures.origin(self.captures.in_the_way_of(stream).unwrap_or(stream));
                 self.captures.invalidate(spoiled);
             }

@@ -131,8 +131,21 @@ impl Device {
             CudaOp::Work(WorkOp::ValueBatch { count, operations }) => {
                 vec![Work::Values(values_written(arguments.memory, operations, count)?)]
             }
-            // The rest is carried out at once.
-            _ => return Ok(false),
+            // These make no node, and are carried out or refused at once.
+            CudaOp::Work(
+                WorkOp::HostFunction { is_callback: true, .. }
+                | WorkOp::LoadCode { .. }
+                | WorkOp::LaunchGraph { .. }
+                | WorkOp::SignalSemaphores
+                | WorkOp::WaitSemaphores,
+            )
+            | CudaOp::Context(_)
+            | CudaOp::Register(_)
+            | CudaOp::Resource(_)
+            | CudaOp::Stream(_)
+            | CudaOp::Graph(_)
+            | CudaOp::Memory(_)
+            | CudaOp::Unmodelled(_) => return Ok(false),
         };
         works.into_iter().try_for_each(|work| self.graphs.capture_work(at, work)).and(Ok(true))
     }
