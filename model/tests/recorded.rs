@@ -1,5 +1,6 @@
 //! The model against traces that were recorded on NVIDIA's driver.
 
+use std::cell::Cell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -82,7 +83,14 @@ fn no_prediction_is_wrong() {
 
 #[test]
 fn every_call_within_its_reach_is_predicted() {
+    // The end of a capture whose dependencies the program has set is beyond it too.
+    let has_set_dependencies = Cell::new(false);
     assert_of_calls(10_000, |scene| {
+        match scene.call.function.effect {
+            Effect::SetCaptureDependencies => has_set_dependencies.set(true),
+            Effect::EndCapture if has_set_dependencies.take() => return None,
+            _ => {}
+        }
         (!is_beyond_the_model(scene.call)).then(|| scene.predict() != Prediction::Unknown)
     });
 }

@@ -24,3 +24,9 @@ fn every_format_counts_a_launch_that_could_not_be_looked_into() {
         assert!(counts("graphs/ok_condition_never_true") && !counts("graphs/ok_kernel_node"), "{format}");
     }
 }
+
+#[test]
+fn an_update_that_format_1_0_does_not_show_gives_no_error() {
+    let run = Run::of(command().arg("lint").arg(recorded("programs/graph_update_in_format_1_0"))).exits(0);
+    assert!(run.stdout.contains("no findings") && run.stdout.contains("1 graph launch could not"), "{run:?}");
+}

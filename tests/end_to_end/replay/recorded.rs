@@ -45,6 +45,18 @@ fn every_trace_reproduces_on_gl() {
 }
 
 #[test]
+fn every_graph_reproduces() {
+    // Updates are skipped, so one that was refused is not refused again.
+    let is_refused = |trace: &Path| trace.ends_with("refused_update_ignored.cugl");
+    for backend in BACKENDS {
+        check_each(&recorded_in(&["graphs"]), |trace| match is_refused(trace) {
+            true => (replay(backend, trace, &[]).code == 0).then_some(()).ok_or_else(|| "it diverged".to_owned()),
+            false => reproduces(backend, trace).map(drop),
+        });
+    }
+}
+
+#[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn every_trace_reproduces_on_nvidia() {
     let mut traces = recorded_in(&FOLDERS);
