@@ -50,7 +50,9 @@ fn every_graph_reproduces() {
     let is_refused = |trace: &Path| trace.ends_with("refused_update_ignored.cugl");
     for backend in BACKENDS {
         check_each(&recorded_in(&["graphs"]), |trace| match is_refused(trace) {
-            true => (replay(backend, trace, &[]).code == 0).then_some(()).ok_or_else(|| "it diverged".to_owned()),
+            true => {
+                (replay(backend, trace, &[]).code == 0).then_some(()).ok_or_else(|| "it diverged".to_owned())
+            }
             false => reproduces(backend, trace).map(drop),
         });
     }
