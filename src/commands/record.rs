@@ -113,11 +113,8 @@ fn summary(trace: &Path, Recorded { exit, tally }: &Recorded) -> String {
         (_, 0) => format!("; saw no CUDA calls (it makes none, or the part that does {REASONS})"),
         _ => String::new(),
     };
-    let (calls, failures, size) = (
-        names::counted(tally.gl_calls + tally.cuda_calls, "call"),
-        tally.failures,
-        names::bytes(tally.bytes),
-    );
+    let (calls, failures, size) =
+        (names::counted(tally.calls, "call"), tally.failures, names::bytes(tally.bytes));
     format!("{ending}recorded {calls}, {failures} failed, {size}{missing}; next: cugltrace lint {trace}")
 }
 

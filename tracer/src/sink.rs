@@ -46,7 +46,7 @@ impl Sink {
     /// Plain calls, which are nearly all of them, are gathered from `start` to `end` and copied together.
     pub fn take(&mut self, bytes: &[u8]) -> usize {
         let (mut start, mut end) = (0, 0);
-        let (mut gl_calls, mut cuda_calls) = (0, 0);
+        let (mut gl_calls, mut cuda_calls, mut returns) = (0, 0, 0);
         loop {
             let next = frame::first(&bytes[end..]).filter(|(kind, ..)| *kind != frame::TICKET);
             let is_plain = end - start < SPAN
@@ -60,15 +60,19 @@ impl Sink {
                         }
                         api.is_some()
                     }
-                    Some((kind, ..)) => kind == RETURN,
-                    None => false,
+                    Some((RETURN, ..)) => {
+                        returns += 1;
+                        true
+                    }
+                    _ => false,
                 };
             if !is_plain {
                 if self.file.copy(&bytes[start..end]) {
                     self.file.tally.gl_calls += gl_calls;
                     self.file.tally.cuda_calls += cuda_calls;
+                    self.file.returns += returns;
                 }
-                (start, gl_calls, cuda_calls) = (end, 0, 0);
+                (start, gl_calls, cuda_calls, returns) = (end, 0, 0, 0);
             }
             let Some((kind, body, length)) = next else { return end };
             match kind {

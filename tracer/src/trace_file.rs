@@ -14,6 +14,8 @@ const RESERVE: u64 = 2048;
 /// What a trace holds.
 #[derive(Debug, Default)]
 pub struct Tally {
+    /// The calls that a reader finds.
+    pub calls: u64,
     /// GL, EGL and GLX calls.
     pub gl_calls: u64,
     /// CUDA calls.
@@ -37,6 +39,8 @@ pub struct TraceFile {
     has_stopped: bool,
     /// Rises with each round that the launcher is behind, and falls more slowly.
     pressure: u32,
+    /// How many calls have returned.
+    pub returns: u64,
     pub tally: Tally,
 }
 
@@ -44,8 +48,14 @@ impl TraceFile {
     pub fn new(file: File, recording: Recording, max_size: Option<u64>) -> Self {
         let mut tally = Tally::default();
         let writer = Writer::new(file).map_err(|error| tally.write_error = Some(error)).ok();
-        let mut trace =
-            Self { writer, max_size: max_size.unwrap_or(u64::MAX), has_stopped: false, pressure: 0, tally };
+        let mut trace = Self {
+            writer,
+            max_size: max_size.unwrap_or(u64::MAX),
+            has_stopped: false,
+            pressure: 0,
+            returns: 0,
+            tally,
+        };
         trace.record(&Record::Recording(recording));
         trace.flush();
         trace
@@ -94,6 +104,9 @@ impl TraceFile {
     }
 
     pub fn finish(mut self, exit: Exit) -> Tally {
+        // A call that was in progress when the recording stopped is left out.
+        self.tally.calls =
+            if self.has_stopped { self.returns } else { self.tally.gl_calls + self.tally.cuda_calls };
         self.record(&Record::Exit(exit));
         self.flush();
         match self.writer.map(|writer| writer.finish()?.metadata()) {

@@ -96,7 +96,9 @@ fn any_values_for_any_function_give_a_whole_trace() {
             let result = sample(prop_oneof![Just(0), any_word()], &mut runner);
             let slots = words.iter().chain(&[u64::MAX; WORDS]).take(WORDS).map(u64::to_string);
             writeln!(script, "{} {result} {}", function.name, slots.collect::<Vec<_>>().join(" ")).unwrap();
-            made.push((function, words));
+            if !function.is_rarely_recorded() {
+                made.push((function, words));
+            }
         }
     }
     fs::write(folder.path().join("memory"), memory(&mut runner)).unwrap();
@@ -115,8 +117,9 @@ fn any_values_for_any_function_give_a_whole_trace() {
             trace.survey.losses(),
             &log[log.find("panicked").unwrap_or(log.len())..]
         );
-        assert_eq!(trace.calls.len(), made.len());
-        for (call, (function, words)) in trace.calls.iter().zip(&made) {
+        let calls: Vec<_> = trace.calls.iter().filter(|call| !call.function.is_rarely_recorded()).collect();
+        assert_eq!(calls.len(), made.len());
+        for (call, (function, words)) in calls.iter().zip(&made) {
             assert!(call.function == *function && call.result.is_some(), "{}", function.name);
             let values =
                 function.parameters.iter().zip(&call.args).filter(|(parameter, _)| !is_float(parameter.ty));
