@@ -88,6 +88,8 @@ pub const MEMORY_TYPES: &str = "memory_types";
 pub const PAGEABLE: u32 = 0;
 /// 1 beside [`MEMORY_TYPES`], if a side or the context has `SYNC_MEMOPS`. Managed memory always has.
 pub const SYNC_MEMOPS: &str = "sync_memops";
+/// 1 on a launch whose parameters were read, if one points to pinned host memory that CUDA allocated.
+pub const KERNEL_HAS_PINNED: &str = "kernel_has_pinned";
 /// On a batch of 3D copies: for each, the fields of the `CUDA_MEMCPY3D` that would do the same.
 pub const BATCHED_COPIES: &str = "batched_copies";
 /// On the launch of a host function whose start is watched: a number that no other has in its process.

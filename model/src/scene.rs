@@ -5,7 +5,7 @@ use cugltrace_format::op::{CudaOp, Op, RegisterOp, WorkOp};
 use cugltrace_format::record::Recording;
 use cugltrace_format::{Api, Call, Effect};
 
-use crate::cuda::{Cuda, CudaScene, Touch};
+use crate::cuda::{Action, Cuda, CudaScene, Implied, Touch};
 use crate::gl::{Claims, Gl, GlContext, GlScene, Transfer, Use, check_window_call};
 use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
 use crate::moment::Moment;
@@ -129,12 +129,23 @@ impl<'a> Scene<'a> {
         {
             Order::After
         } else if self.call.function.effect != Effect::UnmapResources {
-            self.timeline.order(context, &[stream], position)
+            match self.timeline.order(context, &[stream], position) {
+                Order::Unknown(_) | Order::Unordered if self.follows_in_other_context(position) => Order::After,
+                order => order,
+            }
         } else if self.call.joins_all_streams() {
             Order::After
         } else {
             self.timeline.order(context, &[stream, StreamId::Graphics(context)], position)
         }
+    }
+
+    /// Whether a copy starts after `position` because it takes its turn in another context too.
+    fn follows_in_other_context(&self, position: Position) -> bool {
+        let Op::Cuda(op) = self.call.op() else { return false };
+        Implied::by(&self.in_cuda(), op).before.iter().any(|action| {
+            matches!(*action, Action::JoinContexts(other, _) if self.timeline.follows(other, StreamId::Legacy(other), position))
+        })
     }
 
     /// The resources whose memory a CUDA call uses. Captured work uses it when its graph is launched.

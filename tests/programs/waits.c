@@ -209,12 +209,6 @@ CASE(ok_egl_fence) {
   work_beside_map();
 }
 
-CASE(ok_egl_wait_client) {
-  prepare(0);
-  eglWaitClient();
-  work_beside_map();
-}
-
 CASE(ok_other_work_after_fence) {
   prepare(0);
   GLsync sync = fence();

@@ -90,6 +90,10 @@ impl ProcessState {
             self.targets.lock().views.extend(view);
         } else if let Some(MemoryOp::DestroyView { view, .. }) = MemoryOp::of(call) {
             self.targets.lock().views.remove(&view);
+        } else if let Some(MemoryOp::AllocateHost { pointer: Some(start), size }) = MemoryOp::of(call) {
+            self.targets.lock().pinned.insert(start, start.saturating_add(size));
+        } else if let Some(MemoryOp::FreeHost { pointer }) = MemoryOp::of(call) {
+            self.targets.lock().pinned.remove(&pointer);
         }
     }
 
@@ -122,7 +126,12 @@ impl ProcessState {
                 kernel_parameters(call.arguments.memory, parameters, extra, kernel.layout(driver))
         {
             let mut facts = Facts::default();
-            self.targets.lock().references_in(&parameters).add_to(&mut facts);
+            let targets = self.targets.lock();
+            targets.references_in(&parameters).add_to(&mut facts);
+            if targets.has_pinned(&parameters) {
+                facts.set(facts::KERNEL_HAS_PINNED, 1);
+            }
+            drop(targets);
             call.writer().facts(facts);
         }
     }

@@ -15,6 +15,8 @@ pub struct Targets {
     ranges: BTreeMap<u64, u64>,
     /// The surface and texture objects that exist.
     pub views: FxHashSet<u64>,
+    /// The pinned host memory that exists, from start to end.
+    pub pinned: BTreeMap<u64, u64>,
 }
 
 impl Targets {
@@ -46,6 +48,12 @@ impl Targets {
             }
         }
         KernelWords { words, other_addresses: Some(other_addresses) }
+    }
+
+    /// Whether a parameter is a pointer to pinned host memory.
+    pub fn has_pinned(&self, parameters: &[&[u8]]) -> bool {
+        let mut words = parameters.iter().filter_map(|&bytes| Some(u64::from_ne_bytes(bytes.try_into().ok()?)));
+        words.any(|word| self.pinned.range(..=word).next_back().is_some_and(|(_, &end)| word < end))
     }
 
     fn is_target(&self, word: u64, parameter_bytes: u64) -> bool {
