@@ -1,6 +1,8 @@
 //! What orders work between a map and its unmap.
 
-use crate::script::{assert_finds, functions, launch};
+use cugltrace_lint::Severity;
+
+use crate::script::{assert_finds, functions, launch, lint_shared, tags};
 
 const RACE: &[&str] = &["error[unsynchronized-stream]"];
 
@@ -124,4 +126,58 @@ fn captured_work_counts_when_its_graph_is_launched() {
     let (run, unmap) = ("cuGraphLaunch(0x62, 0x51)", "cuGraphicsUnmapResources(1, [0xb], 0x51)");
     assert_finds(&script([run, unmap]), &[]);
     assert_finds(&script([unmap, run]), &["error[use-after-unmap]"]);
+}
+
+const MAY_RACE: &[&str] = &["note[unsynchronized-stream]"];
+
+#[test]
+fn a_host_function_orders_work_once_it_has_started() {
+    let watched = r#"cuLaunchHostFunc(0x51, 1, 0) {"facts": {"host_function": 7}}"#;
+    let starts = |number| format!(r#"{{"event": "facts", "thread": 9, "detail": {{"host_function_starts": {number}}}}}"#);
+    for (after, expected) in [
+        (format!("{watched}\n{}", starts(7)), &[][..]),
+        (format!("{watched}\n{}", starts(8)), RACE),
+        ("cuLaunchHostFunc(0x51, 1, 0)".to_owned(), MAY_RACE),
+        ("cuLaunchHostFunc(0x52, 1, 0)".to_owned(), RACE),
+    ] {
+        assert_finds(&frame("0", "glFinish()", "0x51", &after), expected);
+    }
+}
+
+#[test]
+fn other_processes_and_apis_may_order_work() {
+    for (after, expected) in [
+        ("cuSignalExternalSemaphoresAsync([5], 0, 1, 0x51)", MAY_RACE),
+        ("cuWaitExternalSemaphoresAsync([5], 0, 1, 0)", MAY_RACE),
+        ("cuWaitExternalSemaphoresAsync([5], 0, 1, 0x51)", RACE),
+        ("cuEventCreate(0xe2, 6)\ncuEventRecord(0xe2, 0x51)", MAY_RACE),
+        ("cuStreamWaitEvent(0, 0xe9, 0)", MAY_RACE),
+    ] {
+        assert_finds(&frame("0", "glFinish()", "0x51", after), expected);
+    }
+}
+
+#[test]
+fn a_download_into_memory_of_unknown_kind_may_have_waited() {
+    let download = "cuMemAlloc_v2(0x800000000, 64)\ncuMemcpyDtoHAsync_v2(_, 0x800000000, 64, 0x51)";
+    for (facts, expected) in [("", MAY_RACE), (r#""memory_types": [2, 0]"#, &[]), (r#""memory_types": [2, 1]"#, RACE)] {
+        assert_finds(&frame("0", "glFinish()", "0x51", &format!(r#"{download} {{"facts": {{{facts}}}}}"#)), expected);
+    }
+}
+
+#[test]
+fn a_result_that_ends_the_use_of_cuda_is_not_blamed_on_later_calls() {
+    for (result, is_kernels) in [(226, true), (721, true), (810, false), (911, false)] {
+        let script = format!(
+            "{}
+            cuCtxSynchronize() -> {result}
+            cuGraphicsMapResources(1, [0xb], 0) -> {result}
+            cuGraphicsMapResources(1, [0xe], 0) -> {result}",
+            launch(0, "0")
+        );
+        let outcome = lint_shared(&script);
+        let errors: Vec<_> = outcome.findings.iter().filter(|finding| finding.severity == Severity::Error).collect();
+        let [error] = errors[..] else { panic!("{result}: {:?}", tags(&outcome)) };
+        assert_eq!((error.rule.id, error.message.contains("kernel")), ("device-fault", is_kernels));
+    }
 }
