@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use cugltrace_format::names::cuda::ERROR_DEINITIALIZED;
 use cugltrace_format::names::gl;
 use cugltrace_format::op::{CudaOp, GlOp, ImageOp, MemoryOp, Op, ResourceOp, WindowOp};
-use cugltrace_format::{Call, Effect, Entry, Reader};
+use cugltrace_format::{Effect, Entry, Reader};
 use cugltrace_model::sharing::Shape;
 use cugltrace_model::{InEffectOrder, Model, Prediction, Scene};
 
@@ -54,12 +54,20 @@ fn assert_of_calls(least: usize, judge: impl Fn(&Scene) -> Option<bool>) {
 }
 
 /// The calls whose results `docs/model.md` says that the model may not know.
-fn is_beyond_the_model(call: &Call) -> bool {
+fn is_beyond_the_model(scene: &Scene) -> bool {
     use Effect::*;
+    let call = scene.call;
     match call.function.effect {
         LoadCode | Launch | LaunchGraph | InstantiateGraph | QueryStream | QueryEvent => true,
         UpdateGraph | SetNode | EnableNode | DestroyGraph | DestroyExecutable | SetCaptureDependencies => {
             true
+        }
+        HostFunction | WriteValue | WaitValue | ValueBatch | ElapsedTime | AwaitGl | QuerySync => true,
+        AllocateHost | MapMemory | UnmapMemory | CopyBatch | CreateGreenContext | ConvertGreenContext => true,
+        GlOrdering => call.handles().next().is_some(),
+        CopyMemory => {
+            let is_unseen = |address| scene.cuda.memory.region(address).is_none();
+            call.accesses().iter().any(|access| access.region.place.address().is_some_and(is_unseen))
         }
         Draw | Dispatch | BeginPrimitive | EndPrimitive | Clear | Blit | ReadPixels | DrawPixels
         | TextureBuffer => true,
@@ -91,7 +99,7 @@ fn every_call_within_its_reach_is_predicted() {
             Effect::EndCapture if has_set_dependencies.take() => return None,
             _ => {}
         }
-        (!is_beyond_the_model(scene.call)).then(|| scene.predict() != Prediction::Unknown)
+        (!is_beyond_the_model(scene)).then(|| scene.predict() != Prediction::Unknown)
     });
 }
 

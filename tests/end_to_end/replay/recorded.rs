@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::{BACKENDS, check_each, column, edited, last, recorded, recorded_in, replay};
 use crate::support::{Run, calls, command, cugltrace};
 
-const FOLDERS: [&str; 5] = ["contents", "programs", "driver", "runtime", "rules"];
+const FOLDERS: [&str; 6] = ["contents", "programs", "driver", "runtime", "rules", "waits"];
 const LOST_MAPPING: &str = "driver/report_persistent_map_then_register";
 
 /// Checks that nothing diverges, and that each recorded failure happens again.
