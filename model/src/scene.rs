@@ -133,8 +133,6 @@ impl<'a> Scene<'a> {
                 Order::Unknown(_) | Order::Unordered if self.follows_in_other_context(position) => Order::After,
                 order => order,
             }
-        } else if self.call.joins_all_streams() {
-            Order::After
         } else {
             self.timeline.order(context, &[stream, StreamId::Graphics(context)], position)
         }

@@ -90,10 +90,11 @@ impl<'a> From<CudaOp<'a>> for Op<'a> {
 }
 
 impl Call {
-    /// Whether it can be made again: as its effect can, unless it names an object that is not traced.
+    /// Whether it can be made again: as its effect can, unless it names an object that is not made again.
     #[inline]
     pub fn rerun(&self) -> Rerun {
-        if self.has_variant(crate::table::Variant::Imported) || self.function.position("xfb").is_some() {
+        use crate::table::Variant::{Green, Imported};
+        if self.has_variant(Imported) || self.has_variant(Green) || self.function.position("xfb").is_some() {
             Rerun::Never
         } else {
             self.function.effect.rerun()

@@ -292,8 +292,8 @@ macro_rules! cuda_functions {
             5277 cuGreenCtxCreate @12040 (context: Out(Context), resources: Opaque, device: Device, flags: Bits) -> Status => CreateGreenContext;
             5278 cuCtxFromGreenCtx @12040 (context: Out(Context), green: Context) -> Status => ConvertGreenContext;
             5279 cuGreenCtxStreamCreate @12050 (stream: Out(Stream), context: Context, flags: StreamFlags, priority: Int) -> Status => CreateStream;
-            5280 cuGreenCtxRecordEvent @12040 (context: Context, event: Event) -> Status => RecordContextEvent;
-            5281 cuGreenCtxWaitEvent @12040 (context: Context, event: Event) -> Status => WaitContextEvent;
+            5280 cuGreenCtxRecordEvent @12040 (context: Context, event: Event) -> Status => RecordContextEvent(Green);
+            5281 cuGreenCtxWaitEvent @12040 (context: Context, event: Event) -> Status => WaitContextEvent(Green);
 
             // First versions. `cuda.h` renames them away, so programs reach them only by looking the name up.
             5211 cuCtxCreate @2000 (context: Out(Context), flags: Bits, device: Device) -> Status => CreateCudaContext;

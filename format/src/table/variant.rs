@@ -47,6 +47,9 @@ pub(crate) enum Variant {
     // CUDA's deprecated interface, which names a resource by its GL buffer
     BufferObject,
 
+    // CUDA's green contexts
+    Green,
+
     // CUDA's memory
     Managed,
     Peer,

@@ -72,7 +72,11 @@ fn check_finish(scene: &Scene, resource: &Resource) -> Option<Draft> {
         .filter(|(order, ..)| *order != Order::After)
         .min_by_key(|(order, _, work, doubt)| (doubt.is_some(), *order != Order::Unordered, work.index))?;
     let note = format!("unmapped in {}: GL can go on before the work has finished", scene.stream()?);
-    let draft = draft(scene, resource, work.clone(), position.stream, order).call(scene.call, note);
+    let mut draft = draft(scene, resource, work.clone(), position.stream, order).call(scene.call, note);
+    if scene.call.joins_all_streams() {
+        let text = "NVIDIA's manual says that this unmap waits for all streams, but the measured driver leaves out non-blocking ones";
+        draft = draft.severity(Severity::Note).note(text);
+    }
     kernels::doubted(draft, doubt)
 }
 
