@@ -130,7 +130,9 @@ impl<'a> Scene<'a> {
             Order::After
         } else if self.call.function.effect != Effect::UnmapResources {
             match self.timeline.order(context, &[stream], position) {
-                Order::Unknown(_) | Order::Unordered if self.follows_in_other_context(position) => Order::After,
+                Order::Unknown(_) | Order::Unordered if self.follows_in_other_context(position) => {
+                    Order::After
+                }
                 order => order,
             }
         } else {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use cugltrace_format::names::cuda::ERROR_DEINITIALIZED;
 use cugltrace_format::names::gl;
-use cugltrace_format::op::{Property, CudaOp, GlOp, ImageOp, MemoryOp, Op, ResourceOp, WindowOp};
+use cugltrace_format::op::{CudaOp, GlOp, ImageOp, MemoryOp, Op, Property, ResourceOp, WindowOp};
 use cugltrace_format::{Effect, Entry, Reader};
 use cugltrace_model::sharing::Shape;
 use cugltrace_model::{InEffectOrder, Model, Prediction, Scene};
@@ -67,9 +67,7 @@ fn is_beyond_the_model(scene: &Scene) -> bool {
         _ if call.function.effect.is(Property::External) => true,
         _ if scene.resources().any(|id| !scene.sharing.resources[id].needs_map) => true,
         GlOrdering => call.handles().next().is_some(),
-        CopyMemory => {
-            call.accesses().iter().any(|access| scene.cuda.memory.fits(&access.region).is_none())
-        }
+        CopyMemory => call.accesses().iter().any(|access| scene.cuda.memory.fits(&access.region).is_none()),
         Draw | Dispatch | BeginPrimitive | EndPrimitive | Clear | Blit | ReadPixels | DrawPixels
         | TextureBuffer => true,
         CreateGlContext | SwapBuffers | TerminateDisplay => true,

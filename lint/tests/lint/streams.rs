@@ -133,7 +133,9 @@ const MAY_RACE: &[&str] = &["note[unsynchronized-stream]"];
 #[test]
 fn a_host_function_orders_work_once_it_has_started() {
     let watched = r#"cuLaunchHostFunc(0x51, 1, 0) {"facts": {"host_function": 7}}"#;
-    let starts = |number| format!(r#"{{"event": "facts", "thread": 9, "detail": {{"host_function_starts": {number}}}}}"#);
+    let starts = |number| {
+        format!(r#"{{"event": "facts", "thread": 9, "detail": {{"host_function_starts": {number}}}}}"#)
+    };
     for (after, expected) in [
         (format!("{watched}\n{}", starts(7)), &[][..]),
         (format!("{watched}\n{}", starts(8)), RACE),
@@ -160,8 +162,13 @@ fn other_processes_and_apis_may_order_work() {
 #[test]
 fn a_download_into_memory_of_unknown_kind_may_have_waited() {
     let download = "cuMemAlloc_v2(0x800000000, 64)\ncuMemcpyDtoHAsync_v2(_, 0x800000000, 64, 0x51)";
-    for (facts, expected) in [("", MAY_RACE), (r#""memory_types": [2, 0]"#, &[]), (r#""memory_types": [2, 1]"#, RACE)] {
-        assert_finds(&frame("0", "glFinish()", "0x51", &format!(r#"{download} {{"facts": {{{facts}}}}}"#)), expected);
+    for (facts, expected) in
+        [("", MAY_RACE), (r#""memory_types": [2, 0]"#, &[]), (r#""memory_types": [2, 1]"#, RACE)]
+    {
+        assert_finds(
+            &frame("0", "glFinish()", "0x51", &format!(r#"{download} {{"facts": {{{facts}}}}}"#)),
+            expected,
+        );
     }
 }
 
@@ -176,7 +183,8 @@ fn a_result_that_ends_the_use_of_cuda_is_not_blamed_on_later_calls() {
             launch(0, "0")
         );
         let outcome = lint_shared(&script);
-        let errors: Vec<_> = outcome.findings.iter().filter(|finding| finding.severity == Severity::Error).collect();
+        let errors: Vec<_> =
+            outcome.findings.iter().filter(|finding| finding.severity == Severity::Error).collect();
         let [error] = errors[..] else { panic!("{result}: {:?}", tags(&outcome)) };
         assert_eq!((error.rule.id, error.message.contains("kernel")), ("device-fault", is_kernels));
     }

@@ -114,7 +114,9 @@ impl Implied {
             WorkOp::WriteValue { .. } | WorkOp::SignalSemaphores => self.after.push(signal),
             WorkOp::WaitValue { .. } | WorkOp::WaitSemaphores => self.after.push(wait),
             // The program may poll for what the kernel writes there.
-            WorkOp::Launch { .. } if scene.call.details().facts.get(facts::KERNEL_HAS_PINNED).is_some() => self.after.push(signal),
+            WorkOp::Launch { .. } if scene.call.details().facts.get(facts::KERNEL_HAS_PINNED).is_some() => {
+                self.after.push(signal)
+            }
             WorkOp::ValueBatch { .. } => self.after.extend([signal, wait]),
             WorkOp::CopyBatch { .. } | WorkOp::LoadCode { .. } | WorkOp::Launch { .. } => {}
             WorkOp::LaunchGraph { executable } => {

@@ -53,8 +53,8 @@ impl Simulator {
     /// # Safety
     /// The arguments must be as the function's contract asks.
     pub unsafe fn call(arguments: &Arguments) -> u32 {
-        // SAFETY: the caller vouches for the arguments.
         let made = Self::with(|simulator| {
+            // SAFETY: the caller vouches for the arguments.
             (unsafe { simulator.execute(arguments) }, take(&mut simulator.device.launched))
         });
         match made {

@@ -51,12 +51,16 @@ fn assert_tables_hold(sources: &[&str], builds: &[&str], lint: impl Fn(&str, &st
 #[test]
 fn every_line_holds_under_the_simulator() {
     let folder = tempfile::tempdir().unwrap();
-    assert_tables_hold(SOURCES, &["driver"], |source, case| findings(&simulate(folder.path(), cases(source, "driver"), case)));
+    assert_tables_hold(SOURCES, &["driver"], |source, case| {
+        findings(&simulate(folder.path(), cases(source, "driver"), case))
+    });
 }
 
 #[test]
 fn every_wait_holds_as_recorded_on_a_gpu() {
-    assert_tables_hold(&["waits"], &["driver", "gpu"], |source, case| findings(&recorded(&format!("{source}/{case}"))));
+    assert_tables_hold(&["waits"], &["driver", "gpu"], |source, case| {
+        findings(&recorded(&format!("{source}/{case}")))
+    });
 }
 
 #[test]

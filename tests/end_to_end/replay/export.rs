@@ -220,12 +220,17 @@ fn gl_state_survives_replay_reduce_and_export() {
 
 #[test]
 fn memory_that_the_trace_cannot_allocate_gets_a_stand_in() {
-    for trace in ["waits/ok_copy_from_variable", "waits/ok_copy_across_mappings", "programs/torch_expandable_segments"] {
+    for trace in
+        ["waits/ok_copy_from_variable", "waits/ok_copy_across_mappings", "programs/torch_expandable_segments"]
+    {
         for api in ["driver", "runtime"] {
             let folder = tempfile::tempdir().unwrap();
             let program = compile(folder.path(), &recorded(trace), api).unwrap();
             let source = fs::read_to_string(folder.path().join("repro.c")).unwrap();
-            assert!(!source.contains("Left out: cuMemcpy") && !source.contains("Left out: cuMemset"), "{source}");
+            assert!(
+                !source.contains("Left out: cuMemcpy") && !source.contains("Left out: cuMemset"),
+                "{source}"
+            );
             if api == "driver" {
                 Run::of(command().args(["check", "--simulate-cuda", "--"]).arg(program)).exits(0);
             }

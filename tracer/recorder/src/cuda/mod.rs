@@ -97,7 +97,12 @@ impl ProcessState {
         if GraphOp::includes(effect) {
             graphs::describe(self, &mut launched.borrow_mut(), call);
         }
-        if effect.is(Property::Interop) || matches!(effect, Effect::CreateView | Effect::DestroyView | Effect::AllocateHost | Effect::FreeHost) {
+        if effect.is(Property::Interop)
+            || matches!(
+                effect,
+                Effect::CreateView | Effect::DestroyView | Effect::AllocateHost | Effect::FreeHost
+            )
+        {
             let decoded = call.decode_with_outputs();
             self.kernels.follow_targets(&decoded);
             self.resources.follow(&decoded);

@@ -52,7 +52,8 @@ impl Targets {
 
     /// Whether a parameter is a pointer to pinned host memory.
     pub fn has_pinned(&self, parameters: &[&[u8]]) -> bool {
-        let mut words = parameters.iter().filter_map(|&bytes| Some(u64::from_ne_bytes(bytes.try_into().ok()?)));
+        let mut words =
+            parameters.iter().filter_map(|&bytes| Some(u64::from_ne_bytes(bytes.try_into().ok()?)));
         words.any(|word| self.pinned.range(..=word).next_back().is_some_and(|(_, &end)| word < end))
     }
 
