@@ -71,6 +71,8 @@ fn is_beyond_the_model(scene: &Scene) -> bool {
         CopyMemory => call.accesses().iter().any(|access| scene.cuda.memory.fits(&access.region).is_none()),
         Draw | Dispatch | BeginPrimitive | EndPrimitive | Clear | Blit | ReadPixels | DrawPixels
         | TextureBuffer => true,
+        DrawShape | ArrayElement | InvalidateFramebuffer | CallLists | Condition | StoreQuery => true,
+        BeginFeedback | EndFeedback | InterleavedArrays | TextureView | GetDisplay | InitializeDisplay => true,
         CreateGlContext | SwapBuffers | TerminateDisplay => true,
         MakeCurrent => matches!(call.op(), Op::Window(WindowOp::MakeCurrent { has_surface: true, .. })),
         _ if let Op::Gl(GlOp::Image(

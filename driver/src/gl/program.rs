@@ -157,17 +157,18 @@ impl Program<'_> {
 
     /// The indices that its transform feedback writes.
     pub fn feedback_buffers(self) -> Vec<u32> {
-        if self.gl.has(Feature::FEEDBACK_LAYOUTS) {
-            let interface = gl::TRANSFORM_FEEDBACK_BUFFER;
-            let binding = |index| self.property(interface, index, gl::BUFFER_BINDING) as u32;
-            return self.resources(interface).map(binding).collect();
+        let buffers = gl::TRANSFORM_FEEDBACK_BUFFER;
+        // NVIDIA may list none here, though `glTransformFeedbackVaryings` has asked for some.
+        if self.gl.has(Feature::FEEDBACK_LAYOUTS) && !self.resources(buffers).is_empty() {
+            return self.resources(buffers).map(|index| self.property(buffers, index, gl::BUFFER_BINDING) as u32).collect();
         }
-        if !self.gl.has(Feature::TRANSFORM_FEEDBACK) {
-            return Vec::new();
+        let varyings = if self.gl.has(Feature::TRANSFORM_FEEDBACK) { self.parameter(gl::TRANSFORM_FEEDBACK_VARYINGS) } else { 0 };
+        if varyings == 0 || self.parameter(gl::TRANSFORM_FEEDBACK_BUFFER_MODE) == gl::SEPARATE_ATTRIBS {
+            return (0..varyings).collect();
         }
-        let varyings = self.parameter(gl::TRANSFORM_FEEDBACK_VARYINGS);
-        let is_separate = self.parameter(gl::TRANSFORM_FEEDBACK_BUFFER_MODE) == gl::SEPARATE_ATTRIBS;
-        (0..if is_separate { varyings } else { varyings.min(1) }).collect()
+        let interface = gl::TRANSFORM_FEEDBACK_VARYING;
+        let breaks = self.resources(interface).filter(|&index| self.resource_name(interface, index) == "gl_NextBuffer");
+        (0..=breaks.count() as u32).collect()
     }
 
     /// What the fragment shader shares with another is taken to be its own.

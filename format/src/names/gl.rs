@@ -532,6 +532,7 @@ constants! {
         PROGRAM_INPUT = 0x92E3,
         PROGRAM_OUTPUT = 0x92E4,
         SHADER_STORAGE_BLOCK = 0x92E6,
+        TRANSFORM_FEEDBACK_VARYING = 0x92F4,
         ACTIVE_RESOURCES = 0x92F5,
         TYPE = 0x92FA,
         ARRAY_SIZE = 0x92FB,
