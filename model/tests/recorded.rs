@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use cugltrace_format::names::cuda::ERROR_DEINITIALIZED;
 use cugltrace_format::names::gl;
-use cugltrace_format::op::{CudaOp, GlOp, ImageOp, MemoryOp, Op, Property, ResourceOp, WindowOp};
+use cugltrace_format::op::{BindingOp, TextureBinding, CudaOp, GlOp, ImageOp, MemoryOp, Op, Property, ResourceOp, WindowOp};
 use cugltrace_format::{Effect, Entry, Reader};
 use cugltrace_model::sharing::Shape;
 use cugltrace_model::{InEffectOrder, Model, Prediction, Scene};
@@ -73,6 +73,7 @@ fn is_beyond_the_model(scene: &Scene) -> bool {
         | TextureBuffer => true,
         DrawShape | ArrayElement | InvalidateFramebuffer | CallLists | Condition | StoreQuery => true,
         BeginFeedback | EndFeedback | InterleavedArrays | TextureView | GetDisplay | InitializeDisplay => true,
+        BindTextures => call.failure().is_some() && matches!(call.op(), Op::Gl(GlOp::Binding(BindingOp::BindTextures { binding: TextureBinding::Units(_) }))),
         CreateGlContext | SwapBuffers | TerminateDisplay => true,
         MakeCurrent => matches!(call.op(), Op::Window(WindowOp::MakeCurrent { has_surface: true, .. })),
         _ if let Op::Gl(GlOp::Image(
@@ -101,7 +102,8 @@ fn every_call_within_its_reach_is_predicted() {
             Effect::EndCapture if has_set_dependencies.take() => return None,
             _ => {}
         }
-        (!is_beyond_the_model(scene)).then(|| scene.predict() != Prediction::Unknown)
+        let is_on_view = scene.gl_object().and_then(|id| scene.gl.objects[id].image()?.parent).is_some();
+        (!is_beyond_the_model(scene) && !is_on_view).then(|| scene.predict() != Prediction::Unknown)
     });
 }
 

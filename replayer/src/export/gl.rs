@@ -42,7 +42,7 @@ impl Program<'_> {
         })
     }
 
-    /// Gives a call the draw and read buffers that it had in the recording.
+    /// Gives a call the draw and read buffers, and for display lists the enabled textures, that it had in the recording.
     fn set_draw_state(&mut self, scene: &Scene) {
         let (call, facts) = (scene.call, &scene.call.details().facts);
         let is_deferred = scene.gl_context().is_some_and(|context| context.defers(call));
@@ -53,7 +53,13 @@ impl Program<'_> {
             _ => (None, None),
         };
         let Some(bound) = scene.gl_context().map(GlContext::framebuffers) else { return };
-        let spell = |&point: &u64| gl::ENUMS.spell(point as u32);
+        let spell = |&word: &u64| gl::ENUMS.spell(word as u32);
+        let bindings = facts.get(facts::PROGRAM_BINDINGS).map(|pairs| pairs.numbers()).unwrap_or_default();
+        for [target, unit] in bindings.as_chunks().0 {
+            if shader::is_enabled_for_lists(scene, *target as u32) {
+                self.line(format!("GL_ENTRY(glEnableIndexedEXT)({}, {unit});", spell(target)));
+            }
+        }
         for (key, name, bound, function) in [
             (facts::READ_BUFFER, read, bound.0, "ReadBuffer"),
             (facts::DRAW_BUFFERS, draw, bound.1, "DrawBuffers"),

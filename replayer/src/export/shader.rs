@@ -19,6 +19,7 @@ pub(super) fn stand_in(scene: &Scene, is_in_use: bool) -> Option<(&'static str, 
     let (mut bindings, mut inputs) = (BTreeSet::new(), BTreeSet::new());
     for used in scene.gl_uses() {
         match used.role {
+            Role::Program(target, _) if is_enabled_for_lists(scene, target) => {}
             Role::Program(target, index) => _ = bindings.insert((target, index)),
             Role::Vertices(input) if used.doubt.is_none() => _ = inputs.insert(input),
             _ => {}
@@ -53,6 +54,12 @@ pub(super) fn stand_in(scene: &Scene, is_in_use: bool) -> Option<(&'static str, 
     }
     lines.push(format!("void main() {{ float sum = {sum}; {sink} }}"));
     Some((stage, lines))
+}
+
+/// Whether a target is used by being enabled, and not by a shader. Samplers are not followed into display lists.
+pub(super) fn is_enabled_for_lists(scene: &Scene, target: u32) -> bool {
+    scene.call.function.effect == Effect::CallLists
+        && matches!(target, gl::TEXTURE_1D | gl::TEXTURE_2D | gl::TEXTURE_3D | gl::TEXTURE_RECTANGLE | gl::TEXTURE_CUBE_MAP)
 }
 
 /// How a shader declares what is bound to a target, and reads a number from it.

@@ -19,7 +19,11 @@ use crate::prediction::{Check, UNKNOWN, require_known, require_valid};
 pub(crate) fn check(scene: &GlScene, op: GlOp) -> Check {
     use ControlOp::*;
     use RenderOp::*;
-    require_known(!scene.context.is_within_begin && !scene.context.defers(scene.call))?;
+    require_known(!scene.context.is_within_begin)?;
+    if scene.context.defers(scene.call) {
+        // Its errors come when the list runs, unless it takes in vertices or pixels now.
+        return require_known(matches!(op, GlOp::Binding(_) | GlOp::Stack(_) | GlOp::List(_)));
+    }
     match op {
         GlOp::Object(op) => check_names(op),
         GlOp::Binding(op) => binding::check(scene, op),

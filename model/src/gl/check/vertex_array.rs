@@ -51,7 +51,10 @@ pub(super) fn check(scene: &GlScene, op: VertexArrayOp) -> Check {
             VertexInput::Fixed(
                 gl::VERTEX_ARRAY..=gl::EDGE_FLAG_ARRAY | gl::FOG_COORD_ARRAY | gl::SECONDARY_COLOR_ARRAY,
             ) => context.has_fixed_function(),
-            VertexInput::Fixed(_) => false,
+            // A unit's texture coordinates. The functions that name a vertex array too are not modelled.
+            VertexInput::Fixed(unit) => {
+                context.has_fixed_function() && scene.call.function.is_ext() && scene.call.vertex_array().is_none() && unit.wrapping_sub(gl::TEXTURE0) < COORDINATE_SETS
+            }
         },
         VertexArrayOp::InterleavedArrays { .. } => false,
         VertexArrayOp::ClientActiveTexture { unit } => {
