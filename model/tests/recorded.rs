@@ -72,8 +72,16 @@ fn is_beyond_the_model(scene: &Scene) -> bool {
         Draw | Dispatch | BeginPrimitive | EndPrimitive | Clear | Blit | ReadPixels | DrawPixels
         | TextureBuffer => true,
         DrawShape | ArrayElement | InvalidateFramebuffer | CallLists | Condition | StoreQuery => true,
-        BeginFeedback | EndFeedback | InterleavedArrays | TextureView | GetDisplay | InitializeDisplay => true,
-        BindTextures => call.failure().is_some() && matches!(call.op(), Op::Gl(GlOp::Binding(BindingOp::BindTextures { binding: TextureBinding::Units(_) }))),
+        BeginFeedback | EndFeedback | InterleavedArrays | TextureView | GetDisplay | InitializeDisplay => {
+            true
+        }
+        BindTextures => {
+            call.failure().is_some()
+                && matches!(
+                    call.op(),
+                    Op::Gl(GlOp::Binding(BindingOp::BindTextures { binding: TextureBinding::Units(_) }))
+                )
+        }
         CreateGlContext | SwapBuffers | TerminateDisplay => true,
         MakeCurrent => matches!(call.op(), Op::Window(WindowOp::MakeCurrent { has_surface: true, .. })),
         _ if let Op::Gl(GlOp::Image(

@@ -160,14 +160,23 @@ impl Program<'_> {
         let buffers = gl::TRANSFORM_FEEDBACK_BUFFER;
         // NVIDIA may list none here, though `glTransformFeedbackVaryings` has asked for some.
         if self.gl.has(Feature::FEEDBACK_LAYOUTS) && !self.resources(buffers).is_empty() {
-            return self.resources(buffers).map(|index| self.property(buffers, index, gl::BUFFER_BINDING) as u32).collect();
+            return self
+                .resources(buffers)
+                .map(|index| self.property(buffers, index, gl::BUFFER_BINDING) as u32)
+                .collect();
         }
-        let varyings = if self.gl.has(Feature::TRANSFORM_FEEDBACK) { self.parameter(gl::TRANSFORM_FEEDBACK_VARYINGS) } else { 0 };
+        let varyings = if self.gl.has(Feature::TRANSFORM_FEEDBACK) {
+            self.parameter(gl::TRANSFORM_FEEDBACK_VARYINGS)
+        } else {
+            0
+        };
         if varyings == 0 || self.parameter(gl::TRANSFORM_FEEDBACK_BUFFER_MODE) == gl::SEPARATE_ATTRIBS {
             return (0..varyings).collect();
         }
         let interface = gl::TRANSFORM_FEEDBACK_VARYING;
-        let breaks = self.resources(interface).filter(|&index| self.resource_name(interface, index) == "gl_NextBuffer");
+        let breaks = self
+            .resources(interface)
+            .filter(|&index| self.resource_name(interface, index) == "gl_NextBuffer");
         (0..=breaks.count() as u32).collect()
     }
 

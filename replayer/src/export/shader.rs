@@ -59,7 +59,10 @@ pub(super) fn stand_in(scene: &Scene, is_in_use: bool) -> Option<(&'static str, 
 /// Whether a target is used by being enabled, and not by a shader. Samplers are not followed into display lists.
 pub(super) fn is_enabled_for_lists(scene: &Scene, target: u32) -> bool {
     scene.call.function.effect == Effect::CallLists
-        && matches!(target, gl::TEXTURE_1D | gl::TEXTURE_2D | gl::TEXTURE_3D | gl::TEXTURE_RECTANGLE | gl::TEXTURE_CUBE_MAP)
+        && matches!(
+            target,
+            gl::TEXTURE_1D | gl::TEXTURE_2D | gl::TEXTURE_3D | gl::TEXTURE_RECTANGLE | gl::TEXTURE_CUBE_MAP
+        )
 }
 
 /// How a shader declares what is bound to a target, and reads a number from it.

@@ -53,7 +53,10 @@ pub(super) fn check(scene: &GlScene, op: VertexArrayOp) -> Check {
             ) => context.has_fixed_function(),
             // A unit's texture coordinates. The functions that name a vertex array too are not modelled.
             VertexInput::Fixed(unit) => {
-                context.has_fixed_function() && scene.call.function.is_ext() && scene.call.vertex_array().is_none() && unit.wrapping_sub(gl::TEXTURE0) < COORDINATE_SETS
+                context.has_fixed_function()
+                    && scene.call.function.is_ext()
+                    && scene.call.vertex_array().is_none()
+                    && unit.wrapping_sub(gl::TEXTURE0) < COORDINATE_SETS
             }
         },
         VertexArrayOp::InterleavedArrays { .. } => false,
