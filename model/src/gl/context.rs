@@ -47,6 +47,11 @@ impl GlContext {
         self.open_list.is_some()
     }
 
+    /// Whether it is making a display list, and that has a `glBegin` with no `glEnd` yet.
+    pub fn is_compiling_primitive(&self) -> bool {
+        self.open_list.as_ref().is_some_and(|open| open.is_within_begin)
+    }
+
     /// Whether a call only goes into a display list, and does not run yet.
     #[inline]
     pub fn defers(&self, call: &Call) -> bool {

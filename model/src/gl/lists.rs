@@ -31,7 +31,18 @@ pub(super) struct OpenList {
     pub name: u32,
     /// Its calls also run as they are made.
     pub executes: bool,
+    /// It has a `glBegin` with no `glEnd` yet.
+    pub is_within_begin: bool,
     pub list: List,
+}
+
+impl OpenList {
+    pub fn add(&mut self, call: &Call) {
+        if let effect @ (Effect::BeginPrimitive | Effect::EndPrimitive) = call.function.effect {
+            self.is_within_begin = effect == Effect::BeginPrimitive;
+        }
+        self.list.add(call);
+    }
 }
 
 impl Lists {
@@ -54,7 +65,7 @@ impl List {
     }
 
     /// Keeps a call, unless it can make no difference to what the list touches.
-    pub fn add(&mut self, call: &Call) {
+    fn add(&mut self, call: &Call) {
         let effect = call.function.effect;
         let is_draw = |effect| matches!(effect, Effect::Draw | Effect::BeginPrimitive);
         let is_repeat =

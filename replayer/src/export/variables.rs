@@ -121,6 +121,7 @@ pub(super) fn c_type(scalar: Scalar, api: Api) -> (&'static str, &'static str) {
         Int => ("int", "value"),
         Device => ("int", "device"),
         Float => ("float", "value"),
+        Byte => ("unsigned char", "value"),
         _ => ("unsigned", "count"),
     }
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use cugltrace_format::op::{Property, WindowOp};
 use cugltrace_format::record::Recording;
 use cugltrace_format::{Api, Call, Entry, Facts, Reader, Record, facts};
-use cugltrace_model::gl::{Level, Role};
+use cugltrace_model::gl::{GlContext, Level, Role};
 use cugltrace_model::{InEffectOrder, Model, Prediction, Reason, Scene};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -26,6 +26,7 @@ pub(super) struct Circumstances {
     lacks_gl_context: bool,
     /// It only goes into a display list.
     is_deferred: bool,
+    is_compiling_primitive: bool,
     /// The name and size of the object that it acts on.
     subject: Option<(u32, u64, Option<Level>)>,
     has_pixel_buffer: bool,
@@ -46,6 +47,7 @@ impl Circumstances {
             reason: prediction.reason().as_ref().map(discriminant),
             lacks_gl_context: scene.call.function.api() == Api::Gl && scene.gl_context().is_none(),
             is_deferred: scene.gl_context().is_some_and(|context| context.defers(scene.call)),
+            is_compiling_primitive: scene.gl_context().is_some_and(GlContext::is_compiling_primitive),
             subject: subject.map(|object| match replaces_storage {
                 true => (object.name, 0, None),
                 false => (
