@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use cugltrace_format::names::cuda::ERROR_DEINITIALIZED;
 use cugltrace_format::names::gl;
-use cugltrace_format::op::{BindingOp, TextureBinding, CudaOp, GlOp, ImageOp, MemoryOp, Op, Property, ResourceOp, WindowOp};
+use cugltrace_format::op::{
+    BindingOp, CudaOp, GlOp, ImageOp, MemoryOp, Op, Property, ResourceOp, TextureBinding, WindowOp,
+};
 use cugltrace_format::{Effect, Entry, Reader};
 use cugltrace_model::sharing::Shape;
 use cugltrace_model::{InEffectOrder, Model, Prediction, Scene};

@@ -120,7 +120,8 @@ fn apply_to_lists(objects: &mut Objects, context: &mut GlContext, call: &Call, o
         }
         _ if result != 0 => {}
         ListOp::NewList { list: name, executes } => {
-            context.open_list = Some(OpenList { name, executes, is_within_begin: false, list: List::default() })
+            context.open_list =
+                Some(OpenList { name, executes, is_within_begin: false, list: List::default() })
         }
         ListOp::EndList => {
             if let Some((mut open, lists)) = context.open_list.take().zip(objects.lists_mut(context.group)) {
