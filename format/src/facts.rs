@@ -10,6 +10,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::Value;
 use crate::names::gl;
 
+/// On a process's first registration: it came from a CUDA runtime whose own errors could not be recorded.
+pub const RUNTIME_UNOBSERVED: &str = "runtime_unobserved";
 /// `GL_VENDOR`, on the first call that makes a context current.
 pub const GL_VENDOR: &str = "gl_vendor";
 /// `GL_RENDERER`, beside [`GL_VENDOR`].

@@ -44,7 +44,7 @@ impl Process {
             Op::Unknown if call.function.api() == Api::Cuda && result != 0 => {
                 cuda.apply_failure(call, result)
             }
-            Op::Unknown => {}
+            Op::Runtime(_) | Op::Unknown => {}
         }
     }
 

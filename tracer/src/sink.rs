@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use cugltrace_channel::{Header, Notice, frame};
-use cugltrace_format::record::kind::{BLOB, ENTER, PROCESS, REMARK, RETURN, THREAD, THREAD_EXIT};
+use cugltrace_format::record::kind::{BLOB, ENTER, GAP, PROCESS, REMARK, RETURN, THREAD, THREAD_EXIT};
 use cugltrace_format::record::{Fault, Thread, ThreadExit};
 use cugltrace_format::wire::Cursor;
 use cugltrace_format::{Api, Function, Record};
@@ -167,7 +167,7 @@ impl Sink {
             }
             frame::KEEP => self.cached.add(body),
             frame::KEPT => _ = self.file.copy(self.cached.find(body).unwrap_or_default()),
-            PROCESS | THREAD | THREAD_EXIT | REMARK => self.follow(whole),
+            PROCESS | THREAD | THREAD_EXIT | REMARK | GAP => self.follow(whole),
             _ => _ = self.file.copy(whole),
         }
     }
@@ -186,6 +186,7 @@ impl Sink {
                 self.threads.remove_thread(exit.thread);
                 self.cached.forget(exit.thread);
             }
+            Ok(Record::Gap(gap)) => return self.file.gap(gap.text),
             Ok(Record::Remark(remark)) => return self.file.remark(remark.text),
             _ => {}
         }

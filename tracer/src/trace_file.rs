@@ -73,7 +73,7 @@ impl TraceFile {
     }
 
     pub fn gap(&mut self, text: String) {
-        if !self.has_stopped() {
+        if !self.has_stopped() && !self.tally.remarks.contains(&text) {
             self.tally.remarks.push(text.clone());
             self.record(&Record::Gap(Remark { text }));
         }

@@ -2,8 +2,8 @@
 
 use super::{
     AllocationSize, ArrayLayout, Attachment, AttributeKind, BindingPoints, BufferRange, BufferSource, Code,
-    CudaOp, FramebufferRef, GlOp, ImageUnit, ListNames, NodeList, ObjectKind, ObjectNames, ObjectRef, Op,
-    Ordering, Sampling, TexelSource, TextureBinding, Transfer, VertexInput, ViewedMemory, gl,
+    CudaOp, FramebufferRef, GlOp, ImageUnit, ListNames, NarrowPitch, NodeList, ObjectKind, ObjectNames,
+    ObjectRef, Op, Ordering, Sampling, TexelSource, TextureBinding, Transfer, VertexInput, ViewedMemory, gl,
 };
 use crate::geometry::{ArrayShape, ByteRegion};
 use crate::table::{Effect, Variant, effects};

@@ -15,6 +15,7 @@ mod handles;
 mod kernel;
 mod lists;
 mod order;
+mod runtime;
 
 pub use copy::{Access, Mode, StridedCopy, StridedSide, Transfer};
 pub use cuda::{AllocationSize, Code, ResourceHandles, Sampling, StreamHandle, ViewedMemory};
@@ -28,6 +29,7 @@ pub use groups::*;
 pub use handles::{HandleUse, Role};
 pub use kernel::{KernelWord, KernelWords, WordPosition};
 pub use lists::{ListNames, list_bytes};
+pub use runtime::NarrowPitch;
 
 use crate::Call;
 pub use crate::table::{Effect, Property, Rerun};
@@ -41,6 +43,8 @@ pub enum Op<'a> {
     Gl(GlOp<'a>),
     /// A CUDA call.
     Cuda(CudaOp<'a>),
+    /// A call of the CUDA runtime.
+    Runtime(RuntimeOp),
     /// A call of a function that this version does not have.
     Unknown,
 }

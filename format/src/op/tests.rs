@@ -19,7 +19,7 @@ fn every_function_decodes_to_an_operation_of_its_own_api() {
         let api = match call.op() {
             Op::Window(_) => Some(Api::Window),
             Op::Gl(_) => Some(Api::Gl),
-            Op::Cuda(_) => Some(Api::Cuda),
+            Op::Cuda(_) | Op::Runtime(_) => Some(Api::Cuda),
             Op::Unknown => None,
         };
         assert_eq!(api, Some(function.api()), "{}", function.name);

@@ -539,6 +539,16 @@ macro_rules! effects {
             /// Uses the 32-bit addresses and sizes of CUDA before 3.2.
             Obsolete: Never
         }
+
+        /// An error that the CUDA runtime returned, and that no call of the driver shows. The call changed nothing else.
+        RuntimeOp in Op::Runtime {
+            /// Was to share something, and did not.
+            RefusedInterop: Never [Interop SiteOnFailure]
+            /// Was to do other work, and did not.
+            Refused: Never [SiteOnFailure] { narrow_pitch: Option<NarrowPitch> = NarrowPitch::of(call) }
+            /// Gives the error of an earlier call.
+            LastError: Never [SiteAlways] { clears: bool = call.function.name == "cudaGetLastError" }
+        }
     }};
 }
 

@@ -142,6 +142,13 @@ layouts! {
         gridDimX: Uint, gridDimY: Uint, gridDimZ: Uint, blockDimX: Uint, blockDimY: Uint, blockDimZ: Uint,
         sharedMemBytes: Uint, hStream: Stream, attrs: Opaque, numAttrs: Uint,
     }
+    RUNTIME_COPY = cudaMemcpy3DParms {
+        srcArray: Array, srcX: Size, srcY: Size, srcZ: Size, src: AnyPointer, srcPitch: Size, srcWidth: Size, srcHeight: Size,
+        dstArray: Array, dstX: Size, dstY: Size, dstZ: Size, dst: AnyPointer, dstPitch: Size, dstWidth: Size, dstHeight: Size,
+        width: Size, height: Size, depth: Size, kind: Bits,
+    }
+    // Only its start, which is the same in every release.
+    RUNTIME_RESOURCE = cudaResourceDesc { resType: ResourceType, handle: Viewed, }
 }
 
 #[cfg(all(test, target_pointer_width = "64"))]
@@ -161,6 +168,7 @@ mod tests {
             (&SAMPLING, 104, "flags", 16),
             (&LAUNCH, 56, "hStream", 32),
             (&KERNEL_NODE, 56, "kernelParams", 40),
+            (&RUNTIME_COPY, 160, "width", 128),
             (&FILL_NODE, 40, "width", 24),
         ] {
             let found = layout.fields[layout.position(field).unwrap()].offset;

@@ -18,6 +18,7 @@ mod gl;
 mod glx;
 pub mod layouts;
 mod name_index;
+mod runtime;
 mod types;
 mod variant;
 
@@ -40,7 +41,7 @@ pub enum Api {
     Gl,
     /// EGL or GLX.
     Window,
-    /// The CUDA driver.
+    /// The CUDA driver or runtime.
     Cuda,
 }
 
@@ -55,6 +56,8 @@ pub enum Family {
     Gl,
     /// The CUDA driver.
     Cuda,
+    /// The CUDA runtime.
+    Runtime,
 }
 
 impl Family {
@@ -64,13 +67,15 @@ impl Family {
             [b'e', b'g', b'l', ..] => Some(Self::Egl),
             [b'g', b'l', b'X', ..] => Some(Self::Glx),
             [b'g', b'l', ..] => Some(Self::Gl),
+            [b'c', b'u', b'd', b'a', ..] => Some(Self::Runtime),
             [b'c', b'u', ..] => Some(Self::Cuda),
             _ => None,
         }
     }
 }
 
-const TABLES: [&[&Function]; 4] = [egl_table::ALL, glx_table::ALL, gl_table::ALL, cuda_table::ALL];
+const TABLES: [&[&Function]; 5] =
+    [egl_table::ALL, glx_table::ALL, gl_table::ALL, cuda_table::ALL, runtime_table::ALL];
 
 /// One line of the table.
 #[derive(Debug)]
@@ -129,6 +134,11 @@ impl Function {
     /// Every function of the table.
     pub fn all() -> impl Iterator<Item = &'static Self> {
         TABLES.into_iter().flatten().copied()
+    }
+
+    /// Those of one family.
+    pub fn of(family: Family) -> impl Iterator<Item = &'static Self> {
+        TABLES.into_iter().filter(move |table| table[0].family == family).flatten().copied()
     }
 
     /// The function exported as `name`.
@@ -191,7 +201,7 @@ impl Function {
         match self.family {
             Family::Egl | Family::Glx => Api::Window,
             Family::Gl => Api::Gl,
-            Family::Cuda => Api::Cuda,
+            Family::Cuda | Family::Runtime => Api::Cuda,
         }
     }
 
@@ -297,6 +307,8 @@ impl Function {
             (Effect::QueryStream | Effect::QueryEvent, names::cuda::ERROR_NOT_READY) => false,
             // The runtime lets go of its context after the driver has shut down, at every exit.
             (Effect::ReleasePrimary, names::cuda::ERROR_DEINITIALIZED) => false,
+            // It only repeats an earlier call's error.
+            (Effect::LastError, _) => false,
             _ => result != 0,
         }
     }
@@ -304,6 +316,9 @@ impl Function {
     /// The name of one of its results.
     pub fn result_name(&self, result: u32) -> String {
         match (self.api(), result) {
+            (Api::Cuda, _) if self.family == Family::Runtime => {
+                crate::runtime::result(result).unwrap_or_else(|| format!("error {result}"))
+            }
             (Api::Cuda, _) => names::cuda::RESULTS.name(result).unwrap_or_else(|| format!("error {result}")),
             (Api::Gl, 0) => "GL_NO_ERROR".to_owned(),
             (Api::Gl, _) => names::gl::ENUMS.spell(result),
@@ -391,10 +406,16 @@ mod cuda_table {
     crate::cuda_functions!(declare_functions);
 }
 
+mod runtime_table {
+    const FAMILY: Family = Family::Runtime;
+    crate::runtime_api_functions!(declare_functions);
+}
+
 /// Each function of the table as a static of its own name.
 pub mod functions {
     pub use super::cuda_table::*;
     pub use super::egl_table::*;
     pub use super::gl_table::*;
     pub use super::glx_table::*;
+    pub use super::runtime_table::*;
 }

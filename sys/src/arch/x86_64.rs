@@ -1,5 +1,8 @@
 //! The few things that need the processor's own instructions.
 
+#[path = "x86_64/jumps.rs"]
+pub(crate) mod jumps;
+
 use std::arch::{asm, naked_asm};
 use std::ffi::CStr;
 use std::marker::PhantomData;

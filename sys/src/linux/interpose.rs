@@ -8,6 +8,7 @@ use std::ffi::{CStr, c_char, c_void};
 
 use crate::loader::{Library, real_dlsym};
 use crate::module::{self, Module, is_ours};
+use crate::program::ProgramModule;
 use crate::{children, errno, faults, readable};
 
 /// How the file names of drivers start.
@@ -36,6 +37,9 @@ const PROVIDERS: [&CStr; 7] = [
 pub trait Hooks {
     /// The library has been loaded into a process.
     fn start();
+
+    /// One of the program's modules is about to run its constructors. This may come before [`Hooks::start`].
+    fn module_starts(module: &ProgramModule);
 
     /// Whether `address` is a simulated driver's function called `name`.
     fn is_simulated(name: &CStr, address: usize) -> bool;

@@ -2,6 +2,7 @@
 
 pub mod address_space;
 pub mod children;
+pub mod detour;
 pub mod dlerror;
 pub mod drivers;
 pub mod errno;
@@ -16,6 +17,7 @@ pub mod log;
 pub mod module;
 pub mod pages;
 pub mod process;
+pub mod program;
 pub mod readable;
 pub mod rebind;
 mod references;

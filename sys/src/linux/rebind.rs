@@ -9,6 +9,7 @@ use super::references::{Image, Reference};
 use crate::interpose::{self, Hooks};
 use crate::loader::Library;
 use crate::module::{self, Module, is_ours};
+use crate::program::ProgramModule;
 use crate::{errno, log};
 
 /// Corrects the references of the module whose `_init` is at `caller`.
@@ -32,6 +33,7 @@ pub fn starting_module<H: Hooks>(caller: usize) {
             }
         }
     }
+    H::module_starts(&ProgramModule { module, image });
 }
 
 /// What a reference should hold, unless it is to be left alone.

@@ -75,7 +75,17 @@ impl Image {
         })
     }
 
-    fn segments(self, kind: u32, flags: u32) -> impl Iterator<Item = Range<usize>> {
+    pub(crate) fn headers(self) -> &'static [Elf64_Phdr] {
+        self.segments
+    }
+
+    pub(crate) fn read_only_segments(self) -> impl Iterator<Item = Range<usize>> {
+        let is_writable =
+            move |range: &Range<usize>| self.segments(libc::PT_LOAD, libc::PF_W).any(|data| data == *range);
+        self.segments(libc::PT_LOAD, libc::PF_R).filter(move |range| !is_writable(range))
+    }
+
+    pub(crate) fn segments(self, kind: u32, flags: u32) -> impl Iterator<Item = Range<usize>> {
         let chosen = self
             .segments
             .iter()

@@ -5,6 +5,10 @@ use std::ffi::{CStr, c_void};
 /// The name under which the simulated driver exports its [`Table`], as a static.
 pub const SYMBOL: &CStr = c"cugltrace_simulator";
 
+/// The name of the recorder's function, with no arguments or result, that the simulated driver calls when NVIDIA's
+/// own runtime code reaches it. That may be before any traced call.
+pub const RUNTIME_BYPASSED: &CStr = c"cugltrace_runtime_bypassed";
+
 /// Runs `work(data)`, and hides from the program any GL error or debug message that it causes. It runs
 /// nothing on a thread that has made no traced call.
 pub type HideGl = unsafe extern "C" fn(work: unsafe extern "C" fn(*mut c_void), data: *mut c_void);

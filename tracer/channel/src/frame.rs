@@ -49,6 +49,8 @@ pub struct Stack {
     pub native: Vec<(usize, u64)>,
     /// Python's frames, innermost first. They lie outside the native ones.
     pub python: Vec<PythonFrame>,
+    /// The id of the CUDA runtime's function that it goes through, if the recorder saw that called.
+    pub runtime_function: Option<u16>,
 }
 
 /// One build of an executable or library.

@@ -15,6 +15,12 @@ use cugltrace_sys::arch::Frame;
 
 cugltrace_sys::interpose!(hooks: lookup::Symbols<AllHooks>, file: "libcugltrace_hooks.so");
 
+/// See `cugltrace_capture::simulator::RUNTIME_BYPASSED`.
+#[unsafe(no_mangle)]
+extern "C" fn cugltrace_runtime_bypassed() {
+    cugltrace_recorder::report_bypassed();
+}
+
 type Register<T> = <T as Word>::Register;
 
 /// Makes the exported symbol `$name`, and a module of that name with its `HOOK`.
@@ -139,6 +145,7 @@ impl lookup::Hooks for AllHooks {
             Family::Glx => glx::ALL,
             Family::Gl => gl::ALL,
             Family::Cuda => cuda::ALL,
+            Family::Runtime => &[],
         };
         traced.iter().chain(unrecorded::ALL).copied()
     }

@@ -2,7 +2,7 @@
 //!
 //! | layer | modules | job |
 //! |---|---|---|
-//! | entry | [`lookup`], [`hook`] | hand out hooks, and find the real function behind each |
+//! | entry | [`lookup`], [`hook`], `runtime` | hand out hooks, find the real function behind each, and divert the CUDA runtime |
 //! | calls | `trace`, [`watched`] | what happens around a recorded call, and around one that is only followed |
 //! | owners | `thread`, `process`, `fault_site` | join the recording, and own the state of the layer below |
 //! | features | `gl`, `cuda`, `sites`, `python`, `simulator`, `address_space` | what is recorded besides arguments |
@@ -29,9 +29,12 @@ mod lock;
 pub mod lookup;
 mod process;
 mod python;
+mod runtime;
 mod simulator;
 mod sites;
 mod thread;
 mod trace;
 pub mod watched;
 mod writer;
+
+pub use runtime::stand_in::report_bypassed;

@@ -4,13 +4,14 @@ use std::ffi::{CStr, c_char};
 
 use cugltrace_driver::cuda::variants::{Request, SECOND_GET_PROC_ADDRESS};
 use cugltrace_format::table::Family;
+use cugltrace_sys::program::ProgramModule;
 use cugltrace_sys::{interpose, log, module};
 
 use crate::call::Pending;
 use crate::hook::Hook;
-use crate::process;
 use crate::simulator::Simulator;
 use crate::thread::{self, Thread};
+use crate::{process, runtime};
 
 /// The hooks that a library has entry points for.
 pub trait Hooks {
@@ -29,6 +30,10 @@ pub struct Symbols<H>(H);
 impl<H: Hooks> interpose::Hooks for Symbols<H> {
     fn start() {
         thread::guarded(process::start);
+    }
+
+    fn module_starts(module: &ProgramModule) {
+        thread::guarded(|| runtime::module_starts(module));
     }
 
     fn is_simulated(name: &CStr, address: usize) -> bool {

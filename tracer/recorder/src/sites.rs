@@ -8,6 +8,7 @@ use cugltrace_format::op::Property;
 use cugltrace_format::{Api, Function};
 use cugltrace_sys::arch::Frame;
 use cugltrace_sys::images::{self, Image};
+use cugltrace_sys::module;
 use cugltrace_sys::stack::{self, Callers, Walker};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -19,7 +20,7 @@ const RECENT: usize = 8;
 /// The most native frames of a stack.
 const DEPTH: usize = 1024;
 /// Under Python, enough to get through the CUDA runtime and a launch's stubs, and see whose code called them.
-const DEPTH_UNDER_PYTHON: usize = 12;
+const DEPTH_UNDER_PYTHON: usize = 14;
 
 /// When a function's calls get a site.
 #[derive(Clone, Copy)]
@@ -67,8 +68,14 @@ impl Sites {
         Self { process, ..Self::default() }
     }
 
-    /// Sends the site of the call at `frame`.
-    pub fn send(&mut self, writer: &mut Writer, frame: Frame, memory: Memory) {
+    /// Sends the site of the call at `frame`, which was made within `runtime_function`.
+    pub fn send(
+        &mut self,
+        writer: &mut Writer,
+        frame: Frame,
+        memory: Memory,
+        runtime_function: Option<&Function>,
+    ) {
         if self.unloads != images::unloads() {
             *self = Self { unloads: images::unloads(), ..Self::new(self.process) };
         }
@@ -87,10 +94,16 @@ impl Sites {
                 &*callers
             }
         };
-        let id = *self
-            .sent
-            .entry(FxBuildHasher.hash_one((callers.addresses(), python)))
-            .or_insert_with(|| send_stack(writer, callers.addresses(), python, (self.process, self.unloads)));
+        let id =
+            *self.sent.entry(FxBuildHasher.hash_one((callers.addresses(), python))).or_insert_with(|| {
+                send_stack(
+                    writer,
+                    callers.addresses(),
+                    python,
+                    runtime_function,
+                    (self.process, self.unloads),
+                )
+            });
         if python.is_none() {
             self.recent[place].1 = id;
         }
@@ -100,7 +113,7 @@ impl Sites {
     /// From a signal handler, sends where the thread was. Its fault must not be within `malloc`.
     pub fn send_fault(&self, writer: &mut Writer, memory: Memory) {
         let (addresses, python) = (stack::interrupted(DEPTH), python::Stack::current(memory));
-        let id = send_stack(writer, &addresses, python, (self.process, images::unloads()));
+        let id = send_stack(writer, &addresses, python, None, (self.process, images::unloads()));
         writer.fault_at(id);
     }
 
@@ -125,15 +138,21 @@ fn send_stack(
     writer: &mut Writer,
     addresses: &[usize],
     python: Option<python::Stack>,
+    runtime_function: Option<&Function>,
     period: (u32, u64),
 ) -> u64 {
     let mut stack =
         Stack { python: python.map(python::Stack::lines).unwrap_or_default(), ..Stack::default() };
+    stack.runtime_function = runtime_function.map(|function| function.id);
     let mut index_by_bias = FxHashMap::default();
     for (depth, &address) in addresses.iter().enumerate() {
         // Python's frames say more than the interpreter's.
         if depth > 0 && python.is_some_and(|python| python.is_interpreter(address)) {
             break;
+        }
+        // The recorder's own frames stand between a program and its CUDA runtime.
+        if module::is_ours(address) {
+            continue;
         }
         let Some(bias) = images::bias(address) else { continue };
         let index = index_by_bias.entry(bias).or_insert_with(|| {

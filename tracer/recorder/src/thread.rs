@@ -96,6 +96,13 @@ impl Thread {
         }
     }
 
+    /// Says that the program's calls from here on are not those that it would make alone.
+    pub fn gap(text: &str) {
+        if let Some(thread) = Self::current() {
+            thread.guard(|| thread.writer().send(&Record::Gap(Remark { text: text.to_owned() })));
+        }
+    }
+
     /// Starts a traced call, unless it is made within another: a driver's own calls are not the program's.
     #[inline]
     pub fn enter(&'static self, frame: Frame) -> Option<InCall> {

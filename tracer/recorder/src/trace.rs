@@ -4,14 +4,14 @@
 //! commonest kinds, at a fraction of the cost, and hand anything unusual over to it.
 
 use cugltrace_capture::Arguments;
-use cugltrace_format::op::Property;
-use cugltrace_format::{Api, Effect, Function, Scalar, short};
+use cugltrace_format::op::{Property, RegisterOp};
+use cugltrace_format::{Api, Effect, Function, Scalar, facts, short};
 
 use crate::call::{Call, Pending};
 use crate::sites::Wanted;
 use crate::thread::Thread;
 use crate::writer::Outcome;
-use crate::{gl, watched};
+use crate::{gl, runtime, watched};
 
 /// A function of the table, with what can be worked out about it at compile time.
 pub struct Traced {
@@ -185,6 +185,11 @@ fn before(thread: &Thread, traced: &Traced, call: &Call, pending: &Pending) -> b
         Api::Gl => gl::before(&thread.gl, call, traced.has_data, cuda.resources.has_mapping()),
         Api::Window => {}
         Api::Cuda => {
+            if RegisterOp::includes(traced.function.effect)
+                && runtime::current::is_first_unobserved(pending.frame())
+            {
+                thread.writer().fact(facts::RUNTIME_UNOBSERVED, 1u64);
+            }
             for buffer in cuda.before(call) {
                 gl::contents::send_whole_mapping(&thread.gl, call, buffer);
             }
@@ -210,6 +215,7 @@ fn after(thread: &Thread, traced: &Traced, call: &Call, pending: &Pending, word:
     }
     if result != 0 && function.is_failure(result) {
         report_failure(thread, pending, has_site);
+        runtime::current::note_driver_error(result);
     }
     let returns_value = !matches!(function.returns, None | Some(Scalar::Status | Scalar::Success));
     let (time, outcome) = (time(traced, thread), Outcome { result, returned: returns_value.then_some(word) });
@@ -229,7 +235,12 @@ fn after(thread: &Thread, traced: &Traced, call: &Call, pending: &Pending, word:
 }
 
 fn send_site(thread: &Thread, pending: &Pending) {
-    thread.sites.borrow_mut().send(&mut thread.writer(), pending.frame(), pending.memory());
+    thread.sites.borrow_mut().send(
+        &mut thread.writer(),
+        pending.frame(),
+        pending.memory(),
+        runtime::current::around(pending.frame()),
+    );
 }
 
 fn report_failure(thread: &Thread, pending: &Pending, has_site: bool) {

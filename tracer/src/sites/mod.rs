@@ -10,8 +10,8 @@ mod symbols;
 mod tests;
 
 use cugltrace_channel::frame::{self, PythonFrame, Stack};
-use cugltrace_format::Record;
 use cugltrace_format::record::{FaultSite, Site};
+use cugltrace_format::{Function, Record};
 use rustc_hash::FxHashMap;
 
 use self::ownership::Owners;
@@ -37,7 +37,11 @@ impl Sites {
     pub fn learn(&mut self, body: &[u8]) {
         if let Some(stack) = Stack::decode(body).filter(|stack| !self.known.contains_key(&stack.id)) {
             let (passed, native) = self.name(&stack);
-            let site = self.choose(&passed, native, &stack.python);
+            let mut site = self.choose(&passed, native, &stack.python);
+            // The symbols may not say, as in Python's bindings.
+            if let Some(function) = stack.runtime_function.and_then(Function::by_id) {
+                (site.via_runtime, site.runtime_function) = (true, function.name.to_owned());
+            }
             self.known.insert(stack.id, Known { site, records: Vec::new(), thread: None });
         }
     }

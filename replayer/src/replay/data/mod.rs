@@ -216,7 +216,7 @@ impl<D: RealDriver> Tracking<'_, D> {
                 let is_plain = PixelStore::PACK.contains(&name) || PixelStore::UNPACK.contains(&name);
                 self.known.has_odd_packing |= !is_plain && value != Some(0);
             }
-            Op::Window(_) | Op::Gl(_) | Op::Cuda(_) => {}
+            Op::Window(_) | Op::Gl(_) | Op::Cuda(_) | Op::Runtime(_) => {}
         }
         let is_odd = self.known.has_odd_packing && scene.transfer().is_some();
         let flows = if is_odd { Vec::new() } else { flow::of(scene, op) };

@@ -3,9 +3,11 @@
 use std::ffi::{CStr, CString};
 use std::sync::{Mutex, PoisonError};
 
+use cugltrace_capture::simulator::RUNTIME_BYPASSED;
 use cugltrace_format::names::cuda::*;
-use cugltrace_simulator::{Status, limits, tell};
+use cugltrace_simulator::{Status, limits};
 use cugltrace_sys::fork::PerProcess;
+use cugltrace_sys::loader::Library;
 
 use crate::arguments::Out;
 
@@ -27,11 +29,11 @@ untraced! { simulator, memory;
     cuGetExportTable(table: *mut usize, id: usize) {
         // Others, such as NVRTC, ask for tables too, but do without them.
         const RUNTIME_TABLE: [u8; 16] = 0x6bd5fb6c_5bf4_e74a_8987_d93912fd9df9_u128.to_be_bytes();
-        if memory.bytes(id, 16) == Some(&RUNTIME_TABLE) {
-            tell("NVIDIA's runtime library (libcudart) and the libraries built on it cannot run under \
-                  --simulate-cuda, because they use the driver's private tables; only programs that use \
-                  the driver API can"
-                .to_owned());
+        if memory.bytes(id, 16) == Some(&RUNTIME_TABLE)
+            // SAFETY: that is its signature.
+            && let Some(report) = unsafe { Library::GLOBAL.function::<extern "C" fn()>(RUNTIME_BYPASSED) }
+        {
+            report();
         }
         table.offer(0).and(Err(ERROR_NOT_SUPPORTED))
     }

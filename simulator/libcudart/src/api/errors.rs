@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char};
+use std::hint::black_box;
 use std::sync::{Mutex, PoisonError};
 
 use cugltrace_format::names::cuda::ERROR_OUT_OF_MEMORY;
@@ -13,14 +14,15 @@ use crate::status::{ERROR_DEINITIALIZED, LAST_ERROR, SUCCESS};
 
 const UNKNOWN_CODE: &str = "unknown error code";
 
+// The recorder can observe only a function that starts by building a frame, and `black_box` needs one.
 #[unsafe(no_mangle)]
 extern "system" fn cudaGetLastError() -> u32 {
-    if context::is_exiting() { ERROR_DEINITIALIZED } else { LAST_ERROR.replace(SUCCESS) }
+    black_box(if context::is_exiting() { ERROR_DEINITIALIZED } else { LAST_ERROR.replace(SUCCESS) })
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn cudaPeekAtLastError() -> u32 {
-    if context::is_exiting() { ERROR_DEINITIALIZED } else { LAST_ERROR.get() }
+    black_box(if context::is_exiting() { ERROR_DEINITIALIZED } else { LAST_ERROR.get() })
 }
 
 #[unsafe(no_mangle)]

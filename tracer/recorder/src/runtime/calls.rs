@@ -1,0 +1,86 @@
+//! Observes the runtime's calls. One is recorded only if it returns an error that no call of the driver shows.
+
+use cugltrace_format::names::cuda::SUCCESS;
+use cugltrace_format::table::{Family, functions};
+use cugltrace_format::{Function, Type};
+use cugltrace_sys::arch::Frame;
+use cugltrace_sys::detour::{Handler, Intercepted};
+
+use super::current;
+use crate::call::Pending;
+use crate::trace::{self, Traced};
+
+/// What observes the entry point of this name, and its context, if the table has the function.
+pub fn handler(name: &str) -> Option<(Handler, usize)> {
+    let name = name.trim_end_matches("_ptsz").trim_end_matches("_ptds");
+    let function = Function::of(Family::Runtime).find(|function| function.name == name)?;
+    Some((observe, &raw const *function as usize))
+}
+
+unsafe extern "C-unwind" fn observe(context: usize, original: usize, call: Intercepted) -> u64 {
+    // SAFETY: `handler` gave the function as the context, and the table describes its arguments.
+    unsafe {
+        let function = &*(context as *const Function);
+        let words = call.words(word_count(function));
+        let (returned, driver_error) =
+            current::during(function, call.frame(), || call.proceed(original, &words));
+        let result = returned as u32;
+        if result != SUCCESS && result != driver_error {
+            record(function, &words, result, call.frame());
+        }
+        returned
+    }
+}
+
+/// A launch has two `dim3`, each of which is two words and three parameters.
+#[inline(always)]
+fn word_count(function: &Function) -> usize {
+    function.parameters.len() - if is_launch(function) { 2 } else { 0 }
+}
+
+#[inline(always)]
+fn is_launch(function: &Function) -> bool {
+    function.id == functions::cudaLaunchKernel.id
+}
+
+/// # Safety
+/// `words` must be those of a call of `function` that has just returned.
+#[cold]
+unsafe fn record(
+    function: &'static Function,
+    words: &[u64; Intercepted::MOST_WORDS],
+    result: u32,
+    frame: Frame,
+) {
+    let mut words = words.to_vec();
+    if is_launch(function) {
+        for dim3 in [1, 4] {
+            words.insert(dim3 + 1, words[dim3] >> u32::BITS);
+        }
+    }
+    words.truncate(function.parameters.len());
+    for (word, parameter) in words.iter_mut().zip(function.parameters) {
+        if let Type::Scalar(scalar) = parameter.ty {
+            *word = scalar.widen(*word);
+        }
+    }
+    // SAFETY: the words are the program's. In place of the function that has run, this only gives its result.
+    let finished = unsafe { Pending::new(|result, _| result as u64, result as usize, &words, frame) };
+    trace::any_call(&Traced::new(function), &finished);
+}
+
+#[cfg(test)]
+mod tests {
+    use cugltrace_format::Scalar;
+
+    use super::*;
+
+    #[test]
+    fn every_function_fits_a_handler() {
+        for function in Function::of(Family::Runtime) {
+            let is_float = |ty| matches!(ty, Type::Scalar(Scalar::Float | Scalar::Double));
+            assert!(word_count(function) <= Intercepted::MOST_WORDS, "{}", function.name);
+            assert!(!function.parameters.iter().any(|parameter| is_float(parameter.ty)), "{}", function.name);
+        }
+    }
+}

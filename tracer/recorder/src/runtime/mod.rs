@@ -1,0 +1,84 @@
+//! Gets at the public entry points of the CUDA runtime, which is as a rule linked into the program.
+//!
+//! | module | job |
+//! |---|---|
+//! | `entry_points` | finds them in a module as it starts |
+//! | `bindings` | finds those of Python's `cuda.bindings` |
+//! | `stand_in` | under `--simulate-cuda`: where they lead, and what is said where they cannot |
+//! | `calls` | records what the driver does not see of a call |
+//! | `current` | tells the driver's calls which of the runtime's they are within |
+//!
+//! Under `--simulate-cuda` NVIDIA's entry points lead to the stand-in's, and those are the ones observed.
+
+mod bindings;
+mod calls;
+pub mod current;
+mod entry_points;
+pub mod stand_in;
+
+use cugltrace_sys::detour::{self, Code, Route};
+use cugltrace_sys::log;
+use cugltrace_sys::program::ProgramModule;
+
+use self::entry_points::EntryPoints;
+use self::stand_in::StandIn;
+use crate::simulator::Simulator;
+
+/// Comes before the module's constructors, which register its kernels.
+pub fn module_starts(module: &ProgramModule) {
+    if bindings::is_runtime(module) {
+        return bindings::follow_exports(module);
+    }
+    if stand_in::needs_real_kernels(module) && Simulator::find().is_some() {
+        stand_in::refuse_launches(module);
+    }
+    divert(module);
+}
+
+/// Diverts a module's entry points, if it has any.
+fn divert(module: &ProgramModule) {
+    let Some(entry_points) = EntryPoints::of(module) else { return };
+    let mut routes = if Simulator::find().is_some() && !StandIn::is(module) {
+        routes_to_stand_in(&entry_points).unwrap_or_default()
+    } else {
+        routes_through_recorder(&entry_points)
+    };
+    routes.dedup_by_key(|(code, _)| code.address());
+    let path = String::from_utf8_lossy(module.path());
+    // SAFETY: none of the module's code has run yet, and each route was chosen by its function's name.
+    match unsafe { detour::divert(&routes) } {
+        Ok(()) => log!("diverted {} entry points of the CUDA runtime in {path}", routes.len()),
+        Err(error) => log!("cannot divert the CUDA runtime in {path}: {error}"),
+    }
+}
+
+fn routes_to_stand_in(entry_points: &EntryPoints) -> Option<Vec<(Code, Route)>> {
+    let stand_in = StandIn::of(entry_points.release()?)?;
+    // The runtime is one object file. So a name that the stand-in lacks is a newer function of the runtime
+    // if it lies among the others, and otherwise the program's own.
+    let is_known = |(name, _): &(String, Code)| stand_in.function(name).is_some();
+    let (first, last) = (
+        entry_points.by_address.iter().position(is_known)?,
+        entry_points.by_address.iter().rposition(is_known)?,
+    );
+    let route = |(name, code): &(String, Code)| {
+        let route = Route::Instead(stand_in.function(name).or_else(|| stand_in.unsupported(name))?);
+        // One is too short for a jump, and only returns.
+        code.can_take(route).then_some((*code, route))
+    };
+    Some(entry_points.by_address[first..=last].iter().filter_map(route).collect())
+}
+
+fn routes_through_recorder(entry_points: &EntryPoints) -> Vec<(Code, Route)> {
+    let mut routes = Vec::new();
+    for (name, code) in &entry_points.by_address {
+        let Some((handler, context)) = calls::handler(name) else { continue };
+        let route = Route::Through(handler, context);
+        if code.can_take(route) {
+            routes.push((*code, route));
+        } else {
+            log!("{name} is not observed: its first instructions cannot be moved");
+        }
+    }
+    routes
+}
