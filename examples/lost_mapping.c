@@ -4,8 +4,8 @@
 #include <EGL/eglext.h>
 #include <GL/gl.h>
 #include <GL/glext.h>
-#include <cuda.h>
-#include <cudaGL.h>
+#include <cuda_gl_interop.h>
+#include <cuda_runtime_api.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -23,13 +23,8 @@ static int start_gl(void) {
   return context && eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context);
 }
 
-static int start_cuda(void) {
-  CUcontext context;
-  return !cuInit(0) && !cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxSetCurrent(context);
-}
-
 int main(void) {
-  if (!start_gl() || !start_cuda()) {
+  if (!start_gl() || cudaSetDevice(0) != cudaSuccess) {
     fputs("cannot start OpenGL and CUDA\n", stderr);
     return 2;
   }
@@ -42,15 +37,15 @@ int main(void) {
   glBufferStorage(GL_SHADER_STORAGE_BUFFER, SIZE, NULL, flags);
   memset(glMapBufferRange(GL_SHADER_STORAGE_BUFFER, 0, SIZE, flags), 1, SIZE);
 
-  CUgraphicsResource resource;
-  CUdeviceptr pointer;
+  cudaGraphicsResource_t resource;
+  void *pointer;
   size_t size;
-  cuGraphicsGLRegisterBuffer(&resource, buffer, CU_GRAPHICS_REGISTER_FLAGS_NONE);
-  cuGraphicsMapResources(1, &resource, NULL);
-  cuGraphicsResourceGetMappedPointer(&pointer, &size, resource);
-  cuMemsetD8(pointer, 2, size);
-  cuGraphicsUnmapResources(1, &resource, NULL);
-  cuGraphicsUnregisterResource(resource);
+  cudaGraphicsGLRegisterBuffer(&resource, buffer, cudaGraphicsRegisterFlagsNone);
+  cudaGraphicsMapResources(1, &resource, NULL);
+  cudaGraphicsResourceGetMappedPointer(&pointer, &size, resource);
+  cudaMemset(pointer, 2, size);
+  cudaGraphicsUnmapResources(1, &resource, NULL);
+  cudaGraphicsUnregisterResource(resource);
 
   glUnmapBuffer(GL_SHADER_STORAGE_BUFFER);
   GLenum error = glGetError();

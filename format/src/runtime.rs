@@ -158,7 +158,7 @@ runtime_functions! {
     "cudaMemset2D": cuMemsetD2D16_v2 cuMemsetD2D32_v2 => Converted;
     "cudaMemset2DAsync": cuMemsetD2D8Async => Same;
     "cudaMemset2DAsync": cuMemsetD2D16Async cuMemsetD2D32Async => Converted;
-    "cudaLaunchKernel": cuLaunchKernel => Converted;
+    "cudaLaunchKernel": cuLaunchKernel cuLaunch cuLaunchGrid cuLaunchGridAsync => Converted;
     "cudaLaunchCooperativeKernel": cuLaunchCooperativeKernel => Converted;
     "cudaLaunchKernelExC": cuLaunchKernelEx => Converted;
 }

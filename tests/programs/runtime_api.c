@@ -338,6 +338,41 @@ CASE(streams_and_graphs) {
   RT(cudaEventDestroy, 0);
 }
 
+CASE(graph_nodes) {
+  char *p = new_memory();
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  cudaGraphNode_t fill_node, copy_node;
+  struct cudaGraphNodeParams fill = {cudaGraphNodeTypeMemset}, copy = {cudaGraphNodeTypeMemcpy};
+  fill.memset = (struct cudaMemsetParamsV2){p, 0, 7, 1, 64, 1};
+  copy.memcpy.copyParams = (struct cudaMemcpy3DParms){
+      .srcPtr = {ramp, 16, 16, 2}, .dstPtr = {p + 8, 32, 32, 2}, .extent = {9, 2, 1}, .kind = UP};
+  RT(cudaGraphCreate, &graph, 0);
+#if CUDART_VERSION < 13000
+  RT(cudaGraphAddNode, &fill_node, graph, 0, 0, &fill);
+  RT(cudaGraphAddNode, &copy_node, graph, &fill_node, 1, &copy);
+#else
+  RT(cudaGraphAddNode, &fill_node, graph, 0, 0, 0, &fill);
+  RT(cudaGraphAddNode, &copy_node, graph, &fill_node, 0, 1, &copy);
+#endif
+  RT(cudaGraphInstantiate, &executable, graph, 0);
+  RT(cudaGraphLaunch, executable, 0), show_memory(p);
+  fill.memset.value = 8;
+  RT(cudaGraphExecNodeSetParams, executable, fill_node, &fill);
+  RT(cudaGraphLaunch, executable, 0), show_memory(p);
+}
+
+CASE(positions_in_volumes) {
+  char *p = new_memory();
+  cudaArray_t a = new_array(BYTES_4, 8, 8);
+  struct cudaMemcpy3DParms c = {.srcPtr = {ramp, 64, 64, 4}, .srcPos = {3, 1}, .dstArray = a,
+                                .dstPos = {1, 2}, .extent = {2, 2, 1}, .kind = UP};
+  RT(cudaMemcpy3D, &c), show_array(a, 32, 8);
+  c.dstArray = 0, c.dstPtr = (Pitched){p, 32, 32, 4};
+  RT(cudaMemcpy3D, &c), show_memory(p);
+  c.extent.width = 40, RT(cudaMemcpy3D, &c);
+}
+
 CASE(launches) {
   static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n.entry idle(.param .u32 n) { ret; }";
   const dim3 one = {1, 1, 1};

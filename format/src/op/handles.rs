@@ -70,7 +70,7 @@ impl Call {
             Scalar::Buffer => self.function.api() == Api::Cuda,
             _ => false,
         };
-        if is_output && effect != Effect::PopCudaContext {
+        if is_output && !matches!(effect, Effect::PopCudaContext | Effect::AttachContext) {
             Role::Made
         } else if effect.is(Property::EndsHandle) && !is_spared {
             Role::Ended

@@ -334,6 +334,13 @@ macro_rules! cuda_functions {
             5246 cuMemsetD2D8 @2000 (dst: Bits, pitch: Uint, value: Byte, width: Uint, height: Uint) -> Status => Obsolete;
             5247 cuMemsetD2D16 @2000 (dst: Bits, pitch: Uint, value: Short, width: Uint, height: Uint) -> Status => Obsolete;
             5248 cuMemsetD2D32 @2000 (dst: Bits, pitch: Uint, value: Uint, width: Uint, height: Uint) -> Status => Obsolete;
+
+            // Deprecated: counting the uses of a context, and launches whose parameters were set beforehand
+            5500 cuCtxAttach @2000 (context: Out(Context), flags: Bits) -> Status => AttachContext;
+            5501 cuCtxDetach @2000 (context: Context) -> Status => DetachContext;
+            5502 cuLaunch @2000 (kernel: Kernel) -> Status => Launch;
+            5503 cuLaunchGrid @2000 (kernel: Kernel, gridX: Int, gridY: Int) -> Status => Launch;
+            5504 cuLaunchGridAsync @2000 (kernel: Kernel, gridX: Int, gridY: Int, stream: Stream) -> Status => Launch;
         }
     };
 }

@@ -328,6 +328,10 @@ macro_rules! effects {
             }
             /// Destroys a context.
             DestroyCudaContext: Exact [EndsHandle SiteAlways EndsContext] { context: u64 = call.word("context") }
+            /// Counts one more use of the thread's context, and gives it.
+            AttachContext: Exact { context: Option<u64> = call.output("context"), flags: u32 = call.uint("flags") }
+            /// Counts one use less, and destroys the context if that was the last.
+            DetachContext: Exact [SiteAlways EndsContext] { context: u64 = call.word("context") }
             /// Replaces the top of the thread's context stack.
             SetCudaContext: Exact { context: u64 = call.word("context") }
             /// Pushes on the thread's context stack.
@@ -525,8 +529,10 @@ macro_rules! effects {
             LoadCode: StandIn [MakesHandle] { code: Code<'a> = Code::of(call) }
             /// Runs a kernel. `parameters` and `extra` are host addresses, or 0.
             Launch: StandIn {
-                kernel: u64 = call.word("kernel"), parameters: u64 = call.word("parameters"),
+                kernel: u64 = call.word("kernel"), parameters: u64 = call.number("parameters").unwrap_or(0),
                 extra: u64 = call.number("extra").unwrap_or(0),
+                /// Whether earlier calls, which are not traced, gave the kernel its block and parameters.
+                is_prepared: bool = !call.has("parameters"),
             }
             /// Runs a graph.
             LaunchGraph: StandIn { executable: u64 = call.word("executable") }

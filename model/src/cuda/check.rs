@@ -49,6 +49,14 @@ fn check_context(scene: &CudaScene, op: ContextOp) -> Check {
             require_valid(is_retained, ERROR_INVALID_CONTEXT, "the context has not been retained")
         }
         CreateGreenContext { .. } | ConvertGreenContext { .. } => UNKNOWN,
+        AttachContext { flags, .. } => {
+            require_valid(flags == 0, ERROR_INVALID_VALUE, "the flags must be 0")?;
+            require(scene.context().is_some(), ERROR_INVALID_CONTEXT, Reason::NoCudaContext)
+        }
+        DetachContext { context } => {
+            let id = contexts.with_handle(context).filter(|&id| scene.context() == Some(id)).ok_or(Prediction::Unknown)?;
+            require_known(contexts[id].attachments > 0 || contexts.primary(contexts[id].device) != Some(id))
+        }
         PopCudaContext { .. } => {
             require(scene.context().is_some(), ERROR_INVALID_CONTEXT, Reason::NoCudaContext)
         }

@@ -43,6 +43,8 @@ pub struct CudaContext {
     /// The latest launches that the program has not waited for, oldest first.
     pub unfinished: VecDeque<Launch>,
     pub(super) retains: u64,
+    /// The uses that `cuCtxAttach` has counted, and `cuCtxDetach` has not.
+    pub(super) attachments: u64,
 }
 
 /// A launch of a kernel or graph.
@@ -203,6 +205,20 @@ impl Contexts {
                 self.stack_changed_by(call).push(id);
                 self.refused = None;
             }
+            ContextOp::AttachContext { .. } => {
+                let id = self.ensure_current(call);
+                self.all[id].attachments += 1;
+            }
+            ContextOp::DetachContext { context } => {
+                let id = self.with_handle(context)?;
+                match self.all[id].attachments.checked_sub(1) {
+                    Some(fewer) => self.all[id].attachments = fewer,
+                    None if self.all[id].created.function.effect == Effect::CreateCudaContext => {
+                        return self.apply(call, ContextOp::DestroyCudaContext { context });
+                    }
+                    None => {}
+                }
+            }
             ContextOp::DestroyCudaContext { context } => {
                 let id = self.by_handle.remove(&context)?;
                 self.has_destroyed = true;
@@ -291,7 +307,7 @@ impl Contexts {
             destroyed: None,
             fault: None,
             unfinished: VecDeque::new(),
-            retains: 0,
+            retains: 0, attachments: 0,
         });
         self.by_handle.insert(handle, id);
         id

@@ -67,7 +67,7 @@ fn keeps_to_primary(call: &Call, op: ContextOp) -> bool {
         CreateCudaContext { .. }
         | CreateGreenContext { .. }
         | ConvertGreenContext { .. }
-        | DestroyCudaContext { .. }
+        | DestroyCudaContext { .. } | AttachContext { .. } | DetachContext { .. }
         | PushCudaContext { .. }
         | PopCudaContext { .. } => false,
     }

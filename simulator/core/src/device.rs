@@ -3,7 +3,7 @@
 use cugltrace_capture::Arguments;
 use cugltrace_format::names::cuda::*;
 use cugltrace_format::op::{
-    AllocationSize, ContextOp, CudaOp, MemoryOp, Op, RegisterOp, ResourceOp, StreamOp, UnmodelledOp, WorkOp,
+    AllocationSize, Property, ContextOp, CudaOp, MemoryOp, Op, RegisterOp, ResourceOp, StreamOp, UnmodelledOp, WorkOp,
 };
 use cugltrace_format::{Call, Effect, Value, facts};
 use cugltrace_model::Scene;
@@ -17,6 +17,7 @@ use crate::limits;
 use crate::memory::{Allocations, Kind};
 use crate::settings::Settings;
 use crate::shared::SharedObjects;
+use crate::views::Views;
 use crate::status::{Status, not_simulated, require};
 use crate::transfers::{Transfers, values_written};
 
@@ -44,7 +45,8 @@ pub struct Device {
     pub(crate) shared: SharedObjects,
     /// The handles of parts, by the handle of the whole, then layer and level.
     parts: FxHashMap<u64, FxHashMap<Option<[u32; 2]>, u64>>,
-    views: u64,
+    /// Its texture and surface objects.
+    pub views: Views,
     /// The flags and priorities that the program has chosen.
     pub settings: Settings,
 }
@@ -97,14 +99,12 @@ impl Device {
             CudaOp::Stream(op) => self.stream_call(op),
             // SAFETY: the caller vouches for the arguments.
             CudaOp::Graph(op) => unsafe { self.graph_call(scene, op, arguments) }?.map_or(NO_OUTPUTS, output),
-            CudaOp::Memory(op) => self.memory_call(scene, op),
+            CudaOp::Memory(op) => self.memory_call(scene, op, arguments),
             CudaOp::Work(WorkOp::LoadCode { code }) => {
                 let handle = self.code.perform(code, arguments.memory, &mut self.handles)?;
                 handle.map_or(NO_OUTPUTS, output)
             }
-            CudaOp::Work(WorkOp::Launch { kernel, parameters, extra }) => self
-                .code
-                .check_launch(kernel, call.launch_shape(), parameters != 0 || extra != 0)
+            CudaOp::Work(WorkOp::Launch { kernel, parameters, extra, is_prepared }) => self.code.check_launch(kernel, call.launch_shape(), parameters != 0 || extra != 0 || is_prepared)
                 .and(NO_OUTPUTS),
             CudaOp::Work(WorkOp::LaunchGraph { executable }) => {
                 self.launched = self.graphs.launch(executable)?;
@@ -157,8 +157,8 @@ impl Device {
             RetainPrimary { device, .. } => {
                 output(contexts.primary(device).map_or_else(|| self.handles.make(), |id| contexts[id].handle))
             }
-            PopCudaContext { .. } => output(scene.cuda_context().map_or(0, |id| contexts[id].handle)),
-            SetCudaContext { context } | PushCudaContext { context } | DestroyCudaContext { context } => {
+            PopCudaContext { .. } | AttachContext { .. } => output(scene.cuda_context().map_or(0, |id| contexts[id].handle)),
+            DetachContext { context } | SetCudaContext { context } | PushCudaContext { context } | DestroyCudaContext { context } => {
                 require(context == 0 || contexts.with_handle(context).is_some(), ERROR_INVALID_CONTEXT)
                     .and(NO_OUTPUTS)
             }
@@ -198,8 +198,7 @@ impl Device {
                 output(handle)
             }
             DestroyStream { stream } => {
-                self.settings.priorities.remove(&stream);
-                NO_OUTPUTS
+                self.settings.priorities.remove(&stream).ok_or(ERROR_INVALID_HANDLE).and(NO_OUTPUTS)
             }
             CreateEvent { .. } => output(self.handles.make()),
             ElapsedTime { .. } => output(SHORTEST_TIME.to_bits().into()),
@@ -210,7 +209,7 @@ impl Device {
         }
     }
 
-    fn memory_call(&mut self, scene: &Scene, op: MemoryOp) -> Status<Outputs> {
+    fn memory_call(&mut self, scene: &Scene, op: MemoryOp, arguments: &Arguments) -> Status<Outputs> {
         use MemoryOp::*;
         let known_array = |handle| scene.cuda.memory.array(handle).ok_or(ERROR_INVALID_HANDLE);
         match op {
@@ -219,8 +218,12 @@ impl Device {
                 self.allocate(size, if is_managed { Kind::Managed } else { Kind::Device })
             }
             AllocateHost { size, .. } => self.allocate(AllocationSize::Bytes(size), Kind::Host),
-            Free { pointer } | FreeHost { pointer } => self.memory.free(pointer).and(NO_OUTPUTS),
-            MapMemory { .. } | UnmapMemory { .. } | DestroyView { .. } => NO_OUTPUTS,
+            Free { pointer } | FreeHost { pointer } => {
+                let is_host = self.memory.find(pointer).map(|(_, allocation)| allocation.kind == Kind::Host);
+                require(is_host.is_none_or(|is_host| is_host == matches!(op, FreeHost { .. })), ERROR_INVALID_VALUE)?;
+                self.memory.free(pointer).and(NO_OUTPUTS)
+            }
+            MapMemory { .. } | UnmapMemory { .. } => NO_OUTPUTS,
             CreateArray { .. } => output(self.handles.make()),
             ArrayLevel { levels, level, .. } => {
                 known_array(levels).and_then(|_| output(self.part(levels, Some([0, level]))))
@@ -236,10 +239,8 @@ impl Device {
                 self.forget_parts(array);
                 NO_OUTPUTS
             }
-            CreateView { .. } => {
-                self.views += 1;
-                output(self.views)
-            }
+            CreateView { .. } => output(self.views.create(arguments)),
+ DestroyView { view, .. } => { self.views.destroy(view); NO_OUTPUTS }
         }
     }
 
@@ -255,12 +256,13 @@ impl Device {
                     }
                 }
             }
-            ReleasePrimary | ResetPrimary | DestroyCudaContext => {
+            effect if effect.is(Property::EndsContext) => {
                 self.shared.end_all_but(
                     scene.sharing.resources.living().iter().map(|(_, resource)| resource.number).collect(),
                 );
                 self.memory.keep_only(&scene.cuda.memory);
-            }
+ self.code.forget_variables_outside(&self.memory);
+ }
             UnmapMemory => self.memory.keep_only(&scene.cuda.memory),
             _ => {}
         }

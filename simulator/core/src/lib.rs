@@ -12,6 +12,7 @@
 //! | `transfers`, `memory` | copies and fills, and the bytes behind device addresses |
 //! | `shared`, `gl` | the bytes of registered objects, and their way to and from GL |
 //! | [`graphs`] | graphs, their nodes, and capture |
+//! | `views` | the descriptions of texture and surface objects |
 //! | [`code`] | the kernels and variables of modules |
 //! | [`limits`] | the device's attributes |
 
@@ -32,6 +33,7 @@ mod shared;
 mod simulator;
 mod status;
 mod transfers;
+mod views;
 
 pub use device::Device;
 pub use gl::connect;
@@ -40,3 +42,4 @@ pub use handles::Handles;
 pub use memory::{Allocations, Kind};
 pub use simulator::Simulator;
 pub use status::{Status, not_simulated, require, tell};
+pub use views::Description;

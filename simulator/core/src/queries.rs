@@ -103,7 +103,7 @@ impl Simulator {
         let loaded = self.device.code.module(module)?;
         let Some(&(_, size)) = loaded.symbols.variables.iter().find(|(known, _)| *known == name) else {
             require(loaded.symbols.is_partial, ERROR_NOT_FOUND)?;
-            return Err(not_simulated("variables of compressed code"));
+            return Err(not_simulated("variables of code that it cannot read"));
         };
         if let Some(&address) = loaded.found.get(&name) {
             return Ok((address, size));

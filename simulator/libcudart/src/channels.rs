@@ -23,7 +23,7 @@ const FORMATS: [(u32, u32, i32); 8] = [
 ];
 
 /// `cudaChannelFormatDesc`
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Channels {
     pub bits: [i32; 4],

@@ -5,7 +5,7 @@ use cugltrace_format::names::cuda::{
 };
 
 use crate::channels::Channels;
-use crate::driver::{Copy3d, CopySide, Driver};
+use crate::driver::{Copy2d, Copy3d, CopySide, Driver};
 use crate::registry;
 use crate::status::{ERROR_INVALID_DIRECTION, ERROR_INVALID_PITCH, ERROR_INVALID_VALUE, Status, require};
 use crate::types::{Address, Extent, Handle, PitchedPointer, ask};
@@ -40,8 +40,13 @@ pub fn bytes(
     direction: Direction,
     stream: Option<Handle>,
 ) -> Status {
+    if size == 0 {
+        return Ok(());
+    }
     match (direction.memory_types()?, stream) {
-        _ if size == 0 => Ok(()),
+        ([MEMORYTYPE_HOST, MEMORYTYPE_HOST], _) => {
+            rows(driver, Side::Memory(to, size), Side::Memory(from, size), [size, 1], direction, stream)
+        }
         ([MEMORYTYPE_HOST, MEMORYTYPE_DEVICE], None) => driver.cuMemcpyHtoD_v2(to, from, size),
         ([MEMORYTYPE_DEVICE, MEMORYTYPE_HOST], None) => driver.cuMemcpyDtoH_v2(to, from, size),
         ([MEMORYTYPE_DEVICE, MEMORYTYPE_DEVICE], None) => driver.cuMemcpyDtoD_v2(to, from, size),
@@ -142,12 +147,13 @@ pub fn rows(
         }
     }
     let copy = Copy3d::between(to, from, [width, height, 1], direction)?;
-    for side in [to, from] {
-        if let Side::Array(array, _) = side {
-            array_bytes(driver, array)?;
-        }
+    if let (Side::Array(array, _), _) | (_, Side::Array(array, _)) = (to, from) {
+        return array_bytes(driver, array).and_then(|_| copy.run(driver, stream));
     }
-    copy.run(driver, stream)
+    match stream {
+        Some(stream) => driver.cuMemcpy2DAsync_v2(&Copy2d::of(copy), stream),
+        None => driver.cuMemcpy2DUnaligned_v2(&Copy2d::of(copy)),
+    }
 }
 
 /// Copies `size` bytes, which run on from each row of an array into the next. The pitch of memory is not used.
@@ -164,12 +170,13 @@ pub fn wrapping(
     }
     Copy3d::between(to, from, [size, 1, 1], direction)?;
     let mut ends = [Cursor::new(driver, to)?, Cursor::new(driver, from)?];
+    require(ends.iter().all(Cursor::is_within_row), ERROR_INVALID_VALUE)?;
+    let pitch = ends.iter().find_map(|end| end.row_bytes).unwrap_or(size);
     while size > 0 {
         let width = ends.iter().filter_map(Cursor::rest_of_row).fold(size, usize::min);
-        require(width > 0, ERROR_INVALID_VALUE)?;
         let has_whole_rows = ends.iter().all(|end| end.row_bytes.is_none_or(|bytes| bytes == width));
         let height = if has_whole_rows { size / width } else { 1 };
-        let [to, from] = ends.each_mut().map(|end| end.take(width, height));
+        let [to, from] = ends.each_mut().map(|end| end.take([width, height], pitch));
         Copy3d::between(to, from, [width, height, 1], direction)?.run(driver, stream)?;
         size -= width * height;
     }
@@ -189,16 +196,20 @@ impl Cursor {
         Ok(Self { side, row_bytes: Some(array_bytes(driver, array)?.1) })
     }
 
+    fn is_within_row(&self) -> bool {
+        !matches!((self.side, self.row_bytes), (Side::Array(_, [byte, _]), Some(bytes)) if byte > bytes || bytes == 0)
+    }
+
     fn rest_of_row(&self) -> Option<usize> {
         let Side::Array(_, [byte, _]) = self.side else { return None };
         Some(self.row_bytes?.saturating_sub(byte))
     }
 
     /// Gives the start of the next rows, and moves past them.
-    fn take(&mut self, width: usize, height: usize) -> Side {
+    fn take(&mut self, [width, height]: [usize; 2], pitch: usize) -> Side {
         let (start, next) = match self.side {
             Side::Memory(address, _) => {
-                (Side::Memory(address, width), Side::Memory(address.wrapping_add(width * height), width))
+                (Side::Memory(address, pitch), Side::Memory(address.wrapping_add(width * height), pitch))
             }
             Side::Array(array, [_, row]) if self.rest_of_row() == Some(width) => {
                 (self.side, Side::Array(array, [0, row.wrapping_add(height)]))
@@ -215,18 +226,21 @@ impl Cursor {
 #[repr(C)]
 pub struct VolumeSide {
     array: Handle,
-    /// Its first number counts an array's elements, or bytes.
+    /// Its first number counts what the width of the copy does.
     position: [usize; 3],
     memory: PitchedPointer,
 }
 
 impl VolumeSide {
-    fn side(&self) -> Status<Side> {
+    /// An array is taken for one whatever the direction says.
+    fn in_memory_of(&self, memory_type: u32) -> Status<CopySide> {
         require((self.array == 0) != (self.memory.address == 0), ERROR_INVALID_VALUE)?;
-        Ok(match self.array {
-            0 => Side::Memory(self.memory.address, self.memory.pitch),
-            array => Side::Array(array, [0, 0]),
-        })
+        let PitchedPointer { address, pitch, height, .. } = self.memory;
+        let side = match self.array {
+            0 => CopySide { height, ..Side::Memory(address, pitch).in_memory_of(memory_type)? },
+            array => Side::Array(array, [0, 0]).in_memory_of(MEMORYTYPE_ARRAY)?,
+        };
+        Ok(CopySide { origin: self.position, ..side })
     }
 
     fn element_bytes(&self, driver: Driver) -> Status<Option<usize>> {
@@ -247,20 +261,19 @@ pub struct VolumeCopy {
 
 impl VolumeCopy {
     pub fn for_driver(&self, driver: Driver) -> Status<Copy3d> {
-        let mut copy = Copy3d::between(self.to.side()?, self.from.side()?, self.extent.0, self.direction)?;
-        let (read, written) = (self.from.element_bytes(driver)?, self.to.element_bytes(driver)?);
-        require(read.zip(written).is_none_or(|(read, written)| read == written), ERROR_INVALID_VALUE)?;
-        let [width, height, depth] = &mut copy.extent;
-        *width = width.saturating_mul(read.or(written).unwrap_or(1));
-        for (side, given, element) in [(&mut copy.from, self.from, read), (&mut copy.to, self.to, written)] {
-            let [column, row, slice] = given.position;
-            side.origin = [column.saturating_mul(element.unwrap_or(1)), row, slice];
-            if element.is_none() {
-                side.height = given.memory.height;
-                require(*height <= 1 && *depth <= 1 || *width <= side.pitch, ERROR_INVALID_PITCH)?;
-                require(*depth <= 1 || *height <= side.height, ERROR_INVALID_PITCH)?;
-            }
+        let [read, written] = self.direction.memory_types()?;
+        let (mut from, mut to) = (self.from.in_memory_of(read)?, self.to.in_memory_of(written)?);
+        let elements = (self.from.element_bytes(driver)?, self.to.element_bytes(driver)?);
+        let element = match elements {
+            (Some(read), Some(written)) if read != written => return Err(ERROR_INVALID_VALUE),
+            (read, written) => read.or(written).unwrap_or(1),
+        };
+        let [width, height, depth] = self.extent.0;
+        for side in [&mut from, &mut to] {
+            side.origin[0] = side.origin[0].saturating_mul(element);
+            let has_room = (width <= side.pitch || height <= 1 && depth <= 1) && (height <= side.height || depth <= 1);
+            require(has_room || side.memory_type == MEMORYTYPE_ARRAY, ERROR_INVALID_PITCH)?;
         }
-        Ok(copy)
+        Ok(Copy3d { from, to, extent: [width.saturating_mul(element), height, depth] })
     }
 }

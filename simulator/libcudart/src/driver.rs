@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use cugltrace_sys::drivers::CUDA_DRIVER;
 use libloading::Library;
 
+use crate::node::Node;
 use crate::status::{ERROR_NOT_SUPPORTED, Status};
 use crate::types::{Address, Dim3, Handle, Out, Text};
 
@@ -97,8 +98,6 @@ driver_functions! {
     cuMemAllocPitch_v2(pointer: Out<Address>, pitch: Out<usize>, width: usize, height: usize, element_bytes: u32);
     cuMemAllocManaged(pointer: Out<Address>, size: usize, flags: u32);
     cuMemHostAlloc(pointer: Out<Address>, size: usize, flags: u32);
-    cuMemFree_v2(pointer: Address);
-    cuMemFreeHost(pointer: Address);
     cuPointerGetAttributes(count: u32, attributes: &[u32; 4], values: &[Out<usize>; 4], pointer: Address);
 
     cuArray3DCreate_v2(array: Out<Handle>, description: &ArrayDescriptor);
@@ -109,6 +108,9 @@ driver_functions! {
     cuMipmappedArrayDestroy(levels: Handle);
     cuSurfObjectCreate(object: Out<u64>, resource: &ResourceDescriptor);
     cuTexObjectCreate(object: Out<u64>, resource: &ResourceDescriptor, sampling: &Sampling, view: Option<&View>);
+    cuSurfObjectGetResourceDesc(resource: Out<ResourceDescriptor>, object: u64);
+    cuTexObjectGetResourceDesc(resource: Out<ResourceDescriptor>, object: u64);
+    cuTexObjectGetTextureDesc(sampling: Out<Sampling>, object: u64);
 
     cuMemcpy(to: Address, from: Address, size: usize);
     cuMemcpyHtoD_v2(to: Address, from: Address, size: usize);
@@ -120,6 +122,8 @@ driver_functions! {
     cuMemcpyDtoDAsync_v2(to: Address, from: Address, size: usize, stream: Handle);
     cuMemcpyPeer(to: Address, to_context: Handle, from: Address, from_context: Handle, size: usize);
     cuMemcpyPeerAsync(to: Address, to_context: Handle, from: Address, from_context: Handle, size: usize, stream: Handle);
+    cuMemcpy2DUnaligned_v2(copy: &Copy2d);
+    cuMemcpy2DAsync_v2(copy: &Copy2d, stream: Handle);
     cuMemcpy3D_v2(copy: &Copy3d);
     cuMemcpy3DAsync_v2(copy: &Copy3d, stream: Handle);
     cuMemsetD8_v2(to: Address, value: u8, size: usize);
@@ -154,6 +158,10 @@ driver_functions! {
     );
     cuLaunchKernelEx(launch: &Launch, kernel: Handle, parameters: Address, extra: Address);
 
+    cuGraphAddNode_v2(node: Address, graph: Handle, after: Address, edges: Address, count: usize, given: Out<Node>);
+    cuGraphNodeSetParams(node: Handle, given: Out<Node>);
+    cuGraphExecNodeSetParams(executable: Handle, node: Handle, given: Out<Node>);
+    cuGraphConditionalHandleCreate(handle: Out<u64>, graph: Handle, context: Handle, default: u32, flags: u32);
     cuGraphAddKernelNode_v2(node: Address, graph: Handle, after: Address, count: usize, kernel: &KernelNode);
     cuGraphKernelNodeGetParams_v2(node: Handle, kernel: Out<KernelNode>);
     cuGraphKernelNodeSetParams_v2(node: Handle, kernel: &KernelNode);
@@ -197,6 +205,7 @@ pub struct ResourceDescriptor {
 }
 
 /// `CUDA_TEXTURE_DESC`
+#[derive(Default)]
 #[repr(C)]
 pub struct Sampling {
     pub address_modes: [u32; 3],
@@ -208,7 +217,7 @@ pub struct Sampling {
 }
 
 /// The fields for anisotropy and mipmaps, which are alike in `CUDA_TEXTURE_DESC` and `cudaTextureDesc`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Mipmapping([u32; 2], [f32; 3]);
 
@@ -220,6 +229,34 @@ pub struct View(pub ViewFields, pub [u32; 16]);
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ViewFields(u32, [usize; 3], [u32; 4]);
+
+/// `CUDA_MEMCPY2D`
+#[repr(C)]
+pub struct Copy2d {
+    from: RowsSide,
+    to: RowsSide,
+    extent: [usize; 2],
+}
+
+#[repr(C)]
+struct RowsSide {
+    origin: [usize; 2],
+    memory_type: u32,
+    host: Address,
+    device: Address,
+    array: Handle,
+    pitch: usize,
+}
+
+impl Copy2d {
+    /// The first slice of a copy.
+    pub fn of(Copy3d { from, to, extent: [width, height, _] }: Copy3d) -> Self {
+        let [from, to] = [from, to].map(|CopySide { origin: [x, y, _], memory_type, host, device, array, pitch, .. }| {
+            RowsSide { origin: [x, y], memory_type, host, device, array, pitch }
+        });
+        Self { from, to, extent: [width, height] }
+    }
+}
 
 /// `CUDA_MEMCPY3D`
 #[derive(Clone, Copy, Default)]

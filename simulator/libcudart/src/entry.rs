@@ -48,6 +48,8 @@ macro_rules! functions {
         // Calls get their runtime function's name from this frame, so nothing here may be a tail call.
         #[unsafe(no_mangle)]
         unsafe extern "system-unwind" fn $name($($parameter: $ty),*) -> u32 {
+            signature!($name($($ty),*));
+
             #[allow(unused_variables)]
             #[inline(always)]
             fn body($driver: $crate::driver::Driver, $($parameter: $ty),*) -> $crate::status::Status $body
@@ -64,6 +66,7 @@ macro_rules! functions {
 /// Calls the driver's function `$name`, which has parameters of these types.
 macro_rules! call_driver {
     ($driver:expr, $name:ident($($argument:ident: $ty:ty),*)) => {{
+        signature!($name($($ty),*));
         static SYMBOL: $crate::driver::Symbol = $crate::driver::Symbol::new(stringify!($name));
         // SAFETY: the tests check the types against `cuda.h`. Addresses are the program's, which answers for them.
         let result = unsafe {
@@ -85,5 +88,17 @@ macro_rules! in_version {
     ([13] $item:item) => {
         #[cfg(cuda = "13")]
         $item
+    };
+}
+
+/// Has the tests check a function's parameters against NVIDIA's headers.
+macro_rules! signature {
+    ($name:ident($($ty:ty),*)) => {
+        #[cfg(test)]
+        #[linkme::distributed_slice($crate::headers::SIGNATURES)]
+        static SIGNATURE: $crate::headers::Signature = $crate::headers::Signature(
+            stringify!($name),
+            &[$((size_of::<$ty>(), <$ty as $crate::headers::Parameter>::TARGET)),*],
+        );
     };
 }

@@ -9,7 +9,7 @@
 //! | `entry` | how those are declared, and what they all do first and last |
 //! | `context` | starting the driver, and the primary context |
 //! | `registry` | the kernels and variables that the compiler's code registers |
-//! | `copy`, `channels`, `properties` | the runtime's descriptions, turned into the driver's and back |
+//! | `copy`, `channels`, `node`, `properties` | the runtime's descriptions, turned into the driver's and back |
 //! | `driver` | the driver's functions and structures |
 //! | `types`, `status` | the runtime's C types, and its results |
 
@@ -24,6 +24,9 @@ mod channels;
 mod context;
 mod copy;
 mod driver;
+#[cfg(test)]
+mod headers;
+mod node;
 mod properties;
 mod registry;
 mod status;

@@ -77,14 +77,16 @@ struct Identity {
     memory: usize,
 }
 
-/// As CUDA 12 has it.
-pub type Properties12 = Properties<{ 1032 - size_of::<Identity>() }>;
-/// As CUDA 13 has it.
-#[cfg(cuda = "13")]
-pub type Properties13 = Properties<{ 1008 - size_of::<Identity>() }>;
-
+/// The structure of a major version of CUDA, in which `REST` bytes follow [`Identity`].
 #[repr(C)]
-pub struct Properties<const REST: usize>(Identity, [u8; REST]);
+pub struct Properties<const VERSION: u32, const REST: usize>(Identity, [u8; REST]);
+
+pub type Properties12 = Properties<12, { 1032 - size_of::<Identity>() }>;
+/// That of the version that is being built.
+#[cfg(cuda = "12")]
+pub type OwnProperties = Properties12;
+#[cfg(cuda = "13")]
+pub type OwnProperties = Properties<13, { 1008 - size_of::<Identity>() }>;
 
 /// The fields that a major version of CUDA has, each with its offset.
 pub fn layout(version: u32) -> impl Iterator<Item = (usize, &'static Field)> {
@@ -96,15 +98,15 @@ pub fn layout(version: u32) -> impl Iterator<Item = (usize, &'static Field)> {
     })
 }
 
-impl<const REST: usize> Properties<REST> {
-    pub fn of(driver: Driver, device: i32, version: u32) -> Status<Self> {
+impl<const VERSION: u32, const REST: usize> Properties<VERSION, REST> {
+    pub fn of(driver: Driver, device: i32) -> Status<Self> {
         let mut name = [0; 256];
         let room = name.len() as i32;
         driver.cuDeviceGetName(Out::to(&mut name), room, device)?;
         let uuid = ask(|uuid| driver.cuDeviceGetUuid_v2(uuid, device))?;
         let memory = ask(|bytes| driver.cuDeviceTotalMem_v2(bytes, device))?;
         let mut rest = [0; REST];
-        for (offset, field) in layout(version) {
+        for (offset, field) in layout(VERSION) {
             let places = rest[offset - size_of::<Identity>()..].chunks_mut(field.bytes);
             for (place, &attribute) in places.zip(field.attributes) {
                 let value = ask(|value| driver.cuDeviceGetAttribute(value, attribute, device))?;

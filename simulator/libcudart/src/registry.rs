@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use cugltrace_sys::fork::PerProcess;
 
 use crate::driver::Driver;
-use crate::status::{ERROR_INVALID_SYMBOL, Status};
+use crate::status::{ERROR_INVALID_KERNEL, ERROR_INVALID_SYMBOL, Status, require};
 use crate::types::{Address, Handle, Out, Text, ask};
 
 /// `CU_MEM_ATTACH_GLOBAL`
@@ -68,9 +68,16 @@ fn library(driver: Driver, image: Address) -> Status<Handle> {
 
 /// The driver's handle for a kernel. What is not a registered function is taken to be such a handle already.
 pub fn kernel(driver: Driver, function: Address) -> Status<Handle> {
+    require(function != 0, ERROR_INVALID_KERNEL)?;
     let Some(Symbol { image, name, kind: Kind::Kernel }) = find(function) else { return Ok(function) };
     let library = library(driver, image)?;
     ask(|kernel| driver.cuLibraryGetKernel(kernel, library, Text::of(&name)))
+}
+
+/// The `CUfunction` of that kernel.
+pub fn function(driver: Driver, symbol: Address) -> Status<Handle> {
+    let kernel = kernel(driver, symbol)?;
+    ask(|function| driver.cuKernelGetFunction(function, kernel))
 }
 
 /// The registered function that has this handle, or else the handle.

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 use std::marker::PhantomData;
-use std::ptr;
+
 
 use crate::status::{ERROR_INVALID_VALUE, Status, require};
 
@@ -16,8 +16,6 @@ pub type Handle = usize;
 pub struct Out<'call, T>(*mut T, PhantomData<&'call mut T>);
 
 impl<'call, T> Out<'call, T> {
-    pub const NOWHERE: Self = Self(ptr::null_mut(), PhantomData);
-
     pub fn to(place: &'call mut T) -> Self {
         Self(place, PhantomData)
     }

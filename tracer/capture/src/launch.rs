@@ -24,7 +24,8 @@ pub fn kernel_parameters<'call>(
         return (0..).zip(layout?).map(parameter).collect();
     }
     if extra == 0 {
-        return Some(Vec::new());
+        // The deprecated launches give none, whatever the kernel takes.
+        return layout.is_none_or(<[_]>::is_empty).then(Vec::new);
     }
     let value = |wanted| {
         let keys = (0..).step_by(2).map_while(|index| Some((index, entry(extra, index)?)));

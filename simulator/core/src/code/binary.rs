@@ -1,5 +1,6 @@
 //! The kernels and variables of a cubin, which is an ELF file, and of a fat binary, which holds several images.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use cugltrace_capture::Memory;
@@ -19,6 +20,9 @@ const FAT_HEADER_SIZE: u64 = 16;
 const WRAPPER: &[u8] = &0x4662_43B1u32.to_le_bytes();
 /// Where a wrapper has that pointer.
 const WRAPPED: u64 = 8;
+/// How an image that is compressed in this way starts. Any other is compressed with LZ4.
+const ZSTANDARD: &[u8] = &0xFD2F_B528u32.to_le_bytes();
+const LARGEST_IMAGE: u64 = 1 << 30;
 /// The bit of a symbol's `st_other` that marks a kernel.
 const ENTRY: u8 = 0x10;
 
@@ -66,20 +70,35 @@ pub fn symbols(image: &[u8]) -> Option<Symbols> {
     Some(symbols.unwrap_or(Symbols { is_partial: true, ..Symbols::default() }))
 }
 
-/// The images are the same code for different GPUs, so the first that is not compressed will do.
+/// The images are the same code for different GPUs, so the first that can be read will do.
 fn of_fat_binary(image: &[u8]) -> Option<Symbols> {
     let mut rest = image.get(number(image, 6, 2)? as usize..)?;
     loop {
-        let (header, size, compressed_size) =
-            (number(rest, 4, 4)?, number(rest, 8, 8)?, number(rest, 16, 4)?);
-        let inner = part(rest, header.max(1), size)?;
-        if compressed_size == 0
-            && let Some(symbols) = if inner.starts_with(ELF) { of_cubin(inner) } else { ptx::symbols(inner) }
+        let (header, size) = (number(rest, 4, 4)?.max(1), number(rest, 8, 8)?);
+        if let Some(inner) = unpack(part(rest, 0, header)?, part(rest, header, size)?)
+            && let Some(symbols) = if inner.starts_with(ELF) { of_cubin(&inner) } else { ptx::symbols(&inner) }
         {
             return Some(symbols);
         }
-        rest = &rest[(header.max(1) + size) as usize..];
+        rest = &rest[(header + size) as usize..];
     }
+}
+
+/// One image of a fat binary. Its header has its size when compressed, or 0, and its full size.
+fn unpack<'a>(header: &[u8], stored: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+    let compressed = part(stored, 0, number(header, 16, 4)?)?;
+    if compressed.is_empty() {
+        return Some(stored.into());
+    }
+    let size = number(header, 56, 8).filter(|&size| size <= LARGEST_IMAGE)?;
+    let mut image = vec![0; size as usize];
+    let written = if compressed.starts_with(ZSTANDARD) {
+        ruzstd::decoding::FrameDecoder::new().decode_all(compressed, &mut image).ok()?
+    } else {
+        lz4_flex::decompress_into(compressed, &mut image).ok()?
+    };
+    image.truncate(written);
+    Some(image.into())
 }
 
 fn of_cubin(image: &[u8]) -> Option<Symbols> {
@@ -138,7 +157,7 @@ mod tests {
     }
 
     #[test]
-    fn a_fat_binary_is_read_through_an_image_that_is_not_compressed() {
+    fn a_fat_binary_is_read_through_the_first_image_that_can_be() {
         let ptx = b".version 8.0 .entry k(.param .u32 a, .param .u64 b) { ret; }";
         let found = symbols(&fat_binary(&[(b"compressed", 10), (ptx, 0)])).unwrap();
         assert_eq!((found.kernels, found.is_partial), (vec![("k".into(), vec![0..4, 8..16])], false));

@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use self::symbols::Symbols;
 use crate::handles::Handles;
 use crate::limits::*;
+use crate::memory::Allocations;
 use crate::status::{Status, require};
 
 pub(crate) struct Module {
@@ -29,7 +30,7 @@ pub struct Kernel {
     pub module: u64,
     /// Its name.
     pub name: CString,
-    /// The bytes that each parameter takes in their buffer, unless the code is compressed.
+    /// The bytes that each parameter takes in their buffer, unless the code cannot be read.
     pub parameters: Option<Vec<Range<u64>>>,
 }
 
@@ -71,6 +72,13 @@ impl Code {
             self.kernels.remove(kernel);
         }
         Ok(())
+    }
+
+    /// Variables whose memory has ended with its context start afresh.
+    pub(crate) fn forget_variables_outside(&mut self, memory: &Allocations) {
+        for module in self.modules.values_mut() {
+            module.found.retain(|_, found| self.kernels.contains_key(found) || memory.find(*found).is_some());
+        }
     }
 
     /// Linking joins texts of PTX. Where there are none, it gives the first binary.
@@ -129,7 +137,8 @@ impl Code {
         }
     }
 
-    pub(crate) fn check_launch(
+    /// Fails unless the kernel can be launched with this grid and block.
+    pub fn check_launch(
         &self,
         kernel: u64,
         [grid, block]: [[u64; 3]; 2],

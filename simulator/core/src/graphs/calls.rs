@@ -104,7 +104,7 @@ impl Device {
             CudaOp::Stream(StreamOp::WaitEvent { event, flags: EVENT_WAIT_EXTERNAL }) => {
                 vec![Work::WaitEvent(event)]
             }
-            CudaOp::Work(WorkOp::Launch { kernel, parameters, extra }) => {
+            CudaOp::Work(WorkOp::Launch { kernel, parameters, extra, .. }) => {
                 let [grid, block] = scene.call.launch_shape();
                 let kernel = KernelNode { kernel, grid, block, shared_bytes: 0, parameters, extra };
                 vec![Work::kernel(kernel, &self.code, arguments.memory)?]

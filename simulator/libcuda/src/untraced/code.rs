@@ -108,6 +108,14 @@ untraced! { simulator, memory;
     | cuKernelSetCacheConfig[u32, u32](kernel: usize) {
         simulator.device.code.kernel(kernel).map(drop)
     }
+    // What `cuLaunchGrid` and its kin would run the kernel with.
+    cuFuncSetSharedSize[u32] | cuParamSetSize[u32] | cuParamSeti[i32, u32] | cuParamSetf[i32, f32]
+    | cuParamSetv[i32, usize, u32](kernel: usize) {
+        simulator.device.code.kernel(kernel).map(drop)
+    }
+    cuFuncSetBlockShape(kernel: usize, x: u32, y: u32, z: u32) {
+        simulator.device.code.check_launch(kernel, [[1; 3], [x, y, z].map(u64::from)], true)
+    }
     cuKernelSetAttribute[u32](_attribute: u32, _value: i32, kernel: usize) { simulator.device.code.kernel(kernel).map(drop) }
 
     cuOccupancyMaxActiveBlocksPerMultiprocessor[usize]

@@ -3,7 +3,7 @@
 use cugltrace_capture::Memory;
 use cugltrace_format::Scalar;
 use cugltrace_format::names::cuda::*;
-use cugltrace_simulator::{Kind, Simulator, Status, require};
+use cugltrace_simulator::{Description, Kind, Simulator, Status, require};
 
 use crate::arguments::Argument;
 
@@ -113,6 +113,15 @@ untraced! { simulator, memory;
         const DEVICE_MAP: u32 = 2;
         require_host_memory(simulator, address)?;
         flags.set(DEVICE_MAP)
+    }
+
+    cuSurfObjectGetResourceDesc | cuTexObjectGetResourceDesc(resource: *mut u8, object: u64) {
+        // SAFETY: the program gives room for that structure.
+        unsafe { resource.set_all(simulator.device.views.description(object, Description::Resource)?) }
+    }
+    cuTexObjectGetTextureDesc(sampling: *mut u8, object: u64) {
+        // SAFETY: as above.
+        unsafe { sampling.set_all(simulator.device.views.description(object, Description::Sampling)?) }
     }
 
     cuMemGetAllocationGranularity[usize, u32](granularity: *mut usize) { granularity.set(GRANULARITY) }

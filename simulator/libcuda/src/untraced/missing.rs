@@ -31,8 +31,8 @@ macro_rules! refuse {
 
 missing! {
     (u32) cuDeviceGraphMemTrim;
-    (usize) cuCtxDetach cuCtxDisablePeerAccess cuEGLStreamConsumerDisconnect cuEGLStreamProducerDisconnect
-        cuGreenCtxDestroy cuIpcCloseMemHandle cuLaunch cuLogsUnregisterCallback cuTexRefCreate
+    (usize) cuCtxDisablePeerAccess cuEGLStreamConsumerDisconnect cuEGLStreamProducerDisconnect
+        cuGreenCtxDestroy cuIpcCloseMemHandle cuLogsUnregisterCallback cuTexRefCreate
         cuTexRefDestroy;
     (u32, u32) cuFlushGPUDirectRDMAWrites;
     (u32, usize) cuCheckpointProcessCheckpoint cuCheckpointProcessGetRestoreThreadId
@@ -41,11 +41,11 @@ missing! {
     (u64, u32) cuMulticastAddDevice;
     (usize, IpcHandle) cuIpcOpenEventHandle;
     (usize, f32) cuTexRefSetMipmapLevelBias;
-    (usize, u32) cuCtxAttach cuCtxEnablePeerAccess cuCtxGetExecAffinity cuDeviceGetProperties cuDeviceTotalMem
-        cuFuncSetSharedSize cuLogsCurrent cuParamSetSize cuTexRefSetFilterMode cuTexRefSetFlags
+    (usize, u32) cuCtxEnablePeerAccess cuCtxGetExecAffinity cuDeviceGetProperties cuDeviceTotalMem
+        cuLogsCurrent cuTexRefSetFilterMode cuTexRefSetFlags
         cuTexRefSetMaxAnisotropy cuTexRefSetMipmapFilterMode cuUserObjectRelease cuUserObjectRetain;
-    (usize, u64) cuMemGetAllocationPropertiesFromHandle cuSurfObjectGetResourceDesc cuTexObjectGetResourceDesc
-        cuTexObjectGetResourceViewDesc cuTexObjectGetTextureDesc;
+    (usize, u64) cuMemGetAllocationPropertiesFromHandle
+        cuTexObjectGetResourceViewDesc;
     (usize, usize) cuArrayGetSparseProperties cuDeviceGetByPCIBusId cuEGLStreamConsumerConnect
         cuGraphBatchMemOpNodeGetParams cuGraphBatchMemOpNodeSetParams cuGraphExecGetFlags
         cuGraphExternalSemaphoresSignalNodeGetParams cuGraphExternalSemaphoresSignalNodeSetParams
@@ -64,9 +64,8 @@ missing! {
     (usize, EglFrame, usize) cuEGLStreamProducerPresentFrame;
     (usize, IpcHandle, u32) cuIpcOpenMemHandle cuIpcOpenMemHandle_v2;
     (usize, f32, f32) cuTexRefSetMipmapLevelClamp;
-    (usize, u32, f32) cuParamSetf;
     (usize, u32, u32) cuDeviceGetExecAffinitySupport cuDeviceGetNvSciSyncAttributes
-        cuLaunchCooperativeKernelMultiDevice cuLaunchGrid cuParamSeti cuTexRefSetAddressMode
+        cuLaunchCooperativeKernelMultiDevice cuTexRefSetAddressMode
         cuTexRefSetFormat;
     (usize, u32, usize) cuMemMapArrayAsync cuMemMapArrayAsync_ptsz cuParamSetTexRef cuStreamGetAttribute
         cuStreamGetAttribute_ptsz cuVDPAUGetDevice;
@@ -84,9 +83,7 @@ missing! {
         cuTexRefGetMipmapLevelClamp;
     (u32, usize, usize, usize) cuDeviceRegisterAsyncNotification;
     (u64, u32, usize, usize) cuMulticastUnbind;
-    (usize, u32, u32, u32) cuDeviceGetP2PAttribute cuDeviceGetTexture1DLinearMaxWidth cuFuncSetBlockShape;
-    (usize, u32, u32, usize) cuLaunchGridAsync;
-    (usize, u32, usize, u32) cuParamSetv;
+    (usize, u32, u32, u32) cuDeviceGetP2PAttribute cuDeviceGetTexture1DLinearMaxWidth;
     (usize, u64, u32, u64) cuMemExportToShareableHandle;
     (usize, usize, u32, u32) cuDeviceGetHostAtomicCapabilities cuEGLStreamProducerConnect
         cuGraphRetainUserObject cuOccupancyAvailableDynamicSMemPerBlock cuTexRefSetAddress

@@ -1,9 +1,13 @@
 //! Arrays and their levels.
 
+use cugltrace_format::names::cuda::{ARRAY3D_CUBEMAP, ARRAY3D_LAYERED};
+
 use crate::channels::Channels;
 use crate::driver::ArrayDescriptor;
-use crate::status::Status;
+use crate::status::{ERROR_INVALID_VALUE, Status, require};
 use crate::types::{Extent, Handle, Out, ask, given};
+
+const FACES: usize = 6;
 
 #[unsafe(no_mangle)]
 extern "system" fn cudaCreateChannelDesc(x: i32, y: i32, z: i32, w: i32, kind: u32) -> Channels {
@@ -11,7 +15,15 @@ extern "system" fn cudaCreateChannelDesc(x: i32, y: i32, z: i32, w: i32, kind: u
 }
 
 fn describe(channels: Option<&Channels>, extent: [usize; 3], flags: u32) -> Status<ArrayDescriptor> {
-    Ok(ArrayDescriptor { extent, element: given(channels)?.element()?, flags })
+    let (element, [width, height, depth]) = (given(channels)?.element()?, extent);
+    let has_shape = match (flags & ARRAY3D_CUBEMAP != 0, flags & ARRAY3D_LAYERED != 0) {
+        (true, true) => width == height && depth > 0 && depth % FACES == 0,
+        (true, false) => width == height && depth == FACES,
+        (false, true) => depth > 0,
+        (false, false) => height > 0 || depth == 0,
+    };
+    require(width > 0 && has_shape, ERROR_INVALID_VALUE)?;
+    Ok(ArrayDescriptor { extent, element, flags })
 }
 
 functions! { Context, driver;

@@ -2,12 +2,14 @@
 
 use crate::context::{self, DEVICE};
 use crate::driver::Driver;
-use crate::properties;
+use crate::properties::{OwnProperties, Properties, Properties12};
 use crate::status::*;
 use crate::types::{Address, Out, Text, ask, given};
 
 /// `cudaDeviceMapHost`, which is always on.
 const MAP_HOST: u32 = 0x08;
+/// `cudaDeviceScheduleMask`, of which a program may choose one.
+const SCHEDULES: u32 = 0x07;
 /// `cudaDeviceMask`
 const DEVICE_FLAGS: u32 = 0xFF;
 /// `cudaInitDeviceFlagsAreValid`
@@ -21,7 +23,7 @@ pub fn require_device(driver: Driver, ordinal: i32) -> Status {
 }
 
 fn set_flags(driver: Driver, flags: u32) -> Status {
-    require(flags & !DEVICE_FLAGS == 0, ERROR_INVALID_VALUE)?;
+    require(flags & !DEVICE_FLAGS == 0 && (flags & SCHEDULES).count_ones() <= 1, ERROR_INVALID_VALUE)?;
     driver.cuDevicePrimaryCtxSetFlags_v2(DEVICE, flags & !MAP_HOST)
 }
 
@@ -62,14 +64,10 @@ functions! { Driver, driver;
     cudaDeviceGetAttribute(value: Out<i32>, attribute: i32, device: i32) => cuDeviceGetAttribute;
     cudaDeviceGetPCIBusId(id: Address, room: i32, device: i32) => cuDeviceGetPCIBusId;
     cudaDeviceCanAccessPeer(can: Out<i32>, device: i32, peer: i32) => cuDeviceCanAccessPeer;
-    cudaDeviceEnablePeerAccess(_peer: i32, _flags: u32) { Err(ERROR_INVALID_DEVICE) }
-    cudaDeviceDisablePeerAccess(_peer: i32) { Err(ERROR_INVALID_DEVICE) }
-    cudaGetDeviceProperties_v2 | cudaGetDeviceProperties @12 (found: Out<properties::Properties12>, device: i32) {
-        found.set(properties::Properties12::of(driver, device, 12)?)
-    }
-    cudaGetDeviceProperties @13 (found: Out<properties::Properties13>, device: i32) {
-        found.set(properties::Properties13::of(driver, device, 13)?)
-    }
+    cudaDeviceEnablePeerAccess(peer: i32, _flags: u32) { require_device(driver, peer).and(Err(ERROR_PEER_ACCESS_UNSUPPORTED)) }
+    cudaDeviceDisablePeerAccess(peer: i32) { require_device(driver, peer).and(Err(ERROR_PEER_ACCESS_NOT_ENABLED)) }
+    cudaGetDeviceProperties(found: Out<OwnProperties>, device: i32) { found.set(Properties::of(driver, device)?) }
+    cudaGetDeviceProperties_v2(found: Out<Properties12>, device: i32) { found.set(Properties::of(driver, device)?) }
 
     cudaGetDriverEntryPoint(name: Text, found: Address, search: u64, outcome: Address) {
         driver.cuGetProcAddress_v2(name, found, crate::VERSION, search, outcome)

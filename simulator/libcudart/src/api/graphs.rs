@@ -1,19 +1,11 @@
-//! Graphs. Only the nodes for kernels and copies are described otherwise than to the driver.
+//! Graphs.
 
-use super::kernels::function;
 use crate::copy::{self, Direction, VolumeCopy};
 use crate::driver::{Copy3d, Driver, KernelCall, KernelNode};
+use crate::node::{Node, kernel_node, with_node};
 use crate::status::Status;
 use crate::types::{Address, Handle, Out, ask, given};
 use crate::{context, registry};
-
-fn kernel_node(driver: Driver, call: Option<&KernelCall>) -> Status<KernelNode> {
-    let call = *given(call)?;
-    Ok(KernelNode {
-        call: KernelCall { function: function(driver, call.function)?, ..call },
-        ..KernelNode::default()
-    })
-}
 
 fn add_copy(
     driver: Driver,
@@ -94,6 +86,24 @@ functions! { Context, driver;
     cudaGraphNodeGetDependentNodes_v2 | cudaGraphNodeGetDependentNodes @13 (
         node: Handle, nodes: Address, edges: Address, count: Address
     ) => cuGraphNodeGetDependentNodes_v2;
+
+    cudaGraphAddNode @12 (node: Address, graph: Handle, after: Address, count: usize, given: Option<&mut Node>) {
+        with_node(driver, given, |given| driver.cuGraphAddNode_v2(node, graph, after, 0, count, given))
+    }
+    cudaGraphAddNode_v2 | cudaGraphAddNode @13 (
+        node: Address, graph: Handle, after: Address, edges: Address, count: usize, given: Option<&mut Node>
+    ) {
+        with_node(driver, given, |given| driver.cuGraphAddNode_v2(node, graph, after, edges, count, given))
+    }
+    cudaGraphNodeSetParams(node: Handle, given: Option<&mut Node>) {
+        with_node(driver, given, |given| driver.cuGraphNodeSetParams(node, given))
+    }
+    cudaGraphExecNodeSetParams(executable: Handle, node: Handle, given: Option<&mut Node>) {
+        with_node(driver, given, |given| driver.cuGraphExecNodeSetParams(executable, node, given))
+    }
+    cudaGraphConditionalHandleCreate(handle: Out<u64>, graph: Handle, default: u32, flags: u32) {
+        driver.cuGraphConditionalHandleCreate(handle, graph, context::current(driver)?, default, flags)
+    }
 
     cudaGraphAddKernelNode(node: Address, graph: Handle, after: Address, count: usize, call: Option<&KernelCall>) {
         driver.cuGraphAddKernelNode_v2(node, graph, after, count, &kernel_node(driver, call)?)

@@ -1,7 +1,7 @@
 //! Launches, and questions about kernels, variables and libraries.
 
 use crate::driver::{Driver, Launch};
-use crate::registry;
+use crate::registry::{self, function, kernel};
 use crate::status::*;
 use crate::types::{Address, Dim3, Handle, Out, Text, ask, given};
 
@@ -42,20 +42,10 @@ impl Attributes {
     }
 }
 
-fn kernel(driver: Driver, symbol: Address) -> Status<Handle> {
-    require(symbol != 0, ERROR_INVALID_KERNEL)?;
-    registry::kernel(driver, symbol)
-}
-
-/// The `CUfunction` of a kernel.
-pub fn function(driver: Driver, symbol: Address) -> Status<Handle> {
-    let kernel = kernel(driver, symbol)?;
-    ask(|function| driver.cuKernelGetFunction(function, kernel))
-}
-
 /// CUDA 12 has a result of its own for a grid or block that the device cannot have.
-fn launch_error(code: u32) -> u32 {
-    if cfg!(cuda = "12") && code == ERROR_INVALID_VALUE { ERROR_INVALID_CONFIGURATION } else { code }
+fn launch_error(code: u32, parameters: Address) -> u32 {
+    let is_about_shape = code == ERROR_INVALID_VALUE && parameters != 0;
+ if cfg!(cuda = "12") && is_about_shape { ERROR_INVALID_CONFIGURATION } else { code }
 }
 
 functions! { Context, driver;
@@ -64,19 +54,19 @@ functions! { Context, driver;
     ) {
         let ([x, y, z], [width, height, depth], kernel) = (grid.0, block.0, kernel(driver, symbol)?);
         driver.cuLaunchKernel(kernel, x, y, z, width, height, depth, shared_bytes as u32, stream, parameters, 0)
-            .map_err(launch_error)
+            .map_err(|code| launch_error(code, parameters))
     }
     cudaLaunchCooperativeKernel | cudaLaunchCooperativeKernel_ptsz(
         symbol: Address, grid: Dim3, block: Dim3, parameters: Address, shared_bytes: usize, stream: Handle
     ) {
         let ([x, y, z], [width, height, depth], kernel) = (grid.0, block.0, kernel(driver, symbol)?);
         driver.cuLaunchCooperativeKernel(kernel, x, y, z, width, height, depth, shared_bytes as u32, stream, parameters)
-            .map_err(launch_error)
+            .map_err(|code| launch_error(code, parameters))
     }
     cudaLaunchKernelExC | cudaLaunchKernelExC_ptsz(launch: Option<&Configuration>, symbol: Address, parameters: Address) {
         let Configuration { grid, block, shared_bytes, stream, attributes, attribute_count } = *given(launch)?;
         let launch = Launch { grid, block, shared_bytes: shared_bytes as u32, stream, attributes, attribute_count };
-        driver.cuLaunchKernelEx(&launch, kernel(driver, symbol)?, parameters, 0).map_err(launch_error)
+        driver.cuLaunchKernelEx(&launch, kernel(driver, symbol)?, parameters, 0).map_err(|code| launch_error(code, parameters))
     }
 
     cudaGetKernel(found: Out<Handle>, symbol: Address) { found.set(kernel(driver, symbol)?) }

@@ -73,7 +73,7 @@ functions! { Context, driver;
         let (address, pitch) = allocate_rows(driver, width, height.checked_mul(depth).ok_or(ERROR_OUT_OF_MEMORY)?)?;
         pointer.set(PitchedPointer { address, pitch, width, height })
     }
-    cudaFree(pointer: Address) { if pointer == 0 { Ok(()) } else { driver.cuMemFree_v2(pointer) } }
+    cudaFree(pointer: Address) => cuMemFree_v2;
 
     cudaMallocHost(pointer: Out<Address>, size: usize) {
         if size == 0 { pointer.set(0) } else { driver.cuMemHostAlloc(pointer, size, 0) }
@@ -81,7 +81,7 @@ functions! { Context, driver;
     cudaHostAlloc(pointer: Out<Address>, size: usize, flags: u32) {
         if size == 0 { pointer.set(0) } else { driver.cuMemHostAlloc(pointer, size, flags) }
     }
-    cudaFreeHost(pointer: Address) { if pointer == 0 { Ok(()) } else { driver.cuMemFreeHost(pointer) } }
+    cudaFreeHost(pointer: Address) => cuMemFreeHost;
     cudaHostRegister(start: Address, size: usize, flags: u32) => cuMemHostRegister_v2;
     cudaHostUnregister(start: Address) => cuMemHostUnregister;
     cudaHostGetDevicePointer(pointer: Out<Address>, host: Address, flags: u32) => cuMemHostGetDevicePointer_v2;

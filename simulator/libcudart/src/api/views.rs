@@ -7,6 +7,14 @@ use crate::driver::{Driver, Mipmapping, ResourceDescriptor, Sampling, View, View
 use crate::status::{ERROR_INVALID_FILTER, ERROR_INVALID_NORMALIZATION, Status, require};
 use crate::types::{Handle, Out, ask, given};
 
+const LINEAR_FILTER: u32 = 1;
+// `CU_TRSF_*`
+const READ_AS_INTEGER: u32 = 0x01;
+const NORMALIZED_COORDINATES: u32 = 0x02;
+const SRGB: u32 = 0x10;
+const DISABLE_TRILINEAR_OPTIMIZATION: u32 = 0x20;
+const SEAMLESS_CUBEMAP: u32 = 0x40;
+
 /// `cudaResourceDesc`. Which fields the program has set depends on `kind`.
 #[repr(C)]
 pub struct Resource {
@@ -19,6 +27,10 @@ pub struct Resource {
 }
 
 impl Resource {
+    fn of(ResourceDescriptor { kind, storage, element, sizes, .. }: ResourceDescriptor) -> Self {
+        Self { kind, storage, channels: Channels::of(element).unwrap_or_default(), sizes }
+    }
+
     /// Gives the channels of its elements too.
     fn for_driver(&self, driver: Driver) -> Status<(ResourceDescriptor, Channels)> {
         let of_array =
@@ -60,19 +72,25 @@ pub struct Texture {
 }
 
 impl Texture {
-    fn for_driver(&self, channels: Channels) -> Status<Sampling> {
-        const LINEAR_FILTER: u32 = 1;
-        // `CU_TRSF_*`
-        const READ_AS_INTEGER: u32 = 0x01;
-        const NORMALIZED_COORDINATES: u32 = 0x02;
-        const SRGB: u32 = 0x10;
-        const DISABLE_TRILINEAR_OPTIMIZATION: u32 = 0x20;
-        const SEAMLESS_CUBEMAP: u32 = 0x40;
+    fn of(Sampling { address_modes, filter, flags, mipmapping, border, .. }: Sampling, channels: Channels) -> Self {
+        let has = |flag| i32::from(flags & flag != 0);
+        Self {
+            address_modes, filter, border, mipmapping,
+            normalizes_values: u32::from(channels.kind != channels::FLOAT && has(READ_AS_INTEGER) == 0),
+            is_srgb: has(SRGB),
+            normalizes_coordinates: has(NORMALIZED_COORDINATES),
+            disables_trilinear_optimization: has(DISABLE_TRILINEAR_OPTIMIZATION),
+            is_seamless: has(SEAMLESS_CUBEMAP),
+        }
+    }
 
+    fn for_driver(&self, channels: Channels) -> Status<Sampling> {
         let (has_integers, normalizes) = (channels.kind != channels::FLOAT, self.normalizes_values != 0);
         let reads_integers = has_integers && !normalizes;
-        require(!normalizes || has_integers && channels.bits[0] <= 16, ERROR_INVALID_NORMALIZATION)?;
-        require(!reads_integers || self.filter != LINEAR_FILTER, ERROR_INVALID_FILTER)?;
+        let can_normalize = has_integers && channels.bits[0] <= 16;
+        let is_filtered = self.filter == LINEAR_FILTER;
+        require(!is_filtered || !has_integers || normalizes && can_normalize, ERROR_INVALID_FILTER)?;
+        require(!normalizes || can_normalize, ERROR_INVALID_NORMALIZATION)?;
         let flags = [
             (READ_AS_INTEGER, reads_integers),
             (NORMALIZED_COORDINATES, self.normalizes_coordinates != 0),
@@ -95,7 +113,18 @@ functions! { Context, driver;
     ) {
         let (resource, channels) = given(resource)?.for_driver(driver)?;
         let view = view.map(|&fields| View(fields, [0; _]));
-        driver.cuTexObjectCreate(object, &resource, &given(texture)?.for_driver(channels)?, view.as_ref())
+        driver.cuTexObjectCreate(object, &resource, &texture.ok_or(ERROR_INVALID_HANDLE)?.for_driver(channels)?, view.as_ref())
+    }
+    cudaGetSurfaceObjectResourceDesc(found: Out<Resource>, object: u64) {
+        found.set(Resource::of(ask(|resource| driver.cuSurfObjectGetResourceDesc(resource, object))?))
+    }
+    cudaGetTextureObjectResourceDesc(found: Out<Resource>, object: u64) {
+        found.set(Resource::of(ask(|resource| driver.cuTexObjectGetResourceDesc(resource, object))?))
+    }
+    cudaGetTextureObjectTextureDesc(found: Out<Texture>, object: u64) {
+        let resource = Resource::of(ask(|resource| driver.cuTexObjectGetResourceDesc(resource, object))?);
+        let sampling = ask(|sampling| driver.cuTexObjectGetTextureDesc(sampling, object))?;
+        found.set(Texture::of(sampling, resource.for_driver(driver)?.1))
     }
     cudaDestroySurfaceObject(object: u64) => cuSurfObjectDestroy;
     cudaDestroyTextureObject(object: u64) => cuTexObjectDestroy;

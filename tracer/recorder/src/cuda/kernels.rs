@@ -105,7 +105,7 @@ impl ProcessState {
         has_launched: bool,
         wants_words: bool,
     ) {
-        let (Some(driver), Some(WorkOp::Launch { kernel: handle, parameters, extra })) =
+        let (Some(driver), Some(WorkOp::Launch { kernel: handle, parameters, extra, .. })) =
             (driver::get(), WorkOp::of(&call.decode()))
         else {
             return;

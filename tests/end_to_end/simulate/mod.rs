@@ -1,8 +1,10 @@
 //! `--simulate-cuda` against what NVIDIA's driver was measured to do.
 
+mod runtime;
+
 use std::ffi::OsStr;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::support::{Run, calls, cases, command, dump, repository};
 
@@ -42,12 +44,16 @@ fn comparable<'a>(case: &str, output: &'a str) -> Vec<&'a str> {
 }
 
 fn assert_as_measured(source: &str, measured: &str, flags: &[&str], is_chosen: impl Fn(&str) -> bool) {
+    assert_program_as_measured(&cases(source, "driver"), measured, flags, is_chosen);
+}
+
+fn assert_program_as_measured(program: &Path, measured: &str, flags: &[&str], is_chosen: impl Fn(&str) -> bool) {
     let measured = fs::read_to_string(repository(&format!("tests/programs/measured/{measured}"))).unwrap();
     let sections = measured.split("## ").filter_map(|section| section.split_once('\n'));
     let chosen: Vec<_> = sections.filter(|(case, _)| is_chosen(case)).collect();
     assert!(!chosen.is_empty());
     let difference = |&(case, expected): &(&str, &str)| {
-        let Run { code, stdout, stderr } = simulate(flags, &[&cases(source, "driver"), &case]).run;
+        let Run { code, stdout, stderr } = simulate(flags, &[&program, &case]).run;
         let found = format!("{stdout}exit {code}");
         let (expected, found) = (comparable(case, expected), comparable(case, &found));
         (expected != found).then(|| format!("{case}\n measured {expected:?}\nsimulated {found:?}\n{stderr}"))
@@ -74,7 +80,7 @@ fn copies_move_the_bytes_that_they_moved_on_the_gpu() {
 #[test]
 fn graphs_and_captures_do_what_they_did_on_the_gpu() {
     const WRITTEN_BY_A_KERNEL: &str = "= gl_byte 51";
-    let sections = include_str!("../programs/measured/graphs-driver.txt").split("## ");
+    let sections = include_str!("../../programs/measured/graphs-driver.txt").split("## ");
     let with_kernel: Vec<_> = sections.filter(|section| section.contains(WRITTEN_BY_A_KERNEL)).collect();
     assert_as_measured("graphs", "graphs-driver.txt", &[], |case| {
         !with_kernel.iter().any(|section| section.lines().next() == Some(case))
@@ -92,6 +98,11 @@ fn the_drivers_quirks_are_simulated_where_they_are_cudas() {
         "refused_storage_drops_the_levels",
     ];
     assert_as_measured("quirks", "quirks-driver.txt", &[], |case| !OF_GL.contains(&case));
+}
+
+#[test]
+fn deprecated_calls_answer_as_they_did_on_the_gpu() {
+    assert_as_measured("deprecated", "deprecated-driver.txt", &[], |_| true);
 }
 
 #[test]
@@ -121,10 +132,4 @@ fn a_call_refused_for_cuda_is_recorded_with_its_error_and_message() {
     assert!(simulated.run.stdout.contains("# debug: simulated CUDA: a texture cannot get new storage"));
     let failed: Vec<_> = calls(&simulated.trace).into_iter().filter(|call| call["result"] != 0).collect();
     assert!(matches!(&failed[..], [call] if call["function"] == "glTexImage2D" && call["result"] == 0x502));
-}
-
-#[test]
-fn nvidias_runtime_is_told_that_it_cannot_run() {
-    let run = simulate(&[], &[&cases("cases", "runtime"), &"ok_buffer_round_trip"]).run;
-    assert!(run.stderr.contains("runtime library (libcudart)"), "{run:?}");
 }
