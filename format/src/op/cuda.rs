@@ -249,8 +249,9 @@ impl Call {
     /// A launch's blocks in the grid, and its threads in a block.
     pub fn launch_shape(&self) -> [[u64; 3]; 2] {
         // The deprecated launches give only part of their shape.
- let absent = u64::from(!self.has("parameters"));
- let side = |(parameter, field)| self.number(parameter).or_else(|| self.field(field)).unwrap_or(absent);
+        let absent = u64::from(!self.has("parameters"));
+        let side =
+            |(parameter, field)| self.number(parameter).or_else(|| self.field(field)).unwrap_or(absent);
         [
             [("gridX", "gridDimX"), ("gridY", "gridDimY"), ("gridZ", "gridDimZ")].map(side),
             [("blockX", "blockDimX"), ("blockY", "blockDimY"), ("blockZ", "blockDimZ")].map(side),

@@ -54,8 +54,13 @@ fn check_context(scene: &CudaScene, op: ContextOp) -> Check {
             require(scene.context().is_some(), ERROR_INVALID_CONTEXT, Reason::NoCudaContext)
         }
         DetachContext { context } => {
-            let id = contexts.with_handle(context).filter(|&id| scene.context() == Some(id)).ok_or(Prediction::Unknown)?;
-            require_known(contexts[id].attachments > 0 || contexts.primary(contexts[id].device) != Some(id))
+            let named = contexts.with_handle(context).filter(|_| context != 0);
+            require_known(context == 0 || named.is_some())?;
+            require_valid(
+                named.is_some() && named == scene.context(),
+                ERROR_INVALID_CONTEXT,
+                "it is not the thread's context",
+            )
         }
         PopCudaContext { .. } => {
             require(scene.context().is_some(), ERROR_INVALID_CONTEXT, Reason::NoCudaContext)

@@ -307,7 +307,8 @@ impl Contexts {
             destroyed: None,
             fault: None,
             unfinished: VecDeque::new(),
-            retains: 0, attachments: 0,
+            retains: 0,
+            attachments: 0,
         });
         self.by_handle.insert(handle, id);
         id

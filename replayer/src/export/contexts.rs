@@ -67,7 +67,9 @@ fn keeps_to_primary(call: &Call, op: ContextOp) -> bool {
         CreateCudaContext { .. }
         | CreateGreenContext { .. }
         | ConvertGreenContext { .. }
-        | DestroyCudaContext { .. } | AttachContext { .. } | DetachContext { .. }
+        | DestroyCudaContext { .. }
+        | AttachContext { .. }
+        | DetachContext { .. }
         | PushCudaContext { .. }
         | PopCudaContext { .. } => false,
     }

@@ -3,7 +3,8 @@
 use cugltrace_capture::Arguments;
 use cugltrace_format::names::cuda::*;
 use cugltrace_format::op::{
-    AllocationSize, Property, ContextOp, CudaOp, MemoryOp, Op, RegisterOp, ResourceOp, StreamOp, UnmodelledOp, WorkOp,
+    AllocationSize, ContextOp, CudaOp, MemoryOp, Op, Property, RegisterOp, ResourceOp, StreamOp,
+    UnmodelledOp, WorkOp,
 };
 use cugltrace_format::{Call, Effect, Value, facts};
 use cugltrace_model::Scene;
@@ -17,9 +18,9 @@ use crate::limits;
 use crate::memory::{Allocations, Kind};
 use crate::settings::Settings;
 use crate::shared::SharedObjects;
-use crate::views::Views;
 use crate::status::{Status, not_simulated, require};
 use crate::transfers::{Transfers, values_written};
+use crate::views::Views;
 
 /// The alignment of the rows of a pitched allocation.
 const PITCH: u64 = 512;
@@ -104,7 +105,9 @@ impl Device {
                 let handle = self.code.perform(code, arguments.memory, &mut self.handles)?;
                 handle.map_or(NO_OUTPUTS, output)
             }
-            CudaOp::Work(WorkOp::Launch { kernel, parameters, extra, is_prepared }) => self.code.check_launch(kernel, call.launch_shape(), parameters != 0 || extra != 0 || is_prepared)
+            CudaOp::Work(WorkOp::Launch { kernel, parameters, extra, is_prepared }) => self
+                .code
+                .check_launch(kernel, call.launch_shape(), parameters != 0 || extra != 0 || is_prepared)
                 .and(NO_OUTPUTS),
             CudaOp::Work(WorkOp::LaunchGraph { executable }) => {
                 self.launched = self.graphs.launch(executable)?;
@@ -157,8 +160,13 @@ impl Device {
             RetainPrimary { device, .. } => {
                 output(contexts.primary(device).map_or_else(|| self.handles.make(), |id| contexts[id].handle))
             }
-            PopCudaContext { .. } | AttachContext { .. } => output(scene.cuda_context().map_or(0, |id| contexts[id].handle)),
-            DetachContext { context } | SetCudaContext { context } | PushCudaContext { context } | DestroyCudaContext { context } => {
+            PopCudaContext { .. } | AttachContext { .. } => {
+                output(scene.cuda_context().map_or(0, |id| contexts[id].handle))
+            }
+            DetachContext { context }
+            | SetCudaContext { context }
+            | PushCudaContext { context }
+            | DestroyCudaContext { context } => {
                 require(context == 0 || contexts.with_handle(context).is_some(), ERROR_INVALID_CONTEXT)
                     .and(NO_OUTPUTS)
             }
@@ -220,7 +228,10 @@ impl Device {
             AllocateHost { size, .. } => self.allocate(AllocationSize::Bytes(size), Kind::Host),
             Free { pointer } | FreeHost { pointer } => {
                 let is_host = self.memory.find(pointer).map(|(_, allocation)| allocation.kind == Kind::Host);
-                require(is_host.is_none_or(|is_host| is_host == matches!(op, FreeHost { .. })), ERROR_INVALID_VALUE)?;
+                require(
+                    is_host.is_none_or(|is_host| is_host == matches!(op, FreeHost { .. })),
+                    ERROR_INVALID_VALUE,
+                )?;
                 self.memory.free(pointer).and(NO_OUTPUTS)
             }
             MapMemory { .. } | UnmapMemory { .. } => NO_OUTPUTS,
@@ -240,7 +251,10 @@ impl Device {
                 NO_OUTPUTS
             }
             CreateView { .. } => output(self.views.create(arguments)),
- DestroyView { view, .. } => { self.views.destroy(view); NO_OUTPUTS }
+            DestroyView { view, .. } => {
+                self.views.destroy(view);
+                NO_OUTPUTS
+            }
         }
     }
 
@@ -261,8 +275,8 @@ impl Device {
                     scene.sharing.resources.living().iter().map(|(_, resource)| resource.number).collect(),
                 );
                 self.memory.keep_only(&scene.cuda.memory);
- self.code.forget_variables_outside(&self.memory);
- }
+                self.code.forget_variables_outside(&self.memory);
+            }
             UnmapMemory => self.memory.keep_only(&scene.cuda.memory),
             _ => {}
         }

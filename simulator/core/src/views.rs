@@ -26,7 +26,8 @@ impl Views {
     /// Gives the new object.
     pub(crate) fn create(&mut self, arguments: &Arguments) -> u64 {
         let given = arguments.words[1..].iter().zip([RESOURCE.size, SAMPLING.size]);
-        let copies = given.map_while(|(&address, size)| Some(arguments.memory.bytes(address, size as u64)?.to_vec()));
+        let copies =
+            given.map_while(|(&address, size)| Some(arguments.memory.bytes(address, size as u64)?.to_vec()));
         self.made += 1;
         self.descriptions.insert(self.made, copies.collect());
         self.made
@@ -38,6 +39,10 @@ impl Views {
 
     /// The bytes of a structure that an object was made from.
     pub fn description(&self, object: u64, which: Description) -> Status<&[u8]> {
-        Ok(self.descriptions.get(&object).and_then(|all| all.get(which as usize)).ok_or(ERROR_INVALID_VALUE)?)
+        Ok(self
+            .descriptions
+            .get(&object)
+            .and_then(|all| all.get(which as usize))
+            .ok_or(ERROR_INVALID_VALUE)?)
     }
 }

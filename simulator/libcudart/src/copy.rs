@@ -271,7 +271,8 @@ impl VolumeCopy {
         let [width, height, depth] = self.extent.0;
         for side in [&mut from, &mut to] {
             side.origin[0] = side.origin[0].saturating_mul(element);
-            let has_room = (width <= side.pitch || height <= 1 && depth <= 1) && (height <= side.height || depth <= 1);
+            let has_room =
+                (width <= side.pitch || height <= 1 && depth <= 1) && (height <= side.height || depth <= 1);
             require(has_room || side.memory_type == MEMORYTYPE_ARRAY, ERROR_INVALID_PITCH)?;
         }
         Ok(Copy3d { from, to, extent: [width.saturating_mul(element), height, depth] })

@@ -251,9 +251,16 @@ struct RowsSide {
 impl Copy2d {
     /// The first slice of a copy.
     pub fn of(Copy3d { from, to, extent: [width, height, _] }: Copy3d) -> Self {
-        let [from, to] = [from, to].map(|CopySide { origin: [x, y, _], memory_type, host, device, array, pitch, .. }| {
-            RowsSide { origin: [x, y], memory_type, host, device, array, pitch }
-        });
+        let [from, to] = [from, to].map(
+            |CopySide { origin: [x, y, _], memory_type, host, device, array, pitch, .. }| RowsSide {
+                origin: [x, y],
+                memory_type,
+                host,
+                device,
+                array,
+                pitch,
+            },
+        );
         Self { from, to, extent: [width, height] }
     }
 }

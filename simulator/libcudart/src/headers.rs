@@ -98,7 +98,8 @@ fn assert_compiles(is_runtime: bool, lines: &str) {
 
 fn assertion(Signature(name, parameters): &Signature) -> String {
     let name = name.trim_end_matches("_ptsz").trim_end_matches("_ptds");
-    let parameters: String = parameters.iter().map(|(size, target)| format!(", {{{size}, {target}}}")).collect();
+    let parameters: String =
+        parameters.iter().map(|(size, target)| format!(", {{{size}, {target}}}")).collect();
     format!("static_assert(has({name}, {{{{0, 0}}{parameters}}}));\n")
 }
 
@@ -109,7 +110,8 @@ fn the_runtimes_functions_have_the_parameters_that_its_headers_give() {
     let exported: BTreeSet<_> = symbols.split([' ', '@']).filter(|name| name.starts_with("cuda")).collect();
     // The wheels have no header for these two.
     let is_declared = |name: &str| exported.contains(name) && !name.starts_with("cudaProfiler");
-    let lines: Vec<_> = SIGNATURES.iter().filter(|signature| is_declared(signature.0)).map(assertion).collect();
+    let lines: Vec<_> =
+        SIGNATURES.iter().filter(|signature| is_declared(signature.0)).map(assertion).collect();
     assert!(lines.len() > 250);
     assert_compiles(true, &lines.concat());
 }
@@ -117,14 +119,16 @@ fn the_runtimes_functions_have_the_parameters_that_its_headers_give() {
 #[test]
 fn the_drivers_functions_get_the_arguments_that_its_headers_ask_for() {
     let is_declared = |name: &str| !name.contains("cuda") && !name.starts_with("cuProfiler");
-    let lines: BTreeSet<_> = SIGNATURES.iter().filter(|signature| is_declared(signature.0)).map(assertion).collect();
+    let lines: BTreeSet<_> =
+        SIGNATURES.iter().filter(|signature| is_declared(signature.0)).map(assertion).collect();
     assert!(lines.len() > 150);
     assert_compiles(false, &String::from_iter(lines));
 }
 
 #[test]
 fn each_property_is_where_the_header_has_it() {
-    let mut lines = format!("static_assert(sizeof(cudaDeviceProp) == {});\n", size_of::<properties::OwnProperties>());
+    let mut lines =
+        format!("static_assert(sizeof(cudaDeviceProp) == {});\n", size_of::<properties::OwnProperties>());
     for (offset, field) in properties::layout(VERSION) {
         let (name, size) = (field.name, field.bytes * field.attributes.len());
         lines += &format!("static_assert(offsetof(cudaDeviceProp, {name}) == {offset});\n");

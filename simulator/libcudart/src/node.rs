@@ -48,8 +48,12 @@ pub fn with_node(driver: Driver, node: Option<&mut Node>, call: impl FnOnce(Out<
     // SAFETY: the kind says which member the program has set, and any bits will do for each.
     unsafe {
         match node.kind {
-            GRAPH_NODE_TYPE_KERNEL => own.details.kernel = kernel_node(driver, Some(&node.details.kernel.call))?,
-            GRAPH_NODE_TYPE_MEMCPY => own.details.copy = WithHeader(0, context, node.details.runtime_copy.2.for_driver(driver)?),
+            GRAPH_NODE_TYPE_KERNEL => {
+                own.details.kernel = kernel_node(driver, Some(&node.details.kernel.call))?
+            }
+            GRAPH_NODE_TYPE_MEMCPY => {
+                own.details.copy = WithHeader(0, context, node.details.runtime_copy.2.for_driver(driver)?)
+            }
             GRAPH_NODE_TYPE_MEMSET => {
                 own.details.fill = node.details.fill;
                 own.details.fill[5] = context;

@@ -3,7 +3,6 @@
 use std::ffi::{CStr, c_char};
 use std::marker::PhantomData;
 
-
 use crate::status::{ERROR_INVALID_VALUE, Status, require};
 
 /// An address on the host or the device, which only the driver follows.

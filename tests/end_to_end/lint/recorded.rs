@@ -53,8 +53,12 @@ fn every_simulated_case_gets_the_findings_of_the_real_one() {
         // A simulated kernel does not run, and so cannot fault.
         for (case, _) in expected(table).into_iter().filter(|(_, rule)| rule != "device-fault") {
             for api in ["driver", "runtime"] {
-            let simulated = findings(&simulate(folder.path(), cases(source, api), &case));
-            assert_eq!(gist(&simulated), gist(&findings(&recorded(&format!("{api}/{case}")))), "{api} {case}");
+                let simulated = findings(&simulate(folder.path(), cases(source, api), &case));
+                assert_eq!(
+                    gist(&simulated),
+                    gist(&findings(&recorded(&format!("{api}/{case}")))),
+                    "{api} {case}"
+                );
             }
         }
     }

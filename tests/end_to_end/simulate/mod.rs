@@ -47,7 +47,12 @@ fn assert_as_measured(source: &str, measured: &str, flags: &[&str], is_chosen: i
     assert_program_as_measured(&cases(source, "driver"), measured, flags, is_chosen);
 }
 
-fn assert_program_as_measured(program: &Path, measured: &str, flags: &[&str], is_chosen: impl Fn(&str) -> bool) {
+fn assert_program_as_measured(
+    program: &Path,
+    measured: &str,
+    flags: &[&str],
+    is_chosen: impl Fn(&str) -> bool,
+) {
     let measured = fs::read_to_string(repository(&format!("tests/programs/measured/{measured}"))).unwrap();
     let sections = measured.split("## ").filter_map(|section| section.split_once('\n'));
     let chosen: Vec<_> = sections.filter(|(case, _)| is_chosen(case)).collect();

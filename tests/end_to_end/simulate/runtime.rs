@@ -34,7 +34,9 @@ fn every_case_and_variation_prints_what_it_printed_on_the_gpu() {
 #[test]
 fn so_do_the_other_builds() {
     for build in ["runtime-shared", "runtime-per-thread", "runtime-12", "runtime-12-shared-per-thread"] {
-        assert_program_as_measured(&cases("cases", build), "runtime.txt", &[], |case| case.starts_with("ok_"));
+        assert_program_as_measured(&cases("cases", build), "runtime.txt", &[], |case| {
+            case.starts_with("ok_")
+        });
     }
 }
 
@@ -66,8 +68,8 @@ fn what_nvcc_generates_prints_what_it_printed_on_the_gpu() {
     let folder = tempfile::tempdir().unwrap();
     let measured = fs::read_to_string(repository("tests/programs/measured/chevrons.txt")).unwrap();
     for flags in [&[][..], &SHARED, &["-default-stream=per-thread", "-rdc=true"]] {
-    let program = nvcc(folder.path(), "chevrons", flags);
-    assert_eq!(simulate(&[], &[&program]).run.exits(0).stdout, measured, "{flags:?}");
+        let program = nvcc(folder.path(), "chevrons", flags);
+        assert_eq!(simulate(&[], &[&program]).run.exits(0).stdout, measured, "{flags:?}");
     }
 }
 
@@ -76,13 +78,17 @@ fn a_kernels_name_and_pointers_reach_lint_however_its_code_is_packed() {
     let source = fs::read_to_string(repository("tests/programs/stale_pointer.cu")).unwrap();
     let line = source.lines().position(|line| line.ends_with("// stale")).unwrap() + 1;
     let (zstandard, lz4) = ("-compress-mode=size", "-compress-mode=speed");
-    for flags in [&[][..], &["-gencode=arch=compute_75,code=compute_75", zstandard], &["-Xfatbin=-compress-all", lz4]] {
+    for flags in
+        [&[][..], &["-gencode=arch=compute_75,code=compute_75", zstandard], &["-Xfatbin=-compress-all", lz4]]
+    {
         let folder = tempfile::tempdir().unwrap();
         let program = nvcc(folder.path(), "stale_pointer", flags);
         let correct = simulate(&[], &[&program]);
         assert!(correct.run.code == 0 && findings(&correct.trace).is_empty(), "{flags:?}: {:?}", correct.run);
 
-        let [finding] = &findings(&simulate(&[], &[&program, &"stale"]).trace)[..] else { panic!("{flags:?}") };
+        let [finding] = &findings(&simulate(&[], &[&program, &"stale"]).trace)[..] else {
+            panic!("{flags:?}")
+        };
         let text = finding.to_string();
         assert!(finding["rule"] == "use-after-unmap" && finding["severity"] == "error", "{text}");
         assert!(text.contains("advance") && text.contains(&format!("\"line\":{line}")), "{text}");
@@ -99,8 +105,12 @@ print(library.cudaIpcGetMemHandle(None, None), library.cudaGetLastError())";
     for (version, arguments) in [(12, &["12"][..]), (13, &[])] {
         let name = format!("libcudart.so.{version}");
         let nvidias = toolkit(arguments).join("lib").join(&name);
-        let symbols = Run::of(Command::new("nm").args(["--dynamic", "--defined-only"]).arg(&nvidias)).exits(0).stdout;
-        let names: Vec<_> = symbols.split([' ', '@']).filter(|word| word.trim_start_matches('_').starts_with("cuda")).collect();
+        let symbols =
+            Run::of(Command::new("nm").args(["--dynamic", "--defined-only"]).arg(&nvidias)).exits(0).stdout;
+        let names: Vec<_> = symbols
+            .split([' ', '@'])
+            .filter(|word| word.trim_start_matches('_').starts_with("cuda"))
+            .collect();
         assert!(names.len() > 400);
         for library in [Path::new(&name), &nvidias] {
             let mut program: Vec<&dyn AsRef<_>> = vec![&PYTHON, &"-c", &SCRIPT, &library];

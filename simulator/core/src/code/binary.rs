@@ -76,7 +76,8 @@ fn of_fat_binary(image: &[u8]) -> Option<Symbols> {
     loop {
         let (header, size) = (number(rest, 4, 4)?.max(1), number(rest, 8, 8)?);
         if let Some(inner) = unpack(part(rest, 0, header)?, part(rest, header, size)?)
-            && let Some(symbols) = if inner.starts_with(ELF) { of_cubin(&inner) } else { ptx::symbols(&inner) }
+            && let Some(symbols) =
+                if inner.starts_with(ELF) { of_cubin(&inner) } else { ptx::symbols(&inner) }
         {
             return Some(symbols);
         }

@@ -138,12 +138,7 @@ impl Code {
     }
 
     /// Fails unless the kernel can be launched with this grid and block.
-    pub fn check_launch(
-        &self,
-        kernel: u64,
-        [grid, block]: [[u64; 3]; 2],
-        has_arguments: bool,
-    ) -> Status {
+    pub fn check_launch(&self, kernel: u64, [grid, block]: [[u64; 3]; 2], has_arguments: bool) -> Status {
         let kernel = self.kernel(kernel)?;
         let fits = |extent: [u64; 3], most: [i32; 3]| {
             (0..3).all(|axis| (1..=most[axis] as u64).contains(&extent[axis]))

@@ -45,7 +45,7 @@ impl Attributes {
 /// CUDA 12 has a result of its own for a grid or block that the device cannot have.
 fn launch_error(code: u32, parameters: Address) -> u32 {
     let is_about_shape = code == ERROR_INVALID_VALUE && parameters != 0;
- if cfg!(cuda = "12") && is_about_shape { ERROR_INVALID_CONFIGURATION } else { code }
+    if cfg!(cuda = "12") && is_about_shape { ERROR_INVALID_CONFIGURATION } else { code }
 }
 
 functions! { Context, driver;

@@ -72,10 +72,16 @@ pub struct Texture {
 }
 
 impl Texture {
-    fn of(Sampling { address_modes, filter, flags, mipmapping, border, .. }: Sampling, channels: Channels) -> Self {
+    fn of(
+        Sampling { address_modes, filter, flags, mipmapping, border, .. }: Sampling,
+        channels: Channels,
+    ) -> Self {
         let has = |flag| i32::from(flags & flag != 0);
         Self {
-            address_modes, filter, border, mipmapping,
+            address_modes,
+            filter,
+            border,
+            mipmapping,
             normalizes_values: u32::from(channels.kind != channels::FLOAT && has(READ_AS_INTEGER) == 0),
             is_srgb: has(SRGB),
             normalizes_coordinates: has(NORMALIZED_COORDINATES),
