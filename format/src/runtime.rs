@@ -143,9 +143,10 @@ runtime_functions! {
         cuMemcpyDtoDAsync_v2 cuMemcpyHtoAAsync_v2 cuMemcpyAtoHAsync_v2 => Converted;
     "cudaMemcpyPeer": cuMemcpyPeer => Converted;
     "cudaMemcpyPeerAsync": cuMemcpyPeerAsync => Converted;
-    // Each of these two stands for a family: `cudaMemcpy2DToArray` and its kin all arrive alike.
-    "cudaMemcpy2D/3D": cuMemcpy2D_v2 cuMemcpy2DUnaligned_v2 cuMemcpy3D_v2 => Converted;
-    "cudaMemcpy2D/3DAsync": cuMemcpy2DAsync_v2 cuMemcpy3DAsync_v2 => Converted;
+    "cudaMemcpy2D": cuMemcpy2D_v2 cuMemcpy2DUnaligned_v2 => Converted;
+    "cudaMemcpy2DAsync": cuMemcpy2DAsync_v2 => Converted;
+    "cudaMemcpy3D": cuMemcpy3D_v2 => Converted;
+    "cudaMemcpy3DAsync": cuMemcpy3DAsync_v2 => Converted;
     "cudaMemcpy3DPeer": cuMemcpy3DPeer => Converted;
     "cudaMemcpy3DPeerAsync": cuMemcpy3DPeerAsync => Converted;
     "cudaMemcpyBatchAsync": cuMemcpyBatchAsync cuMemcpyBatchAsync_v2 => Converted;
@@ -258,10 +259,17 @@ impl RuntimeFunction {
 /// The runtime function that the program called at `site`, if the call came through the runtime.
 pub fn called_at<'a>(driver_function: &Function, site: &'a Site) -> Option<Cow<'a, str>> {
     match site.runtime_function.as_str() {
-        "" if site.via_runtime => function(driver_function),
+        "" if site.via_runtime => guess(driver_function),
         "" => None,
         name => Some(name.into()),
     }
+}
+
+/// The function that a program called, where only the driver's is known. There is no telling for a 2D or 3D
+/// copy, since `cudaMemcpy2DToArray` and all its kin arrive alike.
+pub fn guess(driver_function: &Function) -> Option<Cow<'static, str>> {
+    const ALIKE: [&str; 4] = ["cudaMemcpy2D", "cudaMemcpy2DAsync", "cudaMemcpy3D", "cudaMemcpy3DAsync"];
+    function(driver_function).filter(|name| !ALIKE.contains(&&**name))
 }
 
 /// The name of [`RuntimeFunction::of`]. A driver function that is too old or too new for the table is
@@ -314,8 +322,8 @@ mod tests {
     #[test]
     fn only_what_the_runtime_hides_has_no_name_there() {
         let hidden = ["Init", "Ctx", "Module", "MemMap", "MemUnmap", "Value", "MemOp"];
-        for nameless in
-            Function::all().filter(|driver| driver.api() == crate::Api::Cuda && function(driver).is_none())
+        for nameless in Function::all()
+            .filter(|driver| driver.family == crate::table::Family::Cuda && function(driver).is_none())
         {
             assert!(hidden.iter().any(|part| nameless.name.contains(part)), "{}", nameless.name);
         }
@@ -338,6 +346,7 @@ mod tests {
         assert_eq!(called_at(copy, &site), None);
         site.via_runtime = true;
         assert_eq!(called_at(copy, &site).unwrap(), "cudaMemcpy");
+        assert_eq!(called_at(Function::by_name("cuMemcpy3D_v2").unwrap(), &site), None);
         site.runtime_function = "cudaMemcpyToSymbol".to_owned();
         assert_eq!(called_at(copy, &site).unwrap(), "cudaMemcpyToSymbol");
     }

@@ -5,7 +5,7 @@
 
 use cugltrace_format::Effect;
 use cugltrace_format::names::cuda;
-use cugltrace_format::op::ResourceHandles;
+use cugltrace_format::op::{ResourceHandles, RuntimeOp};
 use cugltrace_model::cuda::CudaContextId;
 use cugltrace_model::gl::ObjectId;
 use cugltrace_model::sharing::ResourceId;
@@ -68,11 +68,22 @@ impl BrokenState {
         vec![state]
     }
 
+    /// Those that would explain a refusal of the CUDA runtime's own, for which the model has no reason.
+    pub fn behind_runtime_error(scene: &Scene) -> Vec<Self> {
+        match RuntimeOp::of(scene.call) {
+            Some(RuntimeOp::Refused { .. }) if scene.call.has_null_memory() => vec![Self::NoMemory],
+            Some(RuntimeOp::RefusedInterop) if scene.named_resources().any(|(_, known)| known.is_none()) => {
+                vec![Self::NoResource(None)]
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// What a failed call leaves broken.
     pub fn left_by(scene: &Scene, reason: Option<Reason>) -> Vec<Self> {
         use Effect::*;
         let (resources, object) = (scene.resources(), scene.gl_object().into_iter());
-        let mut broken: Vec<_> = match scene.call.function.effect {
+        let mut broken: Vec<_> = match scene.call.intended_effect() {
             InitGl => vec![Self::NoLegacyResource],
             Register | RegisterExternal => vec![Self::no_resource(scene)],
             MapResources => resources.map(Self::NotMapped).chain([Self::NoMemory]).collect(),

@@ -117,6 +117,15 @@ impl FindingSet {
         }
     }
 
+    /// Adds a later call that shows what a finding has led to, with its part and a note. Each note is added once.
+    pub fn add_step(&mut self, id: FindingId, call: &Call, part: &str, note: &str) {
+        let folded = &mut self.all[id.0];
+        if !folded.finding.notes.iter().any(|known| known == note) {
+            folded.finding.notes.push(note.to_owned());
+            folded.add_steps(vec![(call.into(), part.to_owned())]);
+        }
+    }
+
     pub fn blame(&mut self, process: u32, broken: Vec<BrokenState>, id: FindingId) {
         if self.blamed.len() > MOST_REMEMBERED {
             self.blamed.clear();

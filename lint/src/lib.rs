@@ -18,6 +18,7 @@ mod draft;
 mod finding;
 mod finding_set;
 mod kernels;
+mod last_error;
 mod linter;
 mod programs;
 mod repository;

@@ -13,6 +13,7 @@ use cugltrace_model::{CallStep, Model, Process, Reason, Scene, Step, Walk};
 use crate::broken_state::BrokenState;
 use crate::draft::Draft;
 use crate::finding_set::{FindingId, FindingSet};
+use crate::last_error::LastErrors;
 use crate::programs::Programs;
 use crate::rule::{Check, End, Rule};
 use crate::rules::failed_call;
@@ -35,6 +36,7 @@ struct Checker {
     checks: ChecksByFunction,
     findings: FindingSet,
     unchecked: Unchecked,
+    last_errors: LastErrors,
     exit: Option<Exit>,
     programs: Programs,
     /// By thread, the site of a fault whose record is still to come.
@@ -128,11 +130,16 @@ impl Checker {
         self.unchecked.note(&scene);
         let (stage, ends) = (Stage::of(scene.sharing), scene.sharing.resources.ends());
         if !has_failed {
+            self.last_errors.follow(call, &mut self.findings);
             if self.check_hidden_error(&scene).is_none() {
                 self.check_success(&scene, stage);
             }
-        } else if self.check_failure(&scene).is_none() {
-            self.unchecked.note_unreported(call);
+        } else if !self.last_errors.is_translation(call) {
+            let finding = self.check_failure(&scene);
+            if finding.is_none() {
+                self.unchecked.note_unreported(call);
+            }
+            self.last_errors.failed(call, finding);
         }
         step.apply(call.result);
         if stage >= Stage::HasRegistered {
@@ -172,7 +179,10 @@ impl Checker {
             return None;
         }
         let reason = scene.predict().reason();
-        let broken = reason.map(|reason| BrokenState::behind(scene, reason)).unwrap_or_default();
+        let broken = match reason {
+            Some(reason) => BrokenState::behind(scene, reason),
+            None => BrokenState::behind_runtime_error(scene),
+        };
         let id = match broken.into_iter().find_map(|state| self.findings.blamed_for(call.process, state)) {
             Some(id) => {
                 self.findings.add_symptom(id, call);

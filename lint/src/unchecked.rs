@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cugltrace_format::names::counted;
-use cugltrace_format::op::{Property, WorkOp};
-use cugltrace_format::{Call, Effect, Function};
+use cugltrace_format::op::{Property, RegisterOp, WorkOp};
+use cugltrace_format::{Call, Effect, Function, facts};
 use cugltrace_model::Scene;
 
 use crate::rule::Totals;
@@ -20,6 +20,7 @@ pub(crate) struct Unchecked {
     interop_calls: u64,
     unread_launches: u64,
     unread_graphs: u64,
+    has_unobserved_runtime: bool,
     external: Tally,
     opaque_copies: Tally,
     /// The first failures that no rule is about, by index. A later finding may yet show one as its cause.
@@ -55,6 +56,9 @@ impl Unchecked {
         self.interop_calls += u64::from(effect.is(Property::Interop));
         if effect.is(Property::External) {
             self.external.add(call.function);
+        }
+        if RegisterOp::includes(effect) {
+            self.has_unobserved_runtime |= call.details().facts.number(facts::RUNTIME_UNOBSERVED).is_some();
         }
         let is_launch = matches!(effect, Effect::Launch | Effect::LaunchGraph);
         if is_launch && call.succeeded() && scene.is_unread_launch() {
@@ -112,6 +116,9 @@ impl Unchecked {
             (self.unread_graphs > 0).then(|| {
                 let launches = counted(self.unread_graphs, "graph launch");
                 format!("{launches} could not be checked in full: the trace does not show all that the nodes use, as with conditional nodes or format 1.0")
+            }),
+            self.has_unobserved_runtime.then(|| {
+                "errors that the CUDA runtime raises by itself, such as for a bad pitch, were not seen, because its functions could not be found; record a build that is not stripped".to_owned()
             }),
             self.opaque_copies.sentence("the addresses of batched 3D copies are not recorded"),
             self.external.sentence("the ordering of external memory, semaphores and EGL images is not checked yet"),

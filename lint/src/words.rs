@@ -2,6 +2,7 @@
 
 use cugltrace_format::names::{cuda, gl};
 use cugltrace_format::op::Property;
+use cugltrace_format::table::Family;
 use cugltrace_format::{Api, Call, Function, runtime, spell};
 use cugltrace_model::gl::Gl;
 use cugltrace_model::sharing::Resource;
@@ -14,12 +15,13 @@ pub(crate) fn is_runtime_probe(call: &Call) -> bool {
         [cuda::ERROR_NOT_INITIALIZED, cuda::ERROR_INVALID_CONTEXT, cuda::ERROR_CONTEXT_IS_DESTROYED];
     call.result.is_some_and(|result| lacks_context.contains(&result))
         && !call.function.effect.is(Property::Interop)
+        && call.function.family != Family::Runtime
         && call.details().site.as_ref().is_some_and(|site| site.via_runtime)
 }
 
 /// A call's function as the program spells it. One without a site is taken to be `via_runtime` or not.
 pub(crate) fn function(call: &Moment, via_runtime: bool) -> String {
-    let guess = runtime::function(call.function).filter(|_| via_runtime && call.site.is_none());
+    let guess = runtime::guess(call.function).filter(|_| via_runtime && call.site.is_none());
     guess.unwrap_or_else(|| spell::function(call.function, call.site.as_deref())).into_owned()
 }
 

@@ -1,9 +1,9 @@
 //! A call beside the state that it meets.
 
 use cugltrace_format::names::cuda::*;
-use cugltrace_format::op::{CudaOp, Op, RegisterOp, WorkOp};
+use cugltrace_format::op::{CudaOp, Op, RegisterOp, RuntimeOp, WorkOp};
 use cugltrace_format::record::Recording;
-use cugltrace_format::{Api, Call, Effect};
+use cugltrace_format::{Api, Call, Effect, Scalar};
 
 use crate::cuda::{Action, Cuda, CudaScene, Implied, Touch};
 use crate::gl::{Claims, Gl, GlContext, GlScene, Transfer, Use, check_window_call};
@@ -64,9 +64,8 @@ impl<'a> Scene<'a> {
             Op::Cuda(CudaOp::Register(op)) => check_register(&interop, op),
             Op::Cuda(CudaOp::Resource(op)) => check_resource(&interop, op),
             Op::Cuda(op) => crate::cuda::check(&cuda, op),
-            Op::Runtime(_) | Op::Unknown => {
-                require_known(call.function.api() == Api::Gl && self.gl_context().is_none())
-            }
+            Op::Runtime(_) => UNKNOWN,
+            Op::Unknown => require_known(call.function.api() == Api::Gl && self.gl_context().is_none()),
         };
         checks.err().unwrap_or(Prediction::Succeeds)
     }
@@ -171,6 +170,16 @@ impl<'a> Scene<'a> {
     pub fn resources(&self) -> impl Iterator<Item = ResourceId> {
         let makes_one = RegisterOp::includes(self.call.function.effect);
         self.named_resources().filter_map(move |(_, id)| id.filter(|_| !makes_one))
+    }
+
+    /// The resource whose memory a call that the CUDA runtime refused was to use.
+    pub fn refused_resource(&self) -> Option<ResourceId> {
+        let RuntimeOp::Refused { .. } = RuntimeOp::of(self.call)? else { return None };
+        self.call.handles().find_map(|used| match used.scalar {
+            Scalar::DevicePointer => self.cuda.memory.region(used.value)?.resource,
+            Scalar::Array | Scalar::MipmappedArray => self.cuda.memory.array(used.value)?.resource,
+            _ => None,
+        })
     }
 
     /// The object that a CUDA call registers.

@@ -125,7 +125,11 @@ impl ViewedMemory {
 
     /// The type of its handle.
     pub fn scalar(&self) -> Scalar {
-        match self.kind {
+        Self::scalar_of(self.kind)
+    }
+
+    pub(super) fn scalar_of(kind: u32) -> Scalar {
+        match kind {
             cuda::RESOURCE_TYPE_ARRAY => Scalar::Array,
             cuda::RESOURCE_TYPE_MIPMAPPED_ARRAY => Scalar::MipmappedArray,
             _ => Scalar::DevicePointer,

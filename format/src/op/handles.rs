@@ -38,7 +38,7 @@ impl Call {
                 .and_then(argument)
                 .and_then(ObjectKind::identified_by)
                 .map(ObjectKind::scalar),
-            Scalar::Viewed => ViewedMemory::of(self).map(|memory| memory.scalar()),
+            Scalar::Viewed => self.field("resType").map(|kind| ViewedMemory::scalar_of(kind as u32)),
             Scalar::AnyPointer => Some(Scalar::DevicePointer),
             Scalar::Opaque if matches!(self.function.effect, Effect::AllocateHost | Effect::FreeHost) => {
                 Some(Scalar::DevicePointer)

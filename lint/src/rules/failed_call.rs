@@ -1,12 +1,17 @@
 use cugltrace_format::names::{self, cuda};
-use cugltrace_format::op::{BufferOp, Property};
-use cugltrace_format::{Api, Effect, Scalar, facts};
+use cugltrace_format::op::{BufferOp, NarrowPitch, Property, RuntimeOp};
+use cugltrace_format::{Api, Call, Effect, Scalar, facts};
 use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
 use crate::rule::Check;
 use crate::{Example, Rule, Severity, words};
+
+/// `cudaErrorInvalidPitchValue`
+const INVALID_PITCH: u32 = 12;
+/// `cudaErrorInvalidMemcpyDirection`
+const INVALID_DIRECTION: u32 = 21;
 
 pub(crate) static RULE: Rule = Rule {
     id: "failed-call",
@@ -41,6 +46,10 @@ fn check(scene: &Scene) -> Option<Draft> {
         draft.message += &format!(": {clause}");
         draft = draft.apart_by(clause);
     }
+    if let Some((cause, help)) = refused_argument(scene.call) {
+        draft.message += &format!(": {cause}");
+        draft = draft.help(help);
+    }
     let resource =
         scene.resources().next().or_else(|| touched_resource(scene)).or_else(|| legacy_resource(scene));
     let object = resource
@@ -50,8 +59,25 @@ fn check(scene: &Scene) -> Option<Draft> {
     Some(draft.about_id(scene.gl, object))
 }
 
+/// The argument for which the CUDA runtime refused a call, where the trace shows it, and how to mend it.
+fn refused_argument(call: &Call) -> Option<(String, &'static str)> {
+    let RuntimeOp::Refused { narrow_pitch } = RuntimeOp::of(call)? else { return None };
+    match (call.result?, narrow_pitch) {
+        (INVALID_PITCH | cuda::ERROR_INVALID_VALUE, Some(NarrowPitch { name, pitch, width })) => Some((
+            format!("its {name} is {pitch}, which is less than its width of {width}"),
+            "a pitch is the bytes from the start of one row to the start of the next: for packed rows, give their width in bytes",
+        )),
+        (INVALID_DIRECTION, _) => Some((
+            "its kind does not suit its source and destination".to_owned(),
+            "a mapped pointer or array is on the device; cudaMemcpyDefault works the direction out",
+        )),
+        _ => None,
+    }
+}
+
 fn touched_resource(scene: &Scene) -> Option<ResourceId> {
-    Some(scene.touches().iter().find(|touch| touch.doubt.is_none())?.resource)
+    let touched = scene.touches().iter().find(|touch| touch.doubt.is_none()).map(|touch| touch.resource);
+    touched.or_else(|| scene.refused_resource())
 }
 
 /// The resource that goes by the name of a GL call's buffer.

@@ -18,7 +18,7 @@ impl Program<'_> {
         let call = scene.call;
         let is_scaffolding = matches!(
             call.function.effect,
-            BindApi | GetDisplay | InitializeDisplay | SwapBuffers | DebugCallback | LoadCode
+            BindApi | GetDisplay | InitializeDisplay | SwapBuffers | DebugCallback | LoadCode | LastError
         ) || graph::is_implied(call)
             || machine::comes_after_shutdown(call);
         let remarks = self.remarks.remove(&call.index).unwrap_or_default();
@@ -50,11 +50,12 @@ impl Program<'_> {
     pub(super) fn statement(&mut self, scene: &Scene) {
         let call = scene.call;
         let statement = match call.op() {
+            Op::Runtime(op) => self.refused_call(scene, op),
             _ if call.rerun() == Rerun::Never => None,
             Op::Window(op) => self.window_call(scene, op),
             Op::Gl(_) => self.gl_call(scene),
             Op::Cuda(op) => self.cuda_call(scene, op),
-            Op::Runtime(_) | Op::Unknown => None,
+            Op::Unknown => None,
         };
         match statement {
             Some(statement) if statement.is_empty() => {}

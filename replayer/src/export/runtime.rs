@@ -1,7 +1,7 @@
 //! CUDA calls as C, in the runtime's interface.
 
 use cugltrace_format::geometry::{ByteRegion, Place};
-use cugltrace_format::op::{ContextOp, CudaOp, GraphOp, MemoryOp, Mode, StreamOp, WorkOp};
+use cugltrace_format::op::{ContextOp, CudaOp, GraphOp, MemoryOp, Mode, RuntimeOp, StreamOp, WorkOp};
 use cugltrace_format::runtime::{self, Arguments, RuntimeFunction};
 use cugltrace_format::{Call, Effect, Scalar};
 use cugltrace_model::{Reason, Scene};
@@ -98,6 +98,20 @@ impl Program<'_> {
         let error =
             expected_error(scene).map(|error| runtime::result(error).unwrap_or_else(|| error.to_string()));
         Some(checked("CUDA", error, &function, &arguments))
+    }
+
+    /// A copy or fill that the runtime refused by itself, as the program made it.
+    pub(super) fn refused_call(&mut self, scene: &Scene, op: RuntimeOp) -> Option<String> {
+        let call = scene.call;
+        let is_transfer =
+            call.function.name.starts_with("cudaMemcpy") || call.function.name.starts_with("cudaMemset");
+        if !matches!(op, RuntimeOp::Refused { .. }) || !is_transfer || self.api != Runtime {
+            return None;
+        }
+        let arguments = (0..call.args.len()).map(|position| self.argument(scene, position, Runtime));
+        let arguments: Vec<_> = arguments.collect::<Option<_>>()?;
+        self.helpers.insert(Helper::Runtime);
+        Some(checked("CUDA", call.failure().and_then(runtime::result), call.function.name, &arguments))
     }
 
     fn copy(&mut self, scene: &Scene) -> Option<(String, Vec<String>)> {

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::process::Command;
 
+use cugltrace_format::table::Family;
 use cugltrace_format::{Function, Scalar, Type, Value};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -75,10 +76,15 @@ fn is_float(ty: Type) -> bool {
     matches!(ty, Type::Scalar(Scalar::Float))
 }
 
+/// The runtime's functions are hooked within the program.
+fn exported() -> impl Iterator<Item = &'static Function> {
+    Function::all().filter(|function| function.family != Family::Runtime)
+}
+
 /// The program, linked to a driver that has every function of the table.
 fn program() -> PathBuf {
     let mut driver = String::from("unsigned long result;\n");
-    for function in Function::all() {
+    for function in exported() {
         writeln!(driver, "unsigned long {}(void) {{ return result; }}", function.name).unwrap();
     }
     let file = build_folder().join("any_driver.c");
@@ -91,7 +97,7 @@ fn program() -> PathBuf {
 fn any_values_for_any_function_give_a_whole_trace() {
     let (folder, mut runner) = (tempfile::tempdir().unwrap(), TestRunner::deterministic());
     let (mut script, mut made) = (String::new(), Vec::new());
-    for function in Function::all() {
+    for function in exported() {
         for words in calls_of(function, &mut runner) {
             let result = sample(prop_oneof![Just(0), any_word()], &mut runner);
             let slots = words.iter().chain(&[u64::MAX; WORDS]).take(WORDS).map(u64::to_string);

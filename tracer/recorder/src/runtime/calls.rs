@@ -66,7 +66,7 @@ unsafe fn record(
     }
     // SAFETY: the words are the program's. In place of the function that has run, this only gives its result.
     let finished = unsafe { Pending::new(|result, _| result as u64, result as usize, &words, frame) };
-    trace::any_call(&Traced::new(function), &finished);
+    current::during(function, frame, || trace::any_call(&Traced::new(function), &finished));
 }
 
 #[cfg(test)]

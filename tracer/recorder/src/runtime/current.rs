@@ -37,7 +37,7 @@ pub fn during(function: &'static Function, frame: Frame, call: impl FnOnce() -> 
 
 /// The function that led to the driver's call at `frame`.
 pub fn around(frame: Frame) -> Option<&'static Function> {
-    CURRENT.get().filter(|current| frame.position() < current.position).map(|current| current.function)
+    CURRENT.get().filter(|current| frame.position() <= current.position).map(|current| current.function)
 }
 
 /// A call of the driver has been recorded with this error.
