@@ -7,6 +7,7 @@ mod gpu;
 mod loading;
 mod processes;
 mod real_programs;
+mod runtime;
 mod signals;
 mod support;
 mod survival;

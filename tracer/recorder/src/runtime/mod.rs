@@ -24,6 +24,9 @@ use self::entry_points::EntryPoints;
 use self::stand_in::StandIn;
 use crate::simulator::Simulator;
 
+/// Room for some tens of entry points, in bytes.
+const NEIGHBOURHOOD: usize = 16 << 10;
+
 /// Comes before the module's constructors, which register its kernels.
 pub fn module_starts(module: &ProgramModule) {
     if bindings::is_runtime(module) {
@@ -54,19 +57,27 @@ fn divert(module: &ProgramModule) {
 
 fn routes_to_stand_in(entry_points: &EntryPoints) -> Option<Vec<(Code, Route)>> {
     let stand_in = StandIn::of(entry_points.release()?)?;
+    let (mut routes, mut unknown) = (Vec::new(), Vec::new());
+    for (name, code) in &entry_points.by_address {
+        match stand_in.function(name) {
+            Some(target) => routes.push((*code, Route::Instead(target))),
+            // nvcc generates functions called `__cuda...` for the program.
+            None if !name.starts_with("__") => unknown.push((name, *code)),
+            None => {}
+        }
+    }
     // The runtime is one object file. So a name that the stand-in lacks is a newer function of the runtime
-    // if it lies among the others, and otherwise the program's own.
-    let is_known = |(name, _): &(String, Code)| stand_in.function(name).is_some();
-    let (first, last) = (
-        entry_points.by_address.iter().position(is_known)?,
-        entry_points.by_address.iter().rposition(is_known)?,
-    );
-    let route = |(name, code): &(String, Code)| {
-        let route = Route::Instead(stand_in.function(name).or_else(|| stand_in.unsupported(name))?);
-        // One is too short for a jump, and only returns.
-        code.can_take(route).then_some((*code, route))
-    };
-    Some(entry_points.by_address[first..=last].iter().filter_map(route).collect())
+    // if it lies close between two others, and otherwise the program's own.
+    let known: Vec<_> = routes.iter().map(|(code, _)| code.address()).collect();
+    for (name, code) in unknown {
+        let (before, after) = known.split_at(known.partition_point(|&address| address < code.address()));
+        if before.last().zip(after.first()).is_some_and(|(before, after)| after - before < NEIGHBOURHOOD) {
+            routes.push((code, Route::Instead(stand_in.unsupported(name)?)));
+        }
+    }
+    // One is too short for a jump, and only returns.
+    routes.retain(|&(code, route)| code.can_take(route));
+    Some(routes)
 }
 
 fn routes_through_recorder(entry_points: &EntryPoints) -> Vec<(Code, Route)> {
