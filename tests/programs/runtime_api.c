@@ -102,7 +102,7 @@ static void show_context(void) {
 CASE(contexts) {
   int count;
   size_t free, total;
-  CUcontext own, current;
+  CUcontext own, current = 0;
   RT(cudaGetDeviceCount, &count), show_context();
   RT(cudaDeviceReset), show_context();
   char *p = new_memory();

@@ -76,8 +76,8 @@ static void poll(void *flag) {
 }
 
 static void batch(CUstream in, CUstreamBatchMemOpType type) {
-  CUstreamBatchMemOpParams operation = {.writeValue = {.operation = type, .address = device, .value = 1}};
-  CU(cuStreamBatchMemOp, in, 1, &operation, 0);
+  CUstreamBatchMemOpParams batch = {.writeValue = {.operation = type, .address = device, .value = 1}};
+  CU(cuStreamBatchMemOp, in, 1, &batch, 0);
 }
 
 AFTER_KERNEL(ok_value, stream, CU(cuStreamWriteValue64, stream, device, 1, 0),
