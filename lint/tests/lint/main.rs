@@ -6,6 +6,7 @@ mod gl_uses;
 mod graphs;
 mod kernels;
 mod machines;
+mod runtime;
 mod script;
 mod state;
 mod streams;

@@ -54,7 +54,8 @@ macro_rules! unsupported {
         #[unsafe(no_mangle)]
         extern "C" fn $name() -> u32 {
             static IS_TOLD: AtomicBool = AtomicBool::new(false);
-            refuse(stringify!($name), &IS_TOLD)
+            // The recorder can observe only a function that builds a frame.
+            std::hint::black_box(refuse(stringify!($name), &IS_TOLD))
         }
     )*};
 }
