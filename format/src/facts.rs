@@ -60,6 +60,9 @@ pub const FRAGMENT_OUTPUTS: &str = "fragment_outputs";
 pub const DRAW_BUFFERS: &str = "draw_buffers";
 /// On a call that may read a framebuffer while CUDA has a resource mapped: the attachment that it reads, or 0.
 pub const READ_BUFFER: &str = "read_buffer";
+/// On some draws and dispatches after an unmap, four numbers for each texture that is sampled: its target, its
+/// unit, and the minification and magnification filters of that unit's sampler object, or zeros if it has none.
+pub const SAMPLED_TEXTURES: &str = "sampled_textures";
 /// 1 on `glEndList`, if an untraced call in the list changes what draws touch. A call of that list has the
 /// facts above as they were before it.
 pub const LIST_SETS_STATE: &str = "list_sets_state";

@@ -64,6 +64,17 @@ impl ByteRegion {
         self.extent.contains(&0)
     }
 
+    /// How many bytes it covers.
+    pub fn bytes(&self) -> u64 {
+        self.extent.into_iter().fold(1, u64::saturating_mul)
+    }
+
+    /// Whether nothing lies between its rows.
+    pub fn is_contiguous(&self) -> bool {
+        let range = self.range();
+        range.end - range.start == self.bytes()
+    }
+
     /// The distance from the place's address to the start of one of the box's rows.
     pub fn row_offset(&self, row: u64, slice: u64) -> u64 {
         let [byte, first_row, first_slice] = self.origin;

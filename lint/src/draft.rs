@@ -11,7 +11,7 @@ use cugltrace_model::sharing::Resource;
 use rustc_hash::FxBuildHasher;
 
 use crate::broken_state::BrokenState;
-use crate::{Severity, Subject};
+use crate::{Layout, Layouts, Severity, Subject};
 
 /// Gives the headline for a number of repeats and the bytes that they add up to.
 pub(crate) type Total = fn(u64, u64) -> String;
@@ -29,6 +29,7 @@ pub(crate) struct Draft {
     pub subject: Option<Subject>,
     pub notes: Vec<String>,
     pub bytes: Option<(u64, Total)>,
+    pub layouts: Option<Layouts>,
     pub variant: u64,
     pub occurrence: Option<u64>,
     pub explains: Vec<BrokenState>,
@@ -46,6 +47,7 @@ impl Draft {
             subject: None,
             notes: Vec::new(),
             bytes: None,
+            layouts: None,
             variant: 0,
             occurrence: None,
             explains: Vec::new(),
@@ -95,6 +97,10 @@ impl Draft {
 
     pub fn losing(self, bytes: u64, total: Total) -> Self {
         Self { bytes: Some((bytes, total)), ..self }
+    }
+
+    pub fn laid_out(self, written: Layout, read: Layout) -> Self {
+        Self { layouts: Some(Layouts { written, read }), ..self }
     }
 
     /// Keeps it from folding with drafts that differ in this.

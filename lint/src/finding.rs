@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cugltrace_format::record::{Process, Site};
 use cugltrace_model::Moment;
 
-use crate::Rule;
+use crate::{Layouts, Rule};
 
 /// How bad a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,6 +57,8 @@ pub struct Finding {
     pub subject: Option<Subject>,
     /// The bytes lost, over all repeats.
     pub bytes: Option<u64>,
+    /// The two layouts, where the same bytes are written with one and read with another.
+    pub layouts: Option<Layouts>,
     /// Other facts that bear on it, one sentence each.
     pub notes: Vec<String>,
     /// How to fix it.

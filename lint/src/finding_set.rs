@@ -179,6 +179,7 @@ impl Folded {
             knock_on: 0,
             subject: draft.subject,
             bytes: draft.bytes.map(|(bytes, _)| bytes),
+            layouts: draft.layouts,
             notes: draft.notes,
             help: if via_runtime { words::for_runtime(&draft.help) } else { draft.help },
         };

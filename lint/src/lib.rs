@@ -8,18 +8,22 @@
 //! | `rule`, `rules/` | what a rule is, and the rules, one file each |
 //! | `subscriptions`, `linter` | which checks see a call, and the walk that shows it to them |
 //! | `draft`, `words` | a finding as a rule writes it |
+//! | `layouts`, `overruns`, [`contents`] | what several rules know of pictures: how their bytes lie, and what is odd in them |
 //! | `broken_state`, `finding_set` | which later failures follow from a fault, and the folding of drafts |
 //! | `config`, `silence`, `repository` | the settings, and the files that they name |
 //! | `finding`, `programs`, `unchecked` | what is reported, and what could not be checked |
 
 mod broken_state;
 mod config;
+pub mod contents;
 mod draft;
 mod finding;
 mod finding_set;
 mod kernels;
 mod last_error;
+mod layouts;
 mod linter;
+mod overruns;
 mod programs;
 mod repository;
 mod rule;
@@ -31,6 +35,7 @@ mod words;
 
 pub use config::{Config, ConfigError, Level, Selector};
 pub use finding::{Finding, Outcome, Severity, Step, Subject};
+pub use layouts::{Layout, Layouts};
 pub use linter::Linter;
 pub use repository::Repository;
 pub use rule::{EXAMPLE_SETTING, Example, Rule};

@@ -11,6 +11,7 @@ use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{CallStep, Model, Process, Reason, Scene, Step, Walk};
 
 use crate::broken_state::BrokenState;
+use crate::contents::HandOffs;
 use crate::draft::Draft;
 use crate::finding_set::{FindingId, FindingSet};
 use crate::last_error::LastErrors;
@@ -39,6 +40,7 @@ struct Checker {
     last_errors: LastErrors,
     exit: Option<Exit>,
     programs: Programs,
+    hand_offs: HandOffs,
     /// By thread, the site of a fault whose record is still to come.
     fault_sites: BTreeMap<u32, Arc<Site>>,
 }
@@ -119,6 +121,7 @@ impl Checker {
             }
             Step::Record { record: Record::Process(process), .. } => self.programs.add(process),
             Step::Record { record: Record::FaultSite(fault), .. } => self.keep_fault_site(fault),
+            Step::Record { record: Record::Blob(piece), .. } => self.hand_offs.digests.add(piece),
             Step::Record { .. } => {}
         }
     }
@@ -161,6 +164,23 @@ impl Checker {
         let subscriptions = self.checks.of(call.function, stage);
         if !subscriptions.is_empty() {
             run_checks(subscriptions, stage, scene, &mut self.findings);
+        }
+        if scene.recording.contents {
+            self.check_contents(scene);
+        }
+    }
+
+    fn check_contents(&mut self, scene: &Scene) {
+        for (id, oddity, held) in self.hand_offs.follow(scene) {
+            for (rule, check) in checks() {
+                if let Check::HandOff(check) = check {
+                    self.findings.add(
+                        rule,
+                        scene.call.process,
+                        check(scene, &scene.sharing.resources[id], oddity, &held),
+                    );
+                }
+            }
         }
     }
 
@@ -284,7 +304,21 @@ fn run_checks(subscriptions: &[Subscription], stage: Stage, scene: &Scene, findi
                 let drafts = uses.iter().filter_map(|used| check(scene, used));
                 add(drafts.max_by_key(|draft| draft.severity.unwrap_or(rule.severity)));
             }
-            Check::Refusal(_) | Check::Failure(_) | Check::End(_) | Check::Fault(_) | Check::Trace(_) => {}
+            Check::Upload(check) => add(scene
+                .pixels()
+                .filter(|pixels| pixels.buffer.is_some())
+                .and_then(|pixels| check(scene, &pixels))),
+            Check::Sample(check) => {
+                for sample in scene.samples() {
+                    add(check(scene, &sample));
+                }
+            }
+            Check::HandOff(_)
+            | Check::Refusal(_)
+            | Check::Failure(_)
+            | Check::End(_)
+            | Check::Fault(_)
+            | Check::Trace(_) => {}
         }
     }
 }

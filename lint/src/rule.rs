@@ -4,17 +4,19 @@ use cugltrace_format::op::Property;
 use cugltrace_format::record::Fault;
 use cugltrace_format::{Call, Effect};
 use cugltrace_model::cuda::Touch;
-use cugltrace_model::gl::{ObjectId, Use};
+use cugltrace_model::gl::{ObjectId, Pixels, Sample, Use};
 use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Process, Reason, Scene};
 
+use crate::contents::{Oddity, Summary};
 use crate::draft::Draft;
 use crate::{RULES, Severity};
 
 /// What every [`Example`] in C takes for granted.
 pub const EXAMPLE_SETTING: &str = "The examples use the driver API; the runtime's calls differ only in name. \
     They start with a GL and a CUDA context, `buffer` (4 KiB, bound to `GL_ARRAY_BUFFER`) and `texture` \
-    (64x64 `GL_RGBA8`, bound to `GL_TEXTURE_2D`). `launch(pointer, stream)` runs a kernel that writes there.";
+    (64x64 `GL_RGBA8`, bound to `GL_TEXTURE_2D`). `launch(pointer, stream)` runs a kernel that writes there, \
+    `paint(resource)` maps a texture, copies all of its level 0 and unmaps it, and `draw()` samples the bound texture.";
 
 /// One kind of fault.
 #[derive(Debug)]
@@ -59,6 +61,12 @@ pub(crate) enum Check {
     Touch(fn(&Scene, &Touch) -> Option<Draft>),
     /// A GL call that did not fail used an object while CUDA had some resource mapped.
     Use(fn(&Scene, &Use) -> Option<Draft>),
+    /// A GL call that did not fail took these pixels from a buffer, after something was registered.
+    Upload(fn(&Scene, &Pixels) -> Option<Draft>),
+    /// A draw that did not fail sampled a texture, after something was registered.
+    Sample(fn(&Scene, &Sample) -> Option<Draft>),
+    /// An unmap that did not fail handed back odd contents.
+    HandOff(fn(&Scene, &Resource, Oddity, &[Summary]) -> Draft),
     /// A call failed or crashed, and the model knows why.
     Refusal(fn(&Scene, Reason) -> Option<Draft>),
     /// A call failed or crashed, and no rule has claimed the reason.

@@ -1,6 +1,7 @@
 //! Which checks a call that did not fail is shown to.
 
-use cugltrace_format::{Api, Function};
+use cugltrace_format::op::RenderOp;
+use cugltrace_format::{Api, Effect, Function};
 use cugltrace_model::sharing::Sharing;
 
 use crate::rule::{Check, Rule};
@@ -39,7 +40,17 @@ impl Stage {
             Check::Resource(effects, _) => effects.contains(&function.effect).then_some(Self::HasRegistered),
             Check::Touch(_) => (function.api() == Api::Cuda).then_some(Self::HasRegistered),
             Check::Use(_) => (function.api() == Api::Gl).then_some(Self::HasMapping),
-            Check::Refusal(_) | Check::Failure(_) | Check::End(_) | Check::Fault(_) | Check::Trace(_) => None,
+            Check::Upload(_) => {
+                matches!(function.effect, Effect::TextureImage | Effect::WriteTexture | Effect::DrawPixels)
+                    .then_some(Self::HasRegistered)
+            }
+            Check::Sample(_) => RenderOp::includes(function.effect).then_some(Self::HasRegistered),
+            Check::HandOff(_)
+            | Check::Refusal(_)
+            | Check::Failure(_)
+            | Check::End(_)
+            | Check::Fault(_)
+            | Check::Trace(_) => None,
         }
     }
 }

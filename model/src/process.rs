@@ -1,7 +1,7 @@
 //! One process, whose parts each call is handed to.
 
 use cugltrace_format::op::{Op, WindowOp};
-use cugltrace_format::{Api, Call};
+use cugltrace_format::{Api, Call, Effect};
 
 use crate::cuda::Cuda;
 use crate::gl::Gl;
@@ -35,6 +35,10 @@ impl Process {
             Op::Gl(op) => {
                 if result == 0 && gl.follow_progress(call, op, sharing.resources.made() > 0) {
                     timeline.finish_graphics();
+                }
+                if result == 0 && (sharing.resources.made() > 0 || call.function.effect == Effect::ReadPixels)
+                {
+                    sharing.writes.follow_gl(gl, &sharing.resources, call, op);
                 }
                 if let Some(change) = gl.apply(call, op, result) {
                     sharing.apply_gl_change(&mut gl.objects, change);

@@ -6,7 +6,7 @@ use cugltrace_format::record::Recording;
 use cugltrace_format::{Api, Call, Effect, Scalar};
 
 use crate::cuda::{Action, Cuda, CudaScene, Implied, Touch};
-use crate::gl::{Claims, Gl, GlContext, GlScene, Transfer, Use, check_window_call};
+use crate::gl::{Claims, Gl, GlContext, GlScene, Pixels, Sample, Transfer, Use, check_window_call};
 use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
 use crate::moment::Moment;
 use crate::order::{Order, Position, Timeline};
@@ -98,6 +98,17 @@ impl<'a> Scene<'a> {
     /// The pixel transfer that a GL call makes.
     pub fn transfer(&self) -> Option<Transfer> {
         self.in_gl()?.transfer()
+    }
+
+    /// How the pixels of that transfer lie in memory.
+    pub fn pixels(&self) -> Option<Pixels> {
+        self.in_gl()?.pixels()
+    }
+
+    /// The textures that a draw or dispatch is known to sample.
+    pub fn samples(&self) -> Vec<Sample> {
+        let context = self.gl_context().filter(|_| !self.call.details().facts.is_empty());
+        context.map(|context| crate::gl::samples(context, self.call)).unwrap_or_default()
     }
 
     /// The extent of a pixel transfer, and whether it has three dimensions.

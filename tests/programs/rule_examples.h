@@ -34,6 +34,27 @@ static void launch(CUdeviceptr target, CUstream in_stream) {
   cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, in_stream, parameters, NULL);
 }
 
+static void paint(CUgraphicsResource image) {
+  memset(bytes, 0x22, sizeof bytes);
+  cuGraphicsMapResources(1, &image, 0);
+  cuGraphicsSubResourceGetMappedArray(&array, image, 0, 0);
+  cuMemcpy2D(&(CUDA_MEMCPY2D){.srcMemoryType = CU_MEMORYTYPE_HOST, .srcHost = bytes, .srcPitch = 64 * 4,
+                              .dstMemoryType = CU_MEMORYTYPE_ARRAY, .dstArray = array,
+                              .WidthInBytes = 64 * 4, .Height = 64});
+  cuGraphicsUnmapResources(1, &image, 0);
+}
+
+static void draw(void) {
+  GLuint framebuffer, target;
+  glCreateRenderbuffers(1, &target);
+  glNamedRenderbufferStorage(target, GL_RGBA8, 16, 16);
+  glCreateFramebuffers(1, &framebuffer);
+  glNamedFramebufferRenderbuffer(framebuffer, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, target);
+  glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
+  glEnable(GL_TEXTURE_2D);
+  glRectf(-1, -1, 1, 1);
+}
+
 // Lets the process map `room` more bytes.
 static void limit_address_space(size_t room) {
   unsigned long pages = 0;

@@ -13,6 +13,7 @@ functions! {
     glGetString(name: u32) -> *const c_char;
     glGetStringi(name: u32, index: u32) -> *const c_char;
     glGetIntegerv(name: u32, value: *mut i32);
+    glGetIntegeri_v(name: u32, index: u32, value: *mut i32);
     glGetUnsignedBytei_vEXT(name: u32, index: u32, value: *mut u8);
     glGetBooleani_v(name: u32, index: u32, value: *mut u8);
     glIsEnabled(capability: u32) -> u8;
@@ -36,6 +37,8 @@ functions! {
 
     glGenTextures(count: i32, names: *mut u32);
     glDeleteTextures(count: i32, names: *const u32);
+    glActiveTexture(unit: u32);
+    glGetSamplerParameteriv(sampler: u32, name: u32, value: *mut i32);
     glBindTexture(target: u32, texture: u32);
     glTexParameteri(target: u32, name: u32, value: i32);
     glTexImage2D(target: u32, level: i32, internal_format: i32, width: i32, height: i32, border: i32, format: u32, ty: u32, pixels: *const u8);

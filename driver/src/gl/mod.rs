@@ -7,6 +7,7 @@ mod framebuffer;
 mod functions;
 mod image;
 mod program;
+mod sampler;
 mod state;
 mod version;
 

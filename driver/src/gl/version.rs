@@ -50,6 +50,7 @@ impl Feature {
     pub const UNIFORM_BLOCKS: Self = Self { desktop: 31, es: 30 };
     pub const INTEGER64_QUERIES: Self = Self { desktop: 32, es: 30 };
     pub const PROFILES: Self = Self { desktop: 32, es: NEVER };
+    pub const SAMPLERS: Self = Self { desktop: 33, es: 30 };
     pub const PROGRAM_PIPELINES: Self = Self { desktop: 41, es: 31 };
     pub const PROGRAM_INTERFACES: Self = Self { desktop: 43, es: 31 };
     pub const QUERY_BUFFERS: Self = Self { desktop: 44, es: NEVER };

@@ -7,7 +7,7 @@ use cugltrace_model::sharing::Shape;
 
 use crate::draft::Draft;
 use crate::rule::Check;
-use crate::{Example, Rule, Severity, words};
+use crate::{Example, Rule, Severity, layouts, words};
 
 pub(crate) static RULE: Rule = Rule {
     id: "channel-mismatch",
@@ -51,14 +51,11 @@ measured.",
     checks: &[Check::Touch(check)],
 };
 
-/// The usual ratios of a picture's width to its height.
-const PICTURE_SHAPES: [(u64, u64); 5] = [(1, 1), (5, 4), (4, 3), (3, 2), (16, 9)];
-
 fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
     let (resource, bytes) = (&scene.sharing.resources[touch.resource], touch.access.region);
     let (Place::Array(handle), Shape::Image(image)) = (bytes.place, resource.shape) else { return None };
     let array = scene.cuda.memory.array(handle)?.shape.filter(|array| array.channels == 4)?;
-    let copied = bytes.extent.into_iter().fold(1, u64::saturating_mul);
+    let copied = bytes.bytes();
     if bytes.origin != [0; 3] || copied != array.bytes() / 4 * 3 {
         return None;
     }
@@ -73,10 +70,7 @@ fn check(scene: &Scene, touch: &Touch) -> Option<Draft> {
     }
     let (name, texel) = (words::resource(scene.gl, resource), array.texel_bytes());
     let [row, rows, _] = bytes.extent;
-    if !is_rgb
-        && row % texel == 0
-        && PICTURE_SHAPES.iter().any(|&(wide, high)| row / texel * high == rows * wide)
-    {
+    if !is_rgb && row % texel == 0 && layouts::is_usual_shape(row / texel, rows) {
         let message = format!("a copy fills three quarters of each row of {name}");
         let draft = Draft::new(message, scene.call, format!("copied {}x{rows} texels", row / texel))
             .severity(Severity::Note)

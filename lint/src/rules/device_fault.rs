@@ -1,4 +1,6 @@
+use cugltrace_format::names::cuda;
 use cugltrace_model::cuda::{Launch, is_kernel_fault};
+use cugltrace_model::sharing::{Sharing, Writer};
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
@@ -40,6 +42,9 @@ cuGraphicsUnregisterResource(resource);
 const HELP: &str = "run the program under compute-sanitizer to find the line in the kernel; \
     CUDA_LAUNCH_BLOCKING=1 makes the launch itself report the error";
 
+const SURFACE_HELP: &str = "the address was misaligned, and a surface's x counts bytes, not texels: \
+    multiply it by the size of a texel, as in surf2Dwrite(texel, surface, x * sizeof texel, y)";
+
 fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
     let Reason::DeviceFault(id) = reason else { return None };
     if scene.call.result.is_some_and(|result| !is_kernel_fault(result)) {
@@ -64,5 +69,17 @@ fn check(scene: &Scene, reason: Reason) -> Option<Draft> {
     for launch in suspects {
         draft = draft.step(&launch.call, format!("{} {verdict}", name(launch)));
     }
-    Some(draft.call(scene.call, "first reported here").help(HELP))
+    let help = if is_misaligned_surface(scene, suspects.iter()) { SURFACE_HELP } else { HELP };
+    Some(draft.call(scene.call, "first reported here").help(help))
+}
+
+/// Whether the fault is a misaligned address, and one of these launches was given a surface of a resource.
+fn is_misaligned_surface<'a>(scene: &Scene, suspects: impl Iterator<Item = &'a Launch> + Clone) -> bool {
+    let Sharing { resources, writes, .. } = scene.sharing;
+    let mut written = resources.mapped().filter_map(|id| writes.of(resources[id].object?));
+    scene.call.result == Some(cuda::ERROR_MISALIGNED_ADDRESS)
+        && written.any(|written| {
+            written.writer == Writer::Surface
+                && suspects.clone().any(|launch| launch.call.index == written.call.index)
+        })
 }

@@ -15,8 +15,10 @@ mod gl_buffer_misuse;
 mod gl_mapping_lost;
 mod gl_on_other_gpu;
 mod gl_use_while_cuda_mapped;
+mod incomplete_texture;
 mod invalid_flags;
 mod invalid_handle;
+mod layout_mismatch;
 mod map_during_capture;
 mod no_cuda_context;
 mod no_gl_context;
@@ -28,7 +30,9 @@ mod register_twice;
 mod registered_at_exit;
 mod registered_never_mapped;
 mod resource_leak;
+mod stale_mipmaps;
 mod storage_replaced;
+mod suspicious_contents;
 mod undocumented_use;
 mod unregister_while_mapped;
 mod unsupported_image;
@@ -76,6 +80,10 @@ pub static RULES: &[&Rule] = &[
     &register_twice::RULE,
     &foreign_gl_context::RULE,
     &channel_mismatch::RULE,
+    &layout_mismatch::RULE,
+    &incomplete_texture::RULE,
+    &stale_mipmaps::RULE,
+    &suspicious_contents::RULE,
     &undocumented_use::RULE,
     &registered_never_mapped::RULE,
     &registered_at_exit::RULE,

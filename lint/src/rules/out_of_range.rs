@@ -7,6 +7,7 @@ use cugltrace_model::sharing::{Resource, ResourceId};
 use cugltrace_model::{Reason, Scene};
 
 use crate::draft::Draft;
+use crate::overruns::{self, Cause};
 use crate::rule::Check;
 use crate::{Example, Rule, Severity, words};
 
@@ -15,8 +16,11 @@ pub(crate) static RULE: Rule = Rule {
     severity: Severity::Error,
     what: "A copy, fill, pixel transfer, level or layer lies past the end of a resource or buffer.",
     why: "\
-The call fails and moves nothing, which shows as a black or frozen picture. Common causes are a
-width in pixels where bytes are wanted, and a bytes that grew while its buffer did not.
+The call fails and moves nothing, which shows as a black or frozen picture. The finding names the
+cause where the trace shows it: floats for a `GL_RGBA` texture, which has 8 bits a channel; GL's row
+alignment or row length; a flat copy of several rows into an array; a pitch given as a width; or a pixel
+buffer left bound, which turns a host address into an offset. Another is a picture that grew while its
+buffer did not.
 
 The driver also hands out levels that a texture with several levels does not have. GL never sees
 what is written there.",
@@ -51,29 +55,50 @@ API; OpenGL 4.6, sections 6.2 and 18.2.",
 };
 
 fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
-    let (id, message, help) = match reason {
+    let (id, draft) = match reason {
         Reason::PastTheEnd(Some(id)) => return past_the_end(scene, id),
         Reason::NoSuchSubresource(id) => return no_such_subresource(scene, &scene.sharing.resources[id]),
         Reason::PastBuffer(id, end) => {
             let object = &scene.gl.objects[id];
+            if let Some(Cause { clause, help }) = overruns::left_bound(scene, object) {
+                return Some(
+                    Draft::new(clause, scene.call, "took its pointer for an offset").about(object).help(help),
+                );
+            }
             let message = format!(
                 "{} needs {end} bytes of {object}, which has {}",
                 words::this_function(scene),
                 object.buffer()?.size
             );
-            (id, message, "give the buffer enough storage (unregister it first), or transfer less")
+            let help = "give the buffer enough storage (unregister it first), or transfer less";
+            (id, overrun(scene, message, help, overruns::of_transfer(scene, object)))
         }
         Reason::PastImage(id) if scene.sharing.resources.is_registered(id) => {
             let message =
                 format!("{} reaches past the edge of {}", words::this_function(scene), scene.gl.objects[id]);
-            (id, message, "give the texture enough storage (unregister it first), or transfer less")
+            (
+                id,
+                overrun(
+                    scene,
+                    message,
+                    "give the texture enough storage (unregister it first), or transfer less",
+                    None,
+                ),
+            )
         }
         _ => return None,
     };
     let object = &scene.gl.objects[id];
-    let draft = Draft::new(message, scene.call, "reached past the end")
-        .step(object.specified.as_ref(), "got its size here");
-    Some(draft.about(object).help(help))
+    Some(draft.step(object.specified.as_ref(), "got its size here").about(object))
+}
+
+/// `help` is for when the cause is not known.
+fn overrun(scene: &Scene, message: String, help: &str, cause: Option<Cause>) -> Draft {
+    let (message, help) = match cause {
+        Some(Cause { clause, help }) => (format!("{message}: {clause}"), help),
+        None => (message, help.to_owned()),
+    };
+    Draft::new(message, scene.call, "reached past the end").help(help)
 }
 
 /// The driver rounds a buffer's size up, and so lets a small overrun pass.
@@ -96,7 +121,7 @@ fn past_the_end(scene: &Scene, id: ResourceId) -> Option<Draft> {
         }
         Place::Array(handle) => {
             let spell = |[bytes, rows, slices]: [u64; 3]| match slices {
-                1 => format!("{rows} rows of {bytes} bytes"),
+                1 => format!("{} of {bytes} bytes", counted(rows, "row")),
                 _ => format!("{slices} slices of {rows} rows of {bytes} bytes"),
             };
             let end = [0, 1, 2].map(|axis| bytes.origin[axis].saturating_add(bytes.extent[axis]));
@@ -112,9 +137,9 @@ fn past_the_end(scene: &Scene, id: ResourceId) -> Option<Draft> {
         }
         _ => return None,
     };
-    let draft = Draft::new(message, scene.call, "reached past the end")
+    let draft = overrun(scene, message, help, overruns::of_copy(scene, resource, &bytes))
         .step(&resource.registered, "registered with that size here");
-    Some(draft.about_resource(scene.gl, resource).help(help))
+    Some(draft.about_resource(scene.gl, resource))
 }
 
 fn check_level(scene: &Scene, resource: &Resource) -> Option<Draft> {

@@ -8,6 +8,7 @@ use cugltrace_format::{Call, Scalar, facts};
 use rustc_hash::FxHashMap;
 
 use super::evidence::Takers;
+use super::pitched::Pitched;
 use crate::ids::{CudaContextId, ResourceId};
 
 /// A shared buffer takes a whole number of these many bytes.
@@ -80,6 +81,8 @@ pub struct Memory {
     /// By the handle's type and value, with the resource that each shows.
     pub(super) views: FxHashMap<(Scalar, u64), Option<ResourceId>>,
     imports: FxHashMap<ResourceId, Import>,
+    /// By start, the regions whose rows are padded.
+    pub(super) pitched: FxHashMap<u64, Pitched>,
 }
 
 impl Memory {
@@ -92,6 +95,21 @@ impl Memory {
     /// The array or mipmapped array with this handle.
     pub fn array(&self, handle: u64) -> Option<&Array> {
         self.arrays.get(&handle)
+    }
+
+    /// The same bytes, counted from the start of the region that holds them. An array stays as it is.
+    pub fn within_its_memory(&self, bytes: ByteRegion) -> ByteRegion {
+        let Some((address, region)) =
+            bytes.place.address().and_then(|address| Some((address, self.region(address)?)))
+        else {
+            return bytes;
+        };
+        ByteRegion { place: Place::Device(region.start), ..bytes.after(address - region.start) }
+    }
+
+    /// Whether a kernel's parameter is a surface object.
+    pub(crate) fn is_surface(&self, word: u64) -> bool {
+        self.views.contains_key(&(Scalar::SurfaceObject, word))
     }
 
     /// The resource that a place is or was part of.
@@ -183,7 +201,7 @@ impl Memory {
     }
 
     pub(super) fn size(&self) -> usize {
-        self.regions.len() + self.arrays.len() + self.views.len()
+        self.regions.len() + self.arrays.len() + self.views.len() + self.pitched.len()
     }
 
     pub(super) fn lose_context(&mut self, context: CudaContextId) {
@@ -205,7 +223,10 @@ impl Memory {
             MemoryOp::MapMemory { pointer, size } => {
                 self.allocate(context?, pointer, size, false, Allocator::Virtual)
             }
-            MemoryOp::Free { pointer } | MemoryOp::FreeHost { pointer } => _ = self.regions.remove(&pointer),
+            MemoryOp::Free { pointer } | MemoryOp::FreeHost { pointer } => {
+                self.regions.remove(&pointer);
+                self.pitched.remove(&pointer);
+            }
             MemoryOp::UnmapMemory { pointer, size } => {
                 while let Some((&start, _)) = self.regions.range(pointer..pointer.saturating_add(size)).next()
                 {
@@ -258,6 +279,7 @@ impl Memory {
         while let Some((&start, _)) = self.regions.range(first..=last).next() {
             self.regions.remove(&start);
         }
+        self.pitched.remove(&region.start);
         self.regions.insert(region.start, region);
     }
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use cugltrace_format::Call;
 use cugltrace_format::names::gl;
 use cugltrace_format::op::{ImageOp, ImageRegion, PixelFormat};
+use cugltrace_format::{Call, Effect};
 
 use super::formats::Format;
+use super::sampling::Filters;
 use super::view::{Part, span};
 use crate::ids::ObjectId;
 
@@ -36,7 +37,11 @@ pub struct Image {
     /// For a view, how much of that storage.
     window: Option<Part>,
     /// `GL_GENERATE_MIPMAP`
-    makes_mipmaps: bool,
+    pub(crate) makes_mipmaps: bool,
+    /// Its own filters.
+    pub filters: Filters,
+    /// GL has uploaded, copied or cleared texels into it.
+    pub has_had_texels: bool,
     /// It has a border, is sparse or a view, or makes its own mipmaps, so `levels` may not be the whole truth.
     pub(super) is_uncertain: bool,
     /// A bit for each level that was given a size with no texels in it.
@@ -44,7 +49,7 @@ pub struct Image {
     /// NVIDIA dropped its levels before it refused `glTexStorage`. CUDA goes on seeing them.
     pub(crate) has_lost_levels: bool,
     pub(super) base_level: u32,
-    max_level: Option<u32>,
+    pub(super) max_level: Option<u32>,
     /// By level and face, a cube's faces that were given storage one at a time.
     faces: BTreeMap<(u32, u32), Level>,
 }
@@ -78,7 +83,11 @@ impl fmt::Display for Level {
 
 impl Image {
     pub(super) fn new(target: u32) -> Self {
-        Self { target: binding_target(target), ..Self::default() }
+        let mut image = Self { target: binding_target(target), ..Self::default() };
+        if target == gl::TEXTURE_RECTANGLE {
+            image.filters.min = gl::LINEAR;
+        }
+        image
     }
 
     /// Its largest level.
@@ -141,10 +150,16 @@ impl Image {
         for number in (first..MOST_LEVELS).take(count.min(self.full_chain(level.extent)) as usize) {
             self.levels.insert(number, level);
             self.faces.retain(|&(of, _), _| of != number);
-            for side in &mut level.extent[..self.shrinking_dimensions()] {
-                *side = (*side / 2).max(1);
-            }
+            level = self.level_after(level);
         }
+    }
+
+    /// The next in a chain of mipmaps.
+    pub(super) fn level_after(&self, mut level: Level) -> Level {
+        for side in &mut level.extent[..self.shrinking_dimensions()] {
+            *side = (*side / 2).max(1);
+        }
+        level
     }
 
     fn set_level(&mut self, number: u32, target: Option<u32>, level: Level) {
@@ -202,6 +217,8 @@ impl Image {
         const SPARSE: u32 = 0x91A6;
 
         match name {
+            gl::TEXTURE_MIN_FILTER => self.filters.min = value,
+            gl::TEXTURE_MAG_FILTER => self.filters.mag = value,
             gl::TEXTURE_BASE_LEVEL => self.base_level = value,
             gl::TEXTURE_MAX_LEVEL => self.max_level = Some(value),
             gl::GENERATE_MIPMAP => {
@@ -264,7 +281,7 @@ impl Image {
                 None
             }
             ImageOp::ExternalImage => {
-                *self = Self { is_external: true, ..Self::new(self.target) };
+                *self = Self { is_external: true, filters: self.filters, ..Self::new(self.target) };
                 None
             }
             ImageOp::TextureParameter { name, value, .. } => {
@@ -286,6 +303,8 @@ impl Image {
 
     /// Takes in a call that has written a level.
     pub(super) fn note_write(&mut self, call: &Call) {
+        self.has_had_texels |= call.function.effect == Effect::WriteTexture
+            || call.pixels().is_some_and(|pixels| pixels.start != 0);
         if self.makes_mipmaps && call.image_region().level == u64::from(self.base_level) {
             self.generate_mipmaps();
         }

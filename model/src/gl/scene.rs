@@ -1,9 +1,10 @@
 //! A GL call beside its context.
 
 use cugltrace_format::Call;
+use cugltrace_format::geometry::ByteRegion;
 use cugltrace_format::names::gl;
 use cugltrace_format::op::{ObjectKind, ObjectRef, PixelFormat};
-use cugltrace_format::pixels::PixelStore;
+use cugltrace_format::pixels::{PixelStore, texel_bytes};
 
 use super::context::GlContext;
 use super::image;
@@ -44,6 +45,30 @@ pub struct Transfer {
     pub store: PixelStore,
 }
 
+/// The pixels of a transfer that are not compressed, and how they lie in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pixels {
+    /// As [`Transfer::buffer`].
+    pub buffer: Option<ObjectId>,
+    /// Their bytes, from the start of that buffer. There is at least one.
+    pub region: ByteRegion,
+    /// Their format and type.
+    pub format: PixelFormat,
+    /// The bytes of each.
+    pub texel_bytes: u64,
+    /// The call writes them.
+    pub packs: bool,
+    /// The settings that gave `region`.
+    pub store: PixelStore,
+}
+
+impl Pixels {
+    /// Whether their rows are padded, although the program has asked for nothing of the kind.
+    pub fn is_padded_by_default(&self) -> bool {
+        self.store == PixelStore::default() && !self.region.is_contiguous()
+    }
+}
+
 impl GlScene<'_> {
     /// The one buffer, texture or renderbuffer that the call acts on.
     pub fn subject(&self) -> Check<ObjectId> {
@@ -77,6 +102,16 @@ impl GlScene<'_> {
             packs: pixels.packs,
             store,
         })
+    }
+
+    pub fn pixels(&self) -> Option<Pixels> {
+        let (Transfer { buffer, start, packs, store, .. }, format) =
+            (self.transfer()?, self.call.pixel_format()?);
+        let ([width, height, depth], has_depth) = self.transferred_extent()?;
+        let region =
+            store.region(format.format, format.ty, width, height, has_depth.then_some(depth))?.after(start);
+        let texel_bytes = texel_bytes(format.format, format.ty)?;
+        (!region.is_empty()).then_some(Pixels { buffer, region, format, texel_bytes, packs, store })
     }
 
     /// A call that gives no extent takes a whole level.

@@ -6,6 +6,7 @@ mod resource;
 mod shape;
 mod state;
 mod support;
+mod writes;
 
 pub use crate::ids::ResourceId;
 pub(crate) use check::{InteropScene, check_register, check_resource};
@@ -15,3 +16,4 @@ pub use shape::{ImageShape, Shape};
 pub use state::Sharing;
 pub(crate) use state::Update;
 pub use support::{Support, format_support, target_support};
+pub use writes::{Writer, Writes, Written};

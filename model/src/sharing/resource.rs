@@ -101,8 +101,7 @@ pub struct CudaMapping {
 impl CudaMapping {
     pub(super) fn count_bytes(&mut self, access: Access) {
         if access.mode == Mode::Write {
-            let bytes = access.region.extent.into_iter().fold(1, u64::saturating_mul);
-            self.written_bytes = self.written_bytes.saturating_add(bytes);
+            self.written_bytes = self.written_bytes.saturating_add(access.region.bytes());
         }
     }
 

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::resource::{ACCESS_FLAGS, CudaMapping, Resource, Resources, State};
 use super::shape::Shape;
+use super::writes::Writes;
 use crate::cuda::{Action, Allocator, Array, Cuda, CudaScene, Implied, Memory, Region, Touch, is_sticky};
 use crate::gl::{Buffer, Change, Gl, LostMapping, Objects};
 use crate::ids::{CudaContextId, ObjectId, ResourceId, StreamId};
@@ -18,6 +19,8 @@ use crate::order::Timeline;
 pub struct Sharing {
     /// Graphics resources.
     pub resources: Resources,
+    /// How the objects that CUDA's data reaches were last written.
+    pub writes: Writes,
     /// The driver has found its way to GL.
     pub(super) has_met_gl: bool,
 }
@@ -92,6 +95,7 @@ impl Update<'_> {
         for action in before.into_iter().chain(self.cuda.apply(self.call, op)).chain(after) {
             self.apply_action(&action);
         }
+        self.cuda.memory.follow_pitches(self.call);
     }
 
     fn apply_register(&mut self, op: RegisterOp, result: u32) {
@@ -127,6 +131,11 @@ impl Update<'_> {
             | ResourceOp::MappedLevels { .. } => resource.accessed = Some(call.into()),
         }
         let resource = &mut self.sharing.resources[id];
+        if let ResourceOp::MappedArray { level: 1.., .. } | ResourceOp::MappedLevels { .. } = op
+            && let Some(object) = resource.object
+        {
+            self.sharing.writes.note_levels_in_cuda(object);
+        }
         if resource.mapping().is_some() {
             give_out(&mut self.cuda.memory, id, resource, op);
         }
@@ -138,6 +147,8 @@ impl Update<'_> {
         if let Action::Work { context, stream, ref touches } = *action {
             for touch in touches {
                 self.note_work(touch, context, stream);
+                let resource = &self.sharing.resources[touch.resource];
+                self.sharing.writes.follow_cuda(self.call, &self.cuda.memory, resource, touch);
                 if let State::Mapped(mapping) = &mut self.sharing.resources[touch.resource].state {
                     mapping.count_bytes(touch.access);
                 }

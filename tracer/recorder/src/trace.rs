@@ -172,17 +172,23 @@ fn before(thread: &Thread, traced: &Traced, call: &Call, pending: &Pending) -> b
         return false;
     }
     let cuda = &thread.process.cuda;
+    let is_watched = cuda.resources.watches(traced.function.effect);
     let has_site = match traced.site {
         Wanted::Always => true,
         Wanted::OnceShared => cuda.resources.has_registered(),
-        Wanted::WhileMapped => cuda.resources.has_mapping(),
+        Wanted::WhileMapped => is_watched || cuda.resources.has_mapping(),
         Wanted::OnFailure => false,
     };
     if has_site {
         send_site(thread, pending);
     }
     match traced.api {
-        Api::Gl => gl::before(&thread.gl, call, traced.has_data, cuda.resources.has_mapping()),
+        Api::Gl => {
+            if is_watched && cuda.resources.has_ever_mapped() {
+                gl::send_samples(&thread.gl, call);
+            }
+            gl::before(&thread.gl, call, traced.has_data, cuda.resources.has_mapping());
+        }
         Api::Window => {}
         Api::Cuda => {
             if RegisterOp::includes(traced.function.effect)

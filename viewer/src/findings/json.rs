@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use cugltrace_format::names::printable;
-use cugltrace_lint::{Finding, Severity, Step};
+use cugltrace_lint::{Finding, Layout, Severity, Step};
 use serde_json::{Value as Json, json};
 
 use super::caveats::Caveat;
@@ -65,8 +65,13 @@ fn finding(linted: &Linted, finding: &Finding) -> Json {
         "object": subject.map(|subject| &subject.description),
         "label": subject.and_then(|subject| subject.label.as_ref()),
         "bytes": finding.bytes,
+        "layouts": finding.layouts.map(|both| json!({ "written": layout(both.written), "read": layout(both.read) })),
         "notes": finding.notes,
     })
+}
+
+fn layout(Layout { pitch, texel_bytes, width, height }: Layout) -> Json {
+    json!({ "pitch": pitch, "texel_bytes": texel_bytes, "width": width, "height": height })
 }
 
 fn step(step: &Step) -> Json {

@@ -1,13 +1,13 @@
 //! What each shared resource held before and after CUDA had it.
 
 use cugltrace_format::Effect;
-use cugltrace_format::names::{counted, cuda};
+use cugltrace_format::names::counted;
 use cugltrace_format::record::{BlobPiece, Contents, Owner};
+use cugltrace_lint::contents::{Digests, Oddity, Summary};
 use cugltrace_model::Scene;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::digest::Digest;
 use super::shape::Shape;
 use crate::objects::ObjectKey;
 
@@ -22,7 +22,7 @@ pub(super) struct HandOffs {
     pub(super) pictures: FxHashMap<ObjectKey, Shape>,
     /// Some were not looked at.
     pub(super) is_cut: bool,
-    digests: FxHashMap<u64, Digest>,
+    digests: Digests,
     snapshots: usize,
 }
 
@@ -33,6 +33,8 @@ pub(super) struct HandOff {
     after: Option<Snapshots>,
     /// CUDA could have written the resource, and left every byte as it was.
     unchanged: bool,
+    #[serde(skip)]
+    oddities: Vec<Oddity>,
     #[serde(skip)]
     is_over: bool,
 }
@@ -55,7 +57,7 @@ struct Snapshot {
     #[serde(skip)]
     number: u64,
     #[serde(skip)]
-    is_zero: bool,
+    summary: Summary,
     has_nans: bool,
 }
 
@@ -68,11 +70,8 @@ pub(super) struct Observation {
 
 impl HandOffs {
     pub(super) fn note_piece(&mut self, piece: &BlobPiece) {
-        if self.digests.len() < MOST_SNAPSHOTS || self.digests.contains_key(&piece.blob) {
-            self.digests.entry(piece.blob).or_default().add(&piece.bytes);
-        } else {
-            self.is_cut = true;
-        }
+        self.digests.add(piece);
+        self.is_cut |= self.digests.is_cut;
     }
 
     pub(super) fn note_call(&mut self, scene: &Scene) {
@@ -109,8 +108,13 @@ impl HandOffs {
             }
             let mut hand_off = all.pop_if(|last| !last.is_over).unwrap_or_default();
             (hand_off.after, hand_off.is_over) = (taken, call.succeeded());
-            let is_read_only = scene.sharing.resources[id].map_flags == cuda::MAP_RESOURCE_FLAGS_READ_ONLY;
-            hand_off.unchanged = !is_read_only && hand_off.has_same_bytes(&self.digests);
+            let [before, after] = [&hand_off.before, &hand_off.after].map(|taken| {
+                Vec::from_iter(
+                    taken.iter().flat_map(|taken| &taken.snapshots).map(|snapshot| snapshot.summary),
+                )
+            });
+            hand_off.oddities = Oddity::of(&before, &after, scene.sharing.resources[id].loses_writes());
+            hand_off.unchanged = hand_off.oddities.contains(&Oddity::Unchanged);
             all.push(hand_off);
         }
     }
@@ -132,23 +136,17 @@ impl HandOff {
     fn snapshots(&self) -> impl Iterator<Item = &Snapshots> {
         self.before.iter().chain(&self.after)
     }
-
-    fn has_same_bytes(&self, digests: &FxHashMap<u64, Digest>) -> bool {
-        let (Some(before), Some(after)) = (&self.before, &self.after) else { return false };
-        let mut pairs = before.snapshots.iter().zip(&after.snapshots);
-        before.snapshots.len() == after.snapshots.len()
-            && pairs.all(|(before, after)| digests[&before.number].is_same_as(&digests[&after.number]))
-    }
-
-    fn left(&self) -> &[Snapshot] {
-        self.after.as_ref().map_or(&[], |after| &after.snapshots)
-    }
 }
 
 /// What stands out in one resource's hand-offs.
 pub(super) fn observations(hand_offs: &[HandOff]) -> Vec<Observation> {
-    let observe = |what: &str, holds: fn(&HandOff) -> bool| {
-        let mut found = hand_offs.iter().filter(|hand_off| holds(hand_off));
+    let observe = |oddity: Oddity| {
+        let what = match oddity {
+            Oddity::Nans => "NaNs after CUDA",
+            Oddity::Zeros => "all zeros after CUDA",
+            Oddity::Unchanged => "CUDA changed nothing",
+        };
+        let mut found = hand_offs.iter().filter(|hand_off| hand_off.oddities.contains(&oddity));
         let call = *found.next()?.calls().end();
         let message = match (found.count() + 1, hand_offs.len()) {
             (_, 1) => what.to_owned(),
@@ -156,30 +154,18 @@ pub(super) fn observations(hand_offs: &[HandOff]) -> Vec<Observation> {
         };
         Some(Observation { message, call })
     };
-    let is_zero = |one: &HandOff| !one.left().is_empty() && one.left().iter().all(|left| left.is_zero);
-    let observations = [
-        observe("NaNs after CUDA", |one| one.left().iter().any(|left| left.has_nans)),
-        observe("all zeros after CUDA", is_zero),
-        observe("CUDA changed nothing", |one| one.unchanged),
-    ];
-    observations.into_iter().flatten().collect()
+    Oddity::ALL.into_iter().filter_map(observe).collect()
 }
 
 impl Snapshot {
     /// `None` unless the trace has all of its bytes.
-    fn of(contents: &Contents, digests: &FxHashMap<u64, Digest>) -> Option<Self> {
-        let digest = digests.get(&contents.blob).filter(|digest| digest.size == contents.size)?;
-        let shape = Shape::of_image(contents);
-        let (nans, condition) = match shape.as_ref().map(|shape| shape.element) {
-            Some("float32") => (digest.float_nans, ""),
-            Some("float16") => (digest.half_nans(), ""),
-            Some(_) => (0, ""),
-            None => (digest.produced_nans, ", if read as float32"),
-        };
-        let (is_zero, has_nans) = (!digest.has_set_bits, nans > 0);
+    fn of(contents: &Contents, digests: &Digests) -> Option<Self> {
+        let (summary, shape) = (digests.summary(contents)?, Shape::of_image(contents));
+        let Summary { is_zero, nans, is_untyped, .. } = summary;
+        let (has_nans, condition) = (nans > 0, if is_untyped { ", if read as float32" } else { "" });
         let notes =
             [is_zero.then(|| "all zeros".to_owned()), has_nans.then(|| counted(nans, "NaN") + condition)];
         let (number, notes) = (contents.blob, notes.into_iter().flatten().collect());
-        Some(Self { shape, size: contents.size, blob: number.to_string(), notes, number, is_zero, has_nans })
+        Some(Self { shape, size: contents.size, blob: number.to_string(), notes, number, summary, has_nans })
     }
 }

@@ -5,7 +5,6 @@
 
 mod budget;
 mod contents;
-mod digest;
 mod findings;
 mod page;
 mod rows;

@@ -3,18 +3,23 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use cugltrace_format::Call;
 use cugltrace_format::op::{ObjectKind, RegisterOp, ResourceOp};
+use cugltrace_format::{Call, Effect};
 use rustc_hash::FxHashMap;
 
 use super::mapped_span;
 use crate::lock::Lock;
+
+/// How many draws and pixel transfers are looked at after a resource's 1st, 2nd, 4th, 8th... unmap. A wrong
+/// filter or layout is wrong in every frame, so a long run need not pay for each.
+const WATCHED_CALLS: usize = 512;
 
 #[derive(Default)]
 pub struct Resources {
     has_registered: AtomicBool,
     has_ever_mapped: AtomicBool,
     mapped: AtomicUsize,
+    calls_to_watch: AtomicUsize,
     /// By handle, or by GL name for the deprecated interface.
     known: Lock<FxHashMap<u64, Resource>>,
 }
@@ -23,6 +28,7 @@ pub struct Resources {
 pub struct Resource {
     pub object: Object,
     pub is_mapped: bool,
+    unmaps: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,6 +65,14 @@ impl Resources {
         self.mapped.load(Relaxed) > 0
     }
 
+    /// Whether a GL call is one that may show what CUDA has handed back, and is to be looked at.
+    #[inline]
+    pub fn watches(&self, effect: Effect) -> bool {
+        self.calls_to_watch.load(Relaxed) > 0
+            && shows_pixels(effect)
+            && self.calls_to_watch.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
+    }
+
     /// Those that a call names, with their handles.
     pub fn named_by(&self, call: &Call) -> impl Iterator<Item = (u64, Resource)> {
         call.resources().handles.iter().filter_map(|handle| Some((*handle, *self.known.lock().get(handle)?)))
@@ -81,7 +95,8 @@ impl Resources {
         };
         if let Some(object) = registered {
             self.has_registered.store(true, Relaxed);
-            self.update(call, |_| Some(Resource { object, is_mapped: false }));
+            self.update(call, |_| Some(Resource { object, is_mapped: false, unmaps: 0 }));
+            self.calls_to_watch.store(WATCHED_CALLS, Relaxed);
         }
         let Some(op) = ResourceOp::of(call) else { return };
         if let ResourceOp::MapResources { pointer: Some(pointer), size }
@@ -100,12 +115,18 @@ impl Resources {
                         }
                         (object, _) => object,
                     };
-                    Some(Resource { object, is_mapped: true })
+                    Some(Resource { object, is_mapped: true, ..resource? })
                 });
             }
             ResourceOp::UnmapResources => {
                 self.has_ever_mapped.store(true, Relaxed);
-                self.update(call, |resource| Some(Resource { is_mapped: false, ..resource? }));
+                self.update(call, |resource| {
+                    let unmaps = resource?.unmaps + 1;
+                    if unmaps.is_power_of_two() {
+                        self.calls_to_watch.store(WATCHED_CALLS, Relaxed);
+                    }
+                    Some(Resource { is_mapped: false, unmaps, ..resource? })
+                });
             }
             ResourceOp::SetMapFlags { .. }
             | ResourceOp::MappedPointer { .. }
@@ -126,6 +147,14 @@ impl Resources {
             known.extend(new.map(|resource| (handle, resource)));
         }
     }
+}
+
+fn shows_pixels(effect: Effect) -> bool {
+    use Effect::*;
+    matches!(
+        effect,
+        Draw | DrawShape | BeginPrimitive | Dispatch | DrawPixels | ReadPixels | WriteTexture | ReadTexture
+    )
 }
 
 #[cfg(test)]
@@ -150,6 +179,20 @@ mod tests {
         assert!(resources.has_mapping());
         resources.follow(&call(&cuGraphicsUnregisterResource, &[0x200]));
         assert!(!resources.has_mapping() && resources.has_ever_mapped());
+    }
+
+    #[test]
+    fn draws_are_watched_ever_more_rarely() {
+        let resources = Resources::default();
+        let unmap = Call::new(&cuGraphicsUnmapResources, 0, vec![1.into(), vec![0x100].into()]);
+        assert!(!resources.watches(Effect::Draw));
+        resources.follow(&call(&cuGraphicsGLRegisterBuffer, &[0x100, 1, 0]));
+        assert!(!resources.watches(Effect::WriteBuffer));
+        let frame = |_| {
+            resources.follow(&unmap);
+            (0..2 * WATCHED_CALLS).filter(|_| resources.watches(Effect::Draw)).count()
+        };
+        assert_eq!([1, 2, 3, 4, 5].map(frame), [WATCHED_CALLS, WATCHED_CALLS, 0, WATCHED_CALLS, 0]);
     }
 
     #[test]

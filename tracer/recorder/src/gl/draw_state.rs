@@ -1,7 +1,7 @@
 //! The state that decides what a call's draws, clears and reads touch.
 //!
-//! It matters only while CUDA has something mapped, so it is asked of the driver then, and the many
-//! calls that set it need no hooks.
+//! It matters only while CUDA has something mapped or has just handed it back, so it is asked of the driver
+//! then, and the many calls that set it need no hooks.
 
 use std::collections::BTreeSet;
 
@@ -28,6 +28,24 @@ pub fn send(state: &ThreadState, call: &Call) {
     let facts = state.ask(|gl| {
         let mut questions = Questions { gl, legacy, facts: Facts::default() };
         questions.ask_about(&call.decode());
+        Some(questions.facts)
+    });
+    call.writer().facts(facts.unwrap_or_default());
+}
+
+/// Sends the textures that a draw or dispatch samples, if any.
+pub fn send_samples(state: &ThreadState, call: &Call) {
+    let stages: &[u32] = match call.effect() {
+        Effect::Dispatch => &[gl::COMPUTE_SHADER],
+        Effect::Draw | Effect::DrawShape | Effect::BeginPrimitive => {
+            &[gl::VERTEX_SHADER, gl::FRAGMENT_SHADER]
+        }
+        _ => return,
+    };
+    let legacy = state.legacy();
+    let facts = state.ask(|gl| {
+        let mut questions = Questions { gl, legacy, facts: Facts::default() };
+        questions.add_samples(stages);
         Some(questions.facts)
     });
     call.writer().facts(facts.unwrap_or_default());
@@ -108,6 +126,23 @@ impl Questions<'_> {
             _ => {}
         }
         self.add_list(facts::PROGRAM_BINDINGS, bindings.into_iter().flatten());
+    }
+
+    fn add_samples(&mut self, stages: &[u32]) {
+        let gl = self.gl;
+        let mut programs: Vec<_> = stages.iter().filter_map(|&stage| gl.program(stage)).collect();
+        programs.dedup();
+        let mut textures: BTreeSet<_> =
+            programs.iter().flat_map(|program| program.textures(Stages::All)).collect();
+        if programs.is_empty() {
+            textures.extend(self.textures_without_shader());
+        }
+        textures.retain(|&[target, _]| target != facts::IMAGE_UNIT);
+        let sample =
+            |[target, unit]: [u32; 2]| gl.sampler_filters(unit).map(|[min, mag]| [target, unit, min, mag]);
+        if !textures.is_empty() {
+            self.add_list(facts::SAMPLED_TEXTURES, textures.into_iter().filter_map(sample).flatten());
+        }
     }
 
     fn vertex_inputs(&self) -> Option<Vec<u32>> {

@@ -10,6 +10,7 @@ use cugltrace_driver::gl::Direction;
 use cugltrace_format::Effect;
 use cugltrace_format::names::gl;
 
+pub use self::draw_state::send_samples;
 pub use self::lists::DRAW_CAPABILITIES;
 pub use self::state::{DebugCallback, ProcessState, ThreadState};
 use crate::address_space;

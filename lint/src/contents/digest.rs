@@ -37,8 +37,9 @@ impl Digest {
         self.half_nans + count_half_nans(&self.unfinished)
     }
 
-    pub(super) fn is_same_as(&self, other: &Self) -> bool {
-        self.size == other.size && self.checksum.clone().finalize() == other.checksum.clone().finalize()
+    /// Equal for equal bytes.
+    pub(super) fn identity(&self) -> (u64, u32) {
+        (self.size, self.checksum.clone().finalize())
     }
 }
 
@@ -59,7 +60,7 @@ mod tests {
             split.add(piece);
         }
         assert_eq!((split.float_nans, split.produced_nans), (2, 1));
-        assert!(split.is_same_as(&whole));
+        assert_eq!(split.identity(), whole.identity());
     }
 
     #[test]

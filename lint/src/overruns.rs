@@ -1,0 +1,136 @@
+//! Why a transfer or copy reaches past the end, where the trace shows that.
+
+use cugltrace_format::Effect;
+use cugltrace_format::geometry::{ArrayShape, ByteRegion, Place, channel_bytes};
+use cugltrace_format::names::gl;
+use cugltrace_format::op::WorkOp;
+use cugltrace_model::Scene;
+use cugltrace_model::gl::{Format, Level, Object};
+use cugltrace_model::sharing::Resource;
+
+use crate::{Layout, layouts};
+
+/// No program's data lies lower in memory.
+const LOWEST_ADDRESS: u64 = 0x40_0000;
+
+/// A clause that follows the sizes in a message, and the fix.
+pub(crate) struct Cause {
+    pub clause: String,
+    pub help: String,
+}
+
+impl Cause {
+    fn new(clause: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { clause: clause.into(), help: help.into() }
+    }
+}
+
+/// For a pixel transfer that was not meant for the buffer that is bound. The clause stands alone.
+pub(crate) fn left_bound(scene: &Scene, buffer: &Object) -> Option<Cause> {
+    let transfer = scene.transfer()?;
+    let target = if transfer.packs { "GL_PIXEL_PACK_BUFFER" } else { "GL_PIXEL_UNPACK_BUFFER" };
+    let is_address = transfer.start >= LOWEST_ADDRESS.max(buffer.buffer()?.size.saturating_mul(2));
+    let only_allocates = transfer.start == 0
+        && scene.call.function.effect == Effect::TextureImage
+        && of_transfer(scene, buffer).is_none();
+    let help = format!("call glBindBuffer({target}, 0) once the transfer that needs the buffer is made");
+    if is_address {
+        Some(Cause::new(
+            format!("{buffer} is still bound to {target}, so a host address is taken for an offset in it"),
+            help,
+        ))
+    } else {
+        let clause =
+            format!("{buffer} is bound to {target}, so a null pointer reads from it, and it is too small");
+        only_allocates.then(|| {
+            Cause::new(clause, help + "; if the pixels are meant to come from it, give it more storage")
+        })
+    }
+}
+
+/// For a pixel transfer that does not fit its buffer.
+pub(crate) fn of_transfer(scene: &Scene, buffer: &Object) -> Option<Cause> {
+    let pixels = scene.pixels()?;
+    let room = buffer.buffer()?.size.checked_sub(pixels.region.range().start)?;
+    if pixels.region.bytes() <= room {
+        return Some(Cause::new(
+            layouts::cause_of_pitch(&pixels)?,
+            layouts::advice_for_pitch(&pixels, pixels.region.extent[0]),
+        ));
+    }
+    let held = Layout::from(&pixels).repacked(room)?.texel_bytes;
+    let clause = format!(
+        "{} take {} bytes a pixel, and it has {held} for each",
+        layouts::spell_format(&pixels),
+        pixels.texel_bytes
+    );
+    Some(Cause::new(
+        clause,
+        "give GL the format and type that the buffer's pixels have, or size the buffer for these",
+    ))
+}
+
+/// For a CUDA copy whose side `bytes` does not fit its resource.
+pub(crate) fn of_copy(scene: &Scene, resource: &Resource, bytes: &ByteRegion) -> Option<Cause> {
+    let WorkOp::CopyMemory { transfer: Some(transfer), .. } = WorkOp::of(scene.call)? else { return None };
+    let memory = &scene.cuda.memory;
+    let array = match bytes.place {
+        Place::Array(handle) => memory.array(handle)?.shape,
+        _ => None,
+    };
+    let room = array.map_or(resource.shape.bytes(), |array| array.bytes());
+    if let Some(rows) = transfer.regions.iter().find_map(|side| memory.pitched(side))
+        && bytes.bytes() == rows.pitch.saturating_mul(rows.height)
+        && rows.width.saturating_mul(rows.height) <= room
+    {
+        let clause = format!(
+            "the copy includes the padding of rows of {} bytes, whose pitch is {}",
+            rows.width, rows.pitch
+        );
+        return Some(Cause::new(
+            clause,
+            "copy with cuMemcpy2D, and give the pitch as the pitch and not as the width",
+        ));
+    }
+    let (array, base) = (array?, resource.shape.image()?.base);
+    let is_flat = scene.call.strided_copy().is_none();
+    wider_texels(array, base, bytes, is_flat).or_else(|| {
+        (is_flat && array.bounds()[1] > 1).then(|| {
+            Cause::new(
+                "a flat copy reaches only one row of an array",
+                "copy rows with cuMemcpy2D, and give it the pitch of the other side",
+            )
+        })
+    })
+}
+
+/// For a copy that has as many texels as its array, with larger channels.
+fn wider_texels(array: ArrayShape, base: Level, bytes: &ByteRegion, is_flat: bool) -> Option<Cause> {
+    let ([row, rows, slices], format) = (array.bounds(), Format::of(base.format));
+    // A copy that is both wider and higher is of a larger picture.
+    if bytes.origin != [0; 3] || !is_flat && bytes.extent[0] != row && bytes.extent[1] != rows {
+        return None;
+    }
+    let held = Layout {
+        pitch: row,
+        texel_bytes: array.texel_bytes(),
+        width: array.extent[0],
+        height: rows.saturating_mul(slices),
+    };
+    let (copied, element) = (held.repacked(bytes.bytes())?.texel_bytes, channel_bytes(array.format)?);
+    let wider =
+        [4, 2].into_iter().find(|&wider| wider > element && copied == wider * u64::from(array.channels))?;
+    let channels = *["R", "RG", "RGBA", "RGBA"].get(array.channels.checked_sub(1)? as usize)?;
+    let wanted = format!("GL_{channels}{}{}", 8 * wider, if format.is_integer { "UI" } else { "F" });
+    Some(Cause::new(
+        format!(
+            "{} is {} bits a channel, and the copy has {}",
+            gl::ENUMS.spell(base.format),
+            8 * element,
+            8 * wider
+        ),
+        format!(
+            "use {wanted} as the internal format, or convert the pixels first; the type that glTexImage is given does not set it"
+        ),
+    ))
+}

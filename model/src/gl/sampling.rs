@@ -1,0 +1,115 @@
+//! What a draw gets from a texture (OpenGL 4.6, section 8.17).
+
+use cugltrace_format::names::gl;
+use cugltrace_format::{Call, Value, facts};
+
+use super::context::GlContext;
+use super::formats::Format;
+use super::image::{Image, Level};
+use crate::ids::ObjectId;
+
+/// How texels are chosen and mixed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Filters {
+    /// `GL_TEXTURE_MIN_FILTER`
+    pub min: u32,
+    /// `GL_TEXTURE_MAG_FILTER`
+    pub mag: u32,
+}
+
+impl Default for Filters {
+    fn default() -> Self {
+        Self { min: gl::NEAREST_MIPMAP_LINEAR, mag: gl::LINEAR }
+    }
+}
+
+impl Filters {
+    /// Whether they read other levels than the base.
+    pub fn use_mipmaps(self) -> bool {
+        (gl::NEAREST_MIPMAP_NEAREST..=gl::LINEAR_MIPMAP_LINEAR).contains(&self.min)
+    }
+
+    fn mix_texels(self) -> bool {
+        self.mag != gl::NEAREST || !matches!(self.min, gl::NEAREST | gl::NEAREST_MIPMAP_NEAREST)
+    }
+}
+
+/// A texture that a draw samples.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    /// The texture.
+    pub texture: ObjectId,
+    /// The unit that it is bound to.
+    pub unit: u32,
+    /// The filters of that unit's sampler object, which count in place of the texture's.
+    pub sampler: Option<Filters>,
+}
+
+/// Why sampling a texture gives black.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Incomplete {
+    /// `GL_TEXTURE_BASE_LEVEL` names this level, which has no storage.
+    NoBaseLevel(u32),
+    /// A cube's faces are missing, or differ.
+    UnevenCube,
+    /// Its texels are integers, which the filters would mix.
+    FilteredIntegers,
+    /// The filter needs this level, which has no storage.
+    MissingLevel(u32),
+    /// The filter needs this level to have this size and format.
+    WrongLevel(u32, Level),
+}
+
+/// The textures that a call is known to sample.
+pub(crate) fn samples(context: &GlContext, call: &Call) -> Vec<Sample> {
+    let (entries, _) =
+        call.details().facts.get(facts::SAMPLED_TEXTURES).map_or(&[][..], Value::numbers).as_chunks();
+    let sample = |entry: &[u64; 4]| {
+        let [target, unit, min, mag] = entry.map(|number| number as u32);
+        let texture = *context.bindings.slots.get(&(target, unit))?;
+        Some(Sample { texture, unit, sampler: (min != 0).then_some(Filters { min, mag }) })
+    };
+    let draws = !context.defers(call) && !call.is_given_nothing();
+    entries.iter().filter(|_| draws).filter_map(sample).collect()
+}
+
+impl Image {
+    /// The numbers of the levels that `filters` read, from the base, or why they read none.
+    /// `None` if the model cannot tell.
+    pub fn sampled_levels(&self, filters: Filters) -> Option<Result<std::ops::Range<u32>, Incomplete>> {
+        let (&top, _) = self.levels.last_key_value()?;
+        // Immutable storage has every level that it needs, since GL clamps the range to what is there.
+        let is_known = self.is_immutable || !self.is_uncertain;
+        if !is_known || self.is_external || self.has_lost_levels || !self.has_plain_texels() {
+            return None;
+        }
+        let first = if self.is_immutable { self.base_level.min(top) } else { self.base_level };
+        let Some(&base) = self.levels.get(&first) else { return Some(Err(Incomplete::NoBaseLevel(first))) };
+        if self.target == gl::TEXTURE_CUBE_MAP && !self.has_whole_cube(first) {
+            return Some(Err(Incomplete::UnevenCube));
+        }
+        if Format::of(base.format).is_integer && filters.mix_texels() {
+            return Some(Err(Incomplete::FilteredIntegers));
+        }
+        let count = if filters.use_mipmaps() { self.full_chain(base.extent) } else { 1 };
+        let last = (first + count.saturating_sub(1)).min(self.max_level.unwrap_or(u32::MAX)).max(first);
+        if self.is_immutable {
+            return Some(Ok(first..last.min(top) + 1));
+        }
+        let mut expected = base;
+        for number in first + 1..=last {
+            expected = self.level_after(expected);
+            match self.levels.get(&number) {
+                None => return Some(Err(Incomplete::MissingLevel(number))),
+                Some(level)
+                    if level.extent != expected.extent
+                        || Format::of(level.format) != Format::of(base.format) =>
+                {
+                    return Some(Err(Incomplete::WrongLevel(number, expected)));
+                }
+                Some(_) => {}
+            }
+        }
+        Some(Ok(first..last + 1))
+    }
+}
