@@ -114,6 +114,13 @@ CASE(pack_buffer_left_bound) {
   GL(glReadPixels, 0, 0, 64, 64, GL_RGBA, GL_UNSIGNED_BYTE, malloc(64 * 256));
 }
 
+CASE(ok_mapped_and_left) {
+  Resource r = register_buffer(new_buffer(), 0);
+  map(r);
+  unmap(r);
+  unregister(r);
+}
+
 // ---- Texels ----
 
 // Each hand-off copies rows of one of these lengths into a texture of 64 x 64.

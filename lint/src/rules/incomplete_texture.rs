@@ -11,9 +11,9 @@ pub(crate) static RULE: Rule = Rule {
     severity: Severity::Warning,
     what: "A draw samples a texture that CUDA wrote, and gets black because of its filter or levels.",
     why: "\
-A new texture's `GL_TEXTURE_MIN_FILTER` needs every mipmap level, and a texture of integers cannot be
-filtered at all. GL then samples black and gives no error, although the copy from CUDA worked. A
-sampler object's filters count in place of the texture's.
+A new texture's `GL_TEXTURE_MIN_FILTER` needs every mipmap level. Without them GL samples black and
+gives no error, although the copy from CUDA worked. A sampler object's filters count in place of the
+texture's. A texture of integers is incomplete with any linear filter, though NVIDIA's driver samples it.
 
 The texture may also have been uploaded from a buffer that CUDA wrote. Only
 [some draws](model.md#what-a-draw-samples) are looked at, so the count can be too low.",
@@ -49,7 +49,14 @@ fn check(scene: &Scene, sample: &Sample) -> Option<Draft> {
         Some(_) => ("its sampler object's", "glSamplerParameteri"),
         None => ("its", "glTexParameteri"),
     };
-    let (cause, help) = match image.sampled_levels(filters)?.err()? {
+    let fault = image.sampled_levels(filters)?.err()?;
+    let effect = match fault {
+        Incomplete::FilteredIntegers => {
+            "is incomplete, which NVIDIA's driver overlooks and others sample as black"
+        }
+        _ => "is sampled as black",
+    };
+    let (cause, help) = match fault {
         Incomplete::MissingLevel(level) => (
             format!(
                 "{whose} GL_TEXTURE_MIN_FILTER is {min}, which needs mipmaps, and it has no level {level}"
@@ -77,7 +84,7 @@ fn check(scene: &Scene, sample: &Sample) -> Option<Draft> {
         ),
     };
     let draft = Draft::new(
-        format!("{texture} is sampled as black: {cause}"),
+        format!("{texture} {effect}: {cause}"),
         scene.call,
         format!("sampled on unit {}", sample.unit),
     )

@@ -52,7 +52,7 @@ pub enum Incomplete {
     NoBaseLevel(u32),
     /// A cube's faces are missing, or differ.
     UnevenCube,
-    /// Its texels are integers, which the filters would mix.
+    /// Its texels are integers, which the filters would mix. NVIDIA's driver samples it all the same.
     FilteredIntegers,
     /// The filter needs this level, which has no storage.
     MissingLevel(u32),
@@ -88,28 +88,20 @@ impl Image {
         if self.target == gl::TEXTURE_CUBE_MAP && !self.has_whole_cube(first) {
             return Some(Err(Incomplete::UnevenCube));
         }
-        if Format::of(base.format).is_integer && filters.mix_texels() {
-            return Some(Err(Incomplete::FilteredIntegers));
-        }
         let count = if filters.use_mipmaps() { self.full_chain(base.extent) } else { 1 };
         let last = (first + count.saturating_sub(1)).min(self.max_level.unwrap_or(u32::MAX)).max(first);
-        if self.is_immutable {
-            return Some(Ok(first..last.min(top) + 1));
-        }
+        let last = if self.is_immutable { last.min(top) } else { last };
         let mut expected = base;
         for number in first + 1..=last {
             expected = self.level_after(expected);
-            match self.levels.get(&number) {
-                None => return Some(Err(Incomplete::MissingLevel(number))),
-                Some(level)
-                    if level.extent != expected.extent
-                        || Format::of(level.format) != Format::of(base.format) =>
-                {
-                    return Some(Err(Incomplete::WrongLevel(number, expected)));
-                }
-                Some(_) => {}
+            let Some(level) = self.levels.get(&number) else {
+                return Some(Err(Incomplete::MissingLevel(number)));
+            };
+            if level.extent != expected.extent || Format::of(level.format) != Format::of(base.format) {
+                return Some(Err(Incomplete::WrongLevel(number, expected)));
             }
         }
-        Some(Ok(first..last + 1))
+        let mixes_integers = Format::of(base.format).is_integer && filters.mix_texels();
+        Some(if mixes_integers { Err(Incomplete::FilteredIntegers) } else { Ok(first..last + 1) })
     }
 }

@@ -6,6 +6,7 @@ mod formats;
 mod graphs;
 mod libraries;
 mod orderings;
+mod pictures;
 mod recorded;
 mod reports;
 mod rule_pages;

@@ -1,7 +1,8 @@
 //! Public bug reports, each rewritten as a faulty case and its fixed twin, against their table.
 //!
 //! A line is `case, builds, rule, names`. The rule must be among the case's findings, and that finding must
-//! contain `names`. `-` stands for no error or warning, `*` for any, and `?` for a fault that has no safe rule.
+//! contain `names`. `-` stands for no error or warning, `*` for any, `none` for not even a note,
+//! and `?` for a fault that has no safe rule.
 
 use std::fs;
 
@@ -11,13 +12,14 @@ use super::simulate;
 use crate::support::{cases, findings, repository};
 
 /// Each has `NAME.c` and `NAME.tsv` in `tests/programs`.
-const SOURCES: &[&str] = &["reports"];
+const SOURCES: &[&str] = &["reports", "pictures"];
 
 fn holds(rule: &str, names: &str, findings: &[Json]) -> bool {
     let is_fault = |found: &Json| found["severity"] != "note";
     let has_names = |found: &Json| found.to_string().contains(names);
     match rule {
         "-" => !findings.iter().any(is_fault),
+        "none" => findings.is_empty(),
         "*" => findings.iter().any(|found| is_fault(found) && has_names(found)),
         _ => findings.iter().any(|found| found["rule"] == rule && has_names(found)),
     }
