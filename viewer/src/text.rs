@@ -77,9 +77,10 @@ impl CallText {
         if let Some(site) = site {
             self.spell_site(site);
         }
-        if runtime_name
-            .is_some_and(|name| name.strip_prefix("cuda") != call.function.base_name().strip_prefix("cu"))
-        {
+        if runtime_name.is_some_and(|name| {
+            name != call.function.name
+                && name.strip_prefix("cuda") != call.function.base_name().strip_prefix("cu")
+        }) {
             self.notes.push(format!("reached the driver as {}", printable(call.function.name)));
         }
         notes::add(scene, handles, &mut self.notes);

@@ -84,13 +84,15 @@ impl<'call> Intercepted<'call> {
     #[inline(always)]
     pub unsafe fn words(self, count: usize) -> [u64; Intercepted::MOST_WORDS] {
         // SAFETY: `enter_handler` has pushed the registers, and the caller vouches for those on the stack.
-        std::array::from_fn(|position| unsafe {
-            match position.checked_sub(Self::REGISTERS) {
-                None => *self.0.sub(Self::REGISTERS - position),
-                Some(on_stack) if position < count => *self.0.add(Self::LINKS + on_stack),
-                Some(_) => 0,
-            }
-        })
+        unsafe {
+            let [a, b, c, d, e, f] = *self.0.sub(Self::REGISTERS).cast::<[u64; 6]>();
+            let stack = self.0.add(Self::LINKS);
+            // Written out, since a loop that is not unrolled would triple the cost of a call.
+            let g = if count > Self::REGISTERS { *stack } else { 0 };
+            let h = if count > Self::REGISTERS + 1 { *stack.add(1) } else { 0 };
+            let i = if count > Self::REGISTERS + 2 { *stack.add(2) } else { 0 };
+            [a, b, c, d, e, f, g, h, i]
+        }
     }
 
     /// Calls `original` with [`Self::words`]. The caller clears the stack here, so spare words do no harm.
