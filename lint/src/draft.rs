@@ -81,7 +81,10 @@ impl Draft {
 
     pub fn about(self, object: &Object) -> Self {
         let description = format!("{object}, {}", object.dimensions());
-        Self { subject: Some(Subject { description, label: object.label.clone() }), ..self }
+        Self {
+            subject: Some(Subject { description, label: object.label.clone(), origin: object.origin() }),
+            ..self
+        }
     }
 
     pub fn about_id(self, gl: &Gl, object: Option<ObjectId>) -> Self {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use cugltrace_format::record::{Process, Site};
 use cugltrace_model::Moment;
+use cugltrace_model::gl::Origin;
 
 use crate::{Layouts, Rule};
 
@@ -95,6 +96,8 @@ pub struct Subject {
     pub description: String,
     /// Its debug label.
     pub label: Option<String>,
+    /// What tells it from every other object of the trace.
+    pub origin: Origin,
 }
 
 /// Everything that lint has to say of one trace.

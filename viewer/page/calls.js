@@ -32,7 +32,7 @@ export class CallList {
     this.#search.oninput = this.#failuresOnly.onchange = () => this.#filter();
     this.#search.onkeydown = ({ key }) => {
       if (key !== "Enter" || !this.#length) return;
-      focus.chooseRow(this.#rowAt(this.#positionOf(focus.row + 1) % this.#length));
+      focus.stepTo(this.#rowAt(this.#positionOf(focus.row + 1) % this.#length));
     };
     focus.on("call", () => this.#reveal());
     this.#filter();
@@ -91,10 +91,10 @@ export class CallList {
     const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -all, End: all }[
       event.key
     ];
-    if (!step) return;
+    if (!step || !all) return;
     event.preventDefault();
     const from = step > 0 ? this.#positionOf(this.#focus.row + 1) - 1 : this.#positionOf(this.#focus.row);
-    this.#focus.chooseRow(this.#rowAt(clamp(from + step, 0, all - 1)));
+    this.#focus.stepTo(this.#rowAt(clamp(from + step, 0, all - 1)));
   }
 
   #draw() {
@@ -111,6 +111,13 @@ export class CallList {
     const { code, outcome, site } = trace.call(row);
     const isCall = !(trace.flags[row] & ROW.omitted);
     const open = isCall ? code.indexOf("(") : 0;
+    const text = element(
+      "span",
+      { className: "code" },
+      element("b", {}, code.slice(0, open)),
+      code.slice(open),
+    );
+    text.style.setProperty("--name-width", `${open + 1}ch`);
     return element(
       "div",
       {
@@ -118,13 +125,13 @@ export class CallList {
         id: `row-${row}`,
         role: "option",
         ariaSelected: String(row === this.#focus.row),
-        onclick: () => this.#focus.chooseRow(row),
+        onclick: () => this.#focus.visit({ row }),
       },
       element("span", { className: "index quiet" }, isCall ? String(trace.indexOf(row)) : "⋮"),
       step < 0 ? "" : element("span", { className: `pin ${finding?.severity}` }, `${step + 1}`),
-      element("span", { className: "code" }, element("b", {}, code.slice(0, open)), code.slice(open)),
+      text,
       trace.flags[row] & ROW.failed ? flag(`✗ ${outcome}`) : quiet(outcome),
-      quiet(site.split(/ in | < /)[0]),
+      element("span", { className: "site quiet" }, site.split(/ in | < /)[0]),
     );
   }
 }

@@ -2,116 +2,128 @@
 
 /** @import { Focus } from "./focus.js" */
 /** @import { HandOff, Moment, Resource, Snapshot } from "./trace.js" */
-import { byId, byteSize, callLink, element, flag, menu, quiet, refill } from "./dom.js";
+import { Controls } from "./controls.js";
+import { byId, byteSize, callLink, element, flag, quiet } from "./dom.js";
 import { NumberView } from "./numbers.js";
 import { guessShape, PictureView } from "./picture.js";
-import { unpack } from "./trace.js";
+import { firstCall, handOffAt, unpack } from "./trace.js";
 
-/** @param {HandOff} handOff */
-const firstCall = ({ before, after }) => (before ?? after)?.call ?? 0;
+/**
+ * How the reader has chosen to see a resource.
+ * @typedef {{layer: number, level: number, picture: PictureView, numbers: NumberView,
+ *   isPicture: boolean}} Manner
+ */
 
 export class ContentsPanel {
-  #layer = 0;
-  #level = 0;
   /** @type {HandOff | null} */
   #handOff = null;
-  /** How the resource is shown, once it has been. @type {{all: [PictureView, NumberView], chosen: number} | null} */
-  #views = null;
+  /** @type {Map<Resource, Manner>} */
+  #manners = new Map();
+  /** The last buffer's numbers, whose type the next buffer starts with. */
+  #lastNumbers = new NumberView("bytes");
   /** Counts draws, so that a slow one does not replace a later one. */
   #draws = 0;
-  #resources;
-  #resource;
+  #menus = new Controls(byId("hand-off-controls", HTMLElement));
+  #viewControls = new Controls(byId("view-controls", HTMLElement));
   #focus;
 
   /** @param {Focus} focus */
   constructor(focus) {
     this.#focus = focus;
-    this.#resources = focus.trace.resources.filter(({ handOffs }) => handOffs.length);
-    this.#resource = this.#resources[0];
-    if (this.#resource) {
-      focus.on("call", () => this.#follow());
-      return;
-    }
+    focus.on("call", () => this.#follow());
+    if (focus.resource) return;
     const reason = focus.trace.report.hasContents
       ? "No contents were recorded at a hand-off."
       : "Record with --contents to see them.";
-    byId("hand-off-controls", HTMLElement).append(quiet(reason));
+    this.#menus.show([quiet(reason)]);
+    byId("hand-off", HTMLElement).hidden = true;
   }
 
-  /** Shows the hand-off that the chosen call is in, or else the last before it. */
   #follow() {
-    const { trace, row } = this.#focus;
-    const touched = trace.touchedAt(row).filter(({ handOffs }) => handOffs.length);
-    const resource = touched.includes(this.#resource) ? this.#resource : (touched[0] ?? this.#resource);
-    const { handOffs } = resource;
-    this.#choose(resource, handOffs.findLast((one) => firstCall(one) <= trace.indexOf(row)) ?? handOffs[0]);
+    const { trace, row, resource } = this.#focus;
+    if (!resource) return;
+    const handOff = handOffAt(resource, trace.indexOf(row)) ?? resource.handOffs[0];
+    if (handOff !== this.#handOff) this.#draw(resource, handOff);
   }
 
   /**
    * @param {Resource} resource
    * @param {HandOff} handOff
    */
-  #choose(resource, handOff) {
-    if (handOff === this.#handOff) return;
-    if (resource !== this.#resource) [this.#views, this.#layer, this.#level] = [null, 0, 0];
-    [this.#resource, this.#handOff] = [resource, handOff];
-    this.#draw(handOff);
+  #moveTo(resource, handOff) {
+    const { trace } = this.#focus;
+    const call = firstCall(handOff);
+    const row = trace.rowOf(call);
+    // The page may have the contents of a call that it leaves out.
+    if (trace.indexOf(row) === call) this.#focus.visit({ row, resource });
+    else this.#draw(resource, handOff);
   }
 
-  /** @param {HandOff} handOff */
-  #menus(handOff) {
-    const { handOffs } = this.#resource;
+  /** @param {Resource} resource */
+  #mannerOf(resource) {
+    let manner = this.#manners.get(resource);
+    const snapshots = resource.handOffs.flatMap(({ before, after }) => (after ?? before)?.snapshots ?? []);
+    const [{ shape: image, size }] = snapshots;
+    if (!manner) {
+      const shape = image ?? resource.picture;
+      const hasNans = snapshots.some((snapshot) => snapshot.hasNans);
+      const picture = new PictureView(shape ?? guessShape(size), !image);
+      const numbers = new NumberView(image?.type ?? (hasNans ? "float32" : this.#lastNumbers.type));
+      manner = { layer: 0, level: 0, picture, numbers, isPicture: Boolean(shape) };
+      this.#manners.set(resource, manner);
+    }
+    if (!image) this.#lastNumbers = manner.numbers;
+    return manner;
+  }
+
+  /**
+   * @param {Resource} resource
+   * @param {HandOff} handOff
+   * @param {Manner} manner
+   */
+  #showMenus(resource, handOff, manner) {
+    const [menus, { handOffs }] = [this.#menus, resource];
+    const resources = this.#focus.trace.resources.filter((one) => one.handOffs.length);
+    const names = resources.map(({ name }) => name);
+    const position = handOffs.indexOf(handOff);
     const shapes = (handOff.before ?? handOff.after)?.snapshots.flatMap(({ shape }) => shape ?? []) ?? [];
-    /** @type {(label: string, all: number[], chosen: number, set: (value: number) => void) => Node | string} */
-    const among = (label, all, chosen, set) => {
-      const values = [...new Set(all)];
-      if (values.length < 2) return "";
-      return menu(label, values.map(String), values.indexOf(chosen), (at) => {
-        set(values[at]);
-        this.#draw(handOff);
+    /** @type {(label: string, key: "layer" | "level") => HTMLElement[]} */
+    const among = (label, key) => {
+      const values = [...new Set(shapes.map((shape) => shape[key]))];
+      const menu = menus.menu(label, values.map(String), values.indexOf(manner[key]), (at) => {
+        manner[key] = values[at];
+        this.#draw(resource, handOff);
       });
+      return values.length > 1 ? [menu] : [];
     };
     /** @param {HandOff} one */
     const describe = (one) => `at call ${firstCall(one)}${one.unchanged ? ", unchanged" : ""}`;
-    /** @type {(resource: Resource, position: number) => void} */
-    const moveTo = (resource, position) => {
-      this.#choose(resource, resource.handOffs[position]);
-      const call = firstCall(resource.handOffs[position]);
-      if (this.#focus.trace.indexOf(this.#focus.trace.rowOf(call)) === call) this.#focus.chooseCall(call);
-    };
-    const [layers, levels] = [shapes.map(({ layer }) => layer), shapes.map(({ level }) => level)];
-    const names = this.#resources.map(({ name }) => name);
-    return [
-      menu("Resource", names, this.#resources.indexOf(this.#resource), (at) =>
-        moveTo(this.#resources[at], 0),
+    /** @type {(label: string, to: HandOff | undefined) => HTMLElement} */
+    const step = (label, to) => menus.button(label, to ? () => this.#moveTo(resource, to) : null);
+    menus.show([
+      menus.menu("Resource", names, resources.indexOf(resource), (at) =>
+        this.#focus.visit({ resource: resources[at] }),
       ),
-      menu("Hand-off", handOffs.map(describe), handOffs.indexOf(handOff), (at) => moveTo(this.#resource, at)),
-      among("Layer", layers, this.#layer, (layer) => (this.#layer = layer)),
-      among("Level", levels, this.#level, (level) => (this.#level = level)),
-    ];
+      menus.menu("Hand-off", handOffs.map(describe), position, (at) => this.#moveTo(resource, handOffs[at])),
+      step("Earlier", handOffs[position - 1]),
+      step("Later", handOffs[position + 1]),
+      ...among("Layer", "layer"),
+      ...among("Level", "level"),
+    ]);
   }
 
-  /** @param {Snapshot | undefined} snapshot */
-  #viewsFor(snapshot) {
-    const image = snapshot?.shape;
-    const shape = image ?? this.#resource.picture;
-    this.#views ??= {
-      all: [
-        new PictureView(shape ?? guessShape(snapshot?.size ?? 0), !image),
-        new NumberView(snapshot?.hasNans && !image ? "float32" : image?.type),
-      ],
-      chosen: shape ? 0 : 1,
-    };
-    if (image) this.#views.all[0].shape = structuredClone(image);
-    return this.#views;
-  }
-
-  /** @param {HandOff} handOff */
-  async #draw(handOff) {
+  /**
+   * @param {Resource} resource
+   * @param {HandOff} handOff
+   */
+  async #draw(resource, handOff) {
+    this.#handOff = handOff;
     const draw = ++this.#draws;
+    const manner = this.#mannerOf(resource);
+    this.#showMenus(resource, handOff, manner);
     const moments = [handOff.before, handOff.after];
     /** @param {Snapshot} snapshot */
-    const isChosen = ({ shape }) => !shape || (shape.layer === this.#layer && shape.level === this.#level);
+    const isChosen = ({ shape }) => !shape || (shape.layer === manner.layer && shape.level === manner.level);
     const snapshots = moments.map((moment) => moment?.snapshots.find(isChosen) ?? moment?.snapshots[0]);
     const buffers = await Promise.all(
       snapshots.map((snapshot) => snapshot && unpack(`blob-${snapshot.blob}`)),
@@ -119,15 +131,15 @@ export class ContentsPanel {
     if (draw !== this.#draws) return;
 
     const sides = buffers.map((buffer) => (buffer ? new DataView(buffer) : null));
-    const views = this.#viewsFor(snapshots.findLast(Boolean));
-
+    const image = snapshots.findLast(Boolean)?.shape;
+    if (image) manner.picture.shape = structuredClone(image);
     const redraw = () => {
-      const view = views.all[views.chosen];
-      const manner = menu("Show as", ["picture", "numbers"], views.chosen, (at) => {
-        views.chosen = at;
+      const [view, controls] = [manner.isPicture ? manner.picture : manner.numbers, this.#viewControls];
+      const showAs = controls.menu("Show as", ["picture", "numbers"], Number(!manner.isPicture), (at) => {
+        manner.isPicture = at === 0;
         redraw();
       });
-      const controls = [manner, ...view.controls(sides, redraw)];
+      controls.show([showAs, ...view.controls(controls, sides, redraw)]);
       const figures = ["Before CUDA", "After CUDA"].map((title, at) => {
         const side = sides[at];
         const missing = snapshots[at]
@@ -136,18 +148,9 @@ export class ContentsPanel {
         const body = side ? view.side(side, sides[1 - at]) : [quiet(missing)];
         return element("figure", {}, caption(title, moments[at], snapshots[at]), ...body);
       });
-      refill(
-        byId("hand-off", HTMLElement),
-        element("p", { className: "controls" }, ...controls),
-        element(
-          "p",
-          { className: "warning" },
-          flag(handOff.unchanged ? "CUDA changed nothing in this hand-off." : ""),
-        ),
-        element("div", { className: "sides" }, ...figures),
-      );
+      byId("hand-off-sides", HTMLElement).replaceChildren(...figures);
     };
-    refill(byId("hand-off-controls", HTMLElement), ...this.#menus(handOff));
+    byId("unchanged", HTMLElement).hidden = !handOff.unchanged;
     redraw();
   }
 }

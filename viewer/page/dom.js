@@ -46,61 +46,11 @@ export const flag = (text) => element("span", { className: "flag" }, text);
 export const callLink = (index) => element("a", { href: `#call=${index}` }, `call ${index}`);
 
 /**
- * @param {string} label
- * @param {() => void} onPress
- */
-export const button = (label, onPress, disabled = false) =>
-  element("button", { type: "button", ariaLabel: label, disabled, onclick: () => onPress() }, label);
-
-/**
- * @param {string} label
- * @param {string[]} options
- * @param {number} chosen
- * @param {(position: number) => void} onChoose
- */
-export function menu(label, options, chosen, onChoose) {
-  const select = element(
-    "select",
-    { ariaLabel: label },
-    ...options.map((text) => element("option", {}, text)),
-  );
-  select.selectedIndex = chosen;
-  select.onchange = () => onChoose(select.selectedIndex);
-  return element("label", {}, `${label} `, select);
-}
-
-/**
- * @param {string} label
- * @param {number} value
- * @param {(value: number) => void} onChange
- */
-export function numberField(label, value, onChange) {
-  const input = element("input", { type: "number", step: "any", ariaLabel: label, value: digits(value) });
-  input.onchange = () => Number.isFinite(input.valueAsNumber) && onChange(input.valueAsNumber);
-  return element("label", {}, `${label} `, input);
-}
-
-/**
- * Replaces the children of `parent`, keeping the keyboard on the control that had it.
- * @param {HTMLElement} parent
- * @param {Child[]} children
- */
-export function refill(parent, ...children) {
-  const label = parent.contains(document.activeElement) && document.activeElement?.ariaLabel;
-  parent.replaceChildren(...children);
-  const again = label && parent.querySelector(`[aria-label="${label}"]`);
-  if (again instanceof HTMLElement) again.focus({ preventScroll: true });
-}
-
-/**
  * @param {number} value
  * @param {number} low
  * @param {number} high
  */
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
-
-/** @param {number} value */
-export const digits = (value) => String(Number.isInteger(value) ? value : Number(value.toPrecision(6)));
 
 /**
  * @param {number} count

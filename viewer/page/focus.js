@@ -1,4 +1,4 @@
-/** @import { Finding, Trace } from "./trace.js" */
+/** @import { Finding, Resource, Trace } from "./trace.js" */
 import { clamp } from "./dom.js";
 
 const FEWEST_ROWS_IN_VIEW = 8;
@@ -6,18 +6,29 @@ const FEWEST_ROWS_IN_VIEW = 8;
 const SHORT_TRACE_ROWS = 30;
 const REPEATS_IN_VIEW = 4;
 
-/** What the reader is looking at: a call, a finding, and a stretch of the timeline. */
+/** @param {Resource | undefined} resource */
+const hasHandOffs = (resource) => Boolean(resource?.handOffs.length);
+
+/**
+ * Somewhere to go. A finding leads to its own call and resource, and a call to a resource that it touches.
+ * @typedef {{row?: number, finding?: Finding, resource?: Resource}} Place
+ */
+
+/** What the reader is looking at: a call, a finding, a resource's contents, and a stretch of the timeline. */
 export class Focus extends EventTarget {
   row = 0;
   start = 0;
   /** @type {Finding | null} */
   finding = null;
+  /** One that has hand-offs, if any has. @type {Resource | undefined} */
+  resource;
 
   /** @param {Trace} trace */
   constructor(trace) {
     super();
     this.trace = trace;
     this.end = trace.rows;
+    this.resource = trace.resources.find(hasHandOffs);
   }
 
   get span() {
@@ -25,27 +36,46 @@ export class Focus extends EventTarget {
   }
 
   /**
-   * @param {"call" | "finding" | "view"} change
+   * @param {"call" | "finding" | "view" | "step" | "visit"} change
    * @param {() => void} listener
    */
   on(change, listener) {
     this.addEventListener(change, listener);
   }
 
-  /** @param {number} row */
-  chooseRow(row) {
-    this.row = clamp(Math.floor(row), 0, this.trace.rows - 1);
+  /** @param {Place} place */
+  go({ finding, row, resource }) {
+    const { trace } = this;
+    if (finding) this.#chooseFinding(finding);
+    this.row = clamp(Math.floor(row ?? (finding ? trace.rowOf(finding.call) : this.row)), 0, trace.rows - 1);
+    const touched = trace.touchedAt(this.row);
+    const kept = touched.filter((one) => one === this.resource);
+    const wanted = [resource, finding && trace.subjectOf(finding), ...kept, ...touched, this.resource];
+    this.resource = wanted.find(hasHandOffs);
     if (this.row < this.start || this.row + 1 > this.end) this.show(this.row - this.span / 2, this.span);
     this.dispatchEvent(new Event("call"));
   }
 
-  /** @param {number} index */
-  chooseCall(index) {
-    this.chooseRow(this.trace.rowOf(index));
+  /**
+   * Goes to a place that the browser's Back then leaves.
+   * @param {Place} place
+   */
+  visit(place) {
+    this.go(place);
+    this.dispatchEvent(new Event("visit"));
+  }
+
+  /**
+   * Goes to one of many rows that a key passes through, which the history need not keep.
+   * @param {number} row
+   */
+  stepTo(row) {
+    this.go({ row });
+    this.dispatchEvent(new Event("step"));
   }
 
   /** @param {Finding} finding */
-  chooseFinding(finding) {
+  #chooseFinding(finding) {
     this.finding = finding;
     const rows = [finding, ...finding.steps].map(({ call }) => this.trace.rowOf(call));
     const [first, last] = [Math.min(...rows), Math.max(...rows)];
@@ -55,7 +85,6 @@ export class Focus extends EventTarget {
     const span = times * (last + 1 - first + 2 * margin);
     this.show(first - margin, this.trace.rows <= SHORT_TRACE_ROWS ? this.trace.rows : span);
     this.dispatchEvent(new Event("finding"));
-    this.chooseCall(finding.call);
   }
 
   /**

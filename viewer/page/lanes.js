@@ -4,7 +4,7 @@
 /** @import { Resource } from "./trace.js" */
 /** @import { Track } from "./track.js" */
 import { clamp, counted } from "./dom.js";
-import { GUTTER, Pen } from "./pen.js";
+import { Pen } from "./pen.js";
 import { Scale } from "./scale.js";
 import { paintState, paintUse, stateName, USE } from "./states.js";
 import { ROW } from "./trace.js";
@@ -49,7 +49,8 @@ export function paintTimeline(canvas, focus) {
   });
   const thinTop = top + tall.length * HEIGHT.tall;
   paintThinLanes(pen, scale, thin, thinTop, top + resourcesHeight - thinTop, tall.length > 0);
-  if (!trace.resources.length) pen.text("quiet", "No resource was shared with CUDA.", GUTTER + 8, top + 22);
+  if (!trace.resources.length)
+    pen.text("quiet", "No resource was shared with CUDA.", pen.gutter + 8, top + 22);
 
   let y = top + resourcesHeight + 2;
   if (hasFrames) {
@@ -79,7 +80,7 @@ function chooseLanes({ trace, start, end, row, finding }) {
   const isBusy = ({ states, uses }) => states.has(start, end) || uses.has(start, end);
   const present = trace.resources.filter((resource) => isBusy(resource) || resource.states.at(start));
   const inUse = present.filter(isBusy);
-  const named = finding ? trace.touchedAt(trace.rowOf(finding.call)) : [];
+  const named = finding ? [trace.subjectOf(finding), ...trace.touchedAt(trace.rowOf(finding.call))] : [];
   const wanted = new Set([
     ...named,
     ...trace.touchedAt(row),
@@ -131,7 +132,7 @@ function paintRuler(pen, scale, { trace }, bottom) {
  */
 function paintStates(pen, scale, states, y, height) {
   const stretches = [
-    { x: GUTTER, width: 0, held: [states.values[states.before(scale.start - 0.5) - 1] ?? 0] },
+    { x: pen.gutter, width: 0, held: [states.values[states.before(scale.start - 0.5) - 1] ?? 0] },
   ];
   /** @type {(x: number, held: number[]) => void} */
   const begin = (x, held) => {
@@ -140,10 +141,10 @@ function paintStates(pen, scale, states, y, height) {
     if (!isSame) stretches.push({ x, width: 0, held });
   };
   let settled = { x: Infinity, state: 0 };
-  scale.eachGroup(states, FLICKER, (x, values) => {
+  scale.eachGroup(states, FLICKER, (x, from, to) => {
     if (x > settled.x + FLICKER) begin(settled.x, [settled.state]);
-    begin(x, values.length > 1 ? [...new Set(values)].sort((a, b) => a - b) : values);
-    settled = { x: x + FLICKER, state: values[values.length - 1] };
+    begin(x, states.distinct(from, to));
+    settled = { x: x + FLICKER, state: states.values[to - 1] };
   });
   if (settled.x < pen.width) begin(settled.x, [settled.state]);
   stretches.forEach((stretch, at) => {
@@ -165,8 +166,8 @@ function paintStates(pen, scale, states, y, height) {
  * @param {number} y
  */
 function paintUses(pen, scale, uses, y) {
-  scale.eachGroup(uses, 12, (x, kinds) => {
-    const all = kinds.reduce((union, kind) => union | kind);
+  scale.eachGroup(uses, 12, (x, from, to) => {
+    const all = uses.distinct(from, to).reduce((union, kind) => union | kind);
     paintUse(pen, all, x, y);
   });
 }
@@ -179,8 +180,8 @@ function paintUses(pen, scale, uses, y) {
  */
 function paintTallLane(pen, scale, resource, y) {
   pen.box("line", 0, y, pen.width, 1);
-  pen.text("text", resource.name, 0, y + 15, GUTTER - 8);
-  pen.text("quiet", resource.storage, 0, y + 31, GUTTER - 8);
+  pen.text("text", resource.name, 0, y + 15, pen.gutter - 8);
+  pen.text("quiet", resource.storage, 0, y + 31, pen.gutter - 8);
   for (const { x, width, held } of paintStates(pen, scale, resource.states, y + 4, 27)) {
     const name = held[0] && held.length === 1 && width > 30 && stateName(held[0]);
     if (name && pen.measure(name) + 12 < width) pen.tag("text", name, x + 7, y + 17.5);
@@ -204,10 +205,16 @@ function paintThinLanes(pen, scale, resources, top, room, areOthers) {
   const hasNames = height >= 12;
   pen.box("line", 0, top, pen.width, 1);
   if (!hasNames)
-    pen.text("text", counted(resources.length, areOthers ? "other resource" : "resource"), 0, top + 15);
+    pen.text(
+      "text",
+      counted(resources.length, areOthers ? "other resource" : "resource"),
+      0,
+      top + 15,
+      pen.gutter - 8,
+    );
   shown.forEach(({ name, states, uses }, at) => {
     const y = top + 3 + at * height;
-    if (hasNames) pen.text("text", name, 0, y + height / 2, GUTTER - 8);
+    if (hasNames) pen.text("text", name, 0, y + height / 2, pen.gutter - 8);
     paintStates(pen, scale, states, Math.floor(y), hasNames ? height - 2 : Math.ceil(height));
     if (hasNames) paintUses(pen, scale, uses, y + height / 2 - 1);
   });
@@ -221,21 +228,22 @@ function paintThinLanes(pen, scale, resources, top, room, areOthers) {
  * @param {number} y
  */
 function paintGlContext(pen, scale, calls, y) {
-  let from = calls.at(scale.start - 0.5) & ROW.hasGlContext ? GUTTER : 0;
+  let from = calls.at(scale.start - 0.5) & ROW.hasGlContext ? pen.gutter : 0;
   let hasHadOne = false;
   /** @param {number} x */
   const shadeUpTo = (x) => {
     if (from) pen.box("context", from, y + 1, x - from, 15);
     hasHadOne ||= from > 0;
   };
-  scale.eachGroup(calls, 2, (x, flags) => {
-    const hasOne = (flags[flags.length - 1] & ROW.hasGlContext) > 0;
+  scale.eachGroup(calls, 2, (x, _, to) => {
+    const hasOne = (calls.values[to - 1] & ROW.hasGlContext) > 0;
     if (hasOne === from > 0) return;
     shadeUpTo(x);
     from = hasOne ? x : 0;
   });
   shadeUpTo(pen.width);
-  if (calls.has(scale.start, scale.end) && !hasHadOne) pen.text("text", "no GL context", GUTTER + 4, y + 8);
+  if (calls.has(scale.start, scale.end) && !hasHadOne)
+    pen.text("text", "no GL context", pen.gutter + 4, y + 8);
 }
 
 /**
@@ -248,8 +256,9 @@ function paintGlContext(pen, scale, calls, y) {
  */
 function paintActivity(pen, scale, name, calls, y) {
   const width = clamp(scale.rowWidth - 2, 3, 10);
-  pen.text("quiet", name, 0, y + 8, GUTTER - 8);
-  scale.eachGroup(calls, 3, (x, flags) => {
+  pen.text("quiet", name, 0, y + 8, pen.gutter - 8);
+  scale.eachGroup(calls, 3, (x, from, to) => {
+    const flags = calls.distinct(from, to);
     if (flags.some((bits) => !(bits & ROW.cuda))) pen.box("gl", x - width / 2, y + 2, width, 6);
     if (flags.some((bits) => bits & ROW.cuda)) pen.box("cuda", x - width / 2, y + 9, width, 6);
     if (flags.some((bits) => bits & ROW.failed)) paintUse(pen, USE.failed, x, y + 8);

@@ -1,7 +1,9 @@
+import { followAddress } from "./address.js";
 import { CallList } from "./calls.js";
 import { ContentsPanel } from "./contents.js";
 import { byId, element, flag } from "./dom.js";
 import { Focus } from "./focus.js";
+import { showLayouts } from "./layouts.js";
 import { showMemory } from "./memory.js";
 import { showDetails, showFindings, showRecording, showTimes } from "./panels.js";
 import { showLegend } from "./states.js";
@@ -24,24 +26,14 @@ function followTheme(focus) {
 }
 
 /**
- * Keeps the address pointing at the chosen call, and the other way round.
+ * Goes to the first finding, or else to the first observation.
  * @param {Focus} focus
  */
-function followAddress(focus) {
+function goToOpening(focus) {
   const { trace } = focus;
-  const linked = () => Number(/^#call=(\d+)$/.exec(location.hash)?.[1] ?? Number.NaN);
-  const follow = () => linked() >= 0 && focus.chooseCall(linked());
   const [finding] = trace.report.findings;
-  if (finding) focus.chooseFinding(finding);
-  else focus.chooseCall(trace.resources.flatMap(({ observations }) => observations)[0]?.call ?? 0);
-  follow();
-  window.onhashchange = follow;
-  // Browsers refuse to rewrite the address as fast as a key repeats.
-  let timer = 0;
-  focus.on("call", () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => history.replaceState(null, "", `#call=${trace.indexOf(focus.row)}`), 150);
-  });
+  const resource = trace.resources.find(({ observations }) => observations.length);
+  focus.go(finding ? { finding } : { resource, row: trace.rowOf(resource?.observations[0].call ?? 0) });
 }
 
 async function start() {
@@ -50,12 +42,14 @@ async function start() {
   showRecording(trace);
   showTimes(trace);
   showFindings(focus);
+  showLayouts(focus);
   showTimeline(focus);
   showMemory(focus);
   showDetails(focus);
   new CallList(focus);
   new ContentsPanel(focus);
   followTheme(focus);
+  goToOpening(focus);
   followAddress(focus);
   new ResizeObserver(() => focus.show(focus.start, focus.span)).observe(document.body);
   await new Promise(requestAnimationFrame);

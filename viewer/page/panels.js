@@ -35,13 +35,12 @@ export function showFindings(focus) {
  * @param {Resource} resource
  * @param {Focus} focus
  */
-function observationCard({ name, observations }, focus) {
+function observationCard(resource, { trace }) {
+  const { name, observations } = resource;
+  const onclick = () => byId("contents", HTMLElement).scrollIntoView({ block: "nearest" });
   const links = observations.flatMap(({ message, call }, at) => {
-    const onclick = () => {
-      focus.chooseCall(call);
-      byId("contents", HTMLElement).scrollIntoView({ block: "nearest" });
-    };
-    return [at ? "; " : "", element("a", { href: `#call=${call}`, onclick }, message)];
+    const href = `#call=${call}&resource=${trace.resources.indexOf(resource) + 1}`;
+    return [at ? "; " : "", element("a", { href, onclick }, message)];
   });
   return element(
     "article",
@@ -58,7 +57,7 @@ function observationCard({ name, observations }, focus) {
 function findingCard(finding, focus) {
   const headline = element(
     "button",
-    { type: "button", ariaExpanded: "false", onclick: () => focus.chooseFinding(finding) },
+    { type: "button", ariaExpanded: "false", onclick: () => focus.visit({ finding }) },
     flag(`${finding.severity}[${finding.rule}]`),
     ` ${finding.message} `,
     quiet(finding.count > 1 ? `(${counted(finding.count, "time")})` : ""),

@@ -1,8 +1,13 @@
 // Drawing on a canvas in the page's colours.
 
-/** The width of the lanes' names, left of the plot. */
-export const GUTTER = 210;
+const GUTTER = { most: 210, share: 0.25 };
 const FONT = "12px system-ui, sans-serif";
+
+/**
+ * The width of the lanes' names, left of the plot, on a canvas of this width.
+ * @param {number} width
+ */
+export const gutterOf = (width) => Math.min(GUTTER.most, Math.round(width * GUTTER.share));
 
 export class Pen {
   #style = getComputedStyle(document.documentElement);
@@ -18,6 +23,7 @@ export class Pen {
     canvas.style.height = `${height}px`;
     this.width = canvas.clientWidth;
     this.height = height;
+    this.gutter = gutterOf(this.width);
     canvas.width = this.width * devicePixelRatio;
     canvas.height = height * devicePixelRatio;
     this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));

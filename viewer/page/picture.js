@@ -1,24 +1,12 @@
-// Texels as a picture.
+// Bytes as a picture, and the controls for how it is drawn.
 
+/** @import { Controls } from "./controls.js" */
 /** @import { Shape } from "./trace.js" */
-import { button, clamp, digits, element, menu, numberField, quiet } from "./dom.js";
-import { TYPES } from "./numbers.js";
+import { clamp } from "./dom.js";
+import { channelChoices, Raster } from "./raster.js";
+import { TYPES } from "./types.js";
 
-/** The longest side of a picture on the page. */
-const PICTURE_SIZE = 340;
-/** Larger images are sampled down to this many pixels a side. */
-const MOST_PIXELS = 2048;
-/** The channels that each choice draws as red, green, blue and opacity. @type {Record<string, number[]>} */
-const CHANNELS = {
-  RGB: [0, 1, 2],
-  BGR: [2, 1, 0],
-  RGBA: [0, 1, 2, 3],
-  RG: [0, 1],
-  R: [0, 0, 0],
-  G: [1, 1, 1],
-  B: [2, 2, 2],
-  A: [3, 3, 3],
-};
+/** @typedef {(change: (value: number) => void) => (value?: number) => void} Changing */
 
 /**
  * A first guess at a buffer that GL never took for a picture: a square of RGBA8.
@@ -32,9 +20,12 @@ export function guessShape(size) {
 
 /** Shows one depth slice of an image, or a buffer as if it were one. */
 export class PictureView {
-  #channels;
-  /** The values drawn as black and as full brightness, once known. @type {number[] | null} */
-  #range = null;
+  #channels = "";
+  /**
+   * The values drawn as black and white. Until the reader types them, each picture has its own.
+   * @type {"usual" | "fitted" | number[]}
+   */
+  #range = "usual";
   #slice = 0;
   #isBottomUp = true;
   #isBuffer;
@@ -46,140 +37,85 @@ export class PictureView {
   constructor(shape, isBuffer) {
     this.shape = structuredClone(shape);
     this.#isBuffer = isBuffer;
-    this.#channels = shape.isBgr ? "BGR" : "";
   }
 
   /**
+   * @param {Controls} controls
    * @param {(DataView | null)[]} sides
    * @param {() => void} redraw
    */
-  controls(sides, redraw) {
-    /** @type {(change: (value: number) => void) => (value?: number) => void} */
+  controls(controls, sides, redraw) {
+    const last = sides.findLast(Boolean);
+    if (!last) return [];
+    /** @type {Changing} */
     const changing =
       (change) =>
       (value = 0) => {
         change(value);
         redraw();
       };
-    const layout = this.#isBuffer ? this.#layoutControls(sides, changing) : [];
-    const { channels, extent, type } = this.shape;
-    const choices = Object.keys(CHANNELS).filter((name) => Math.max(...CHANNELS[name]) < channels);
+    const layout = this.#isBuffer ? this.#layoutControls(controls, last.byteLength, changing) : [];
+    const choices = channelChoices(this.shape);
     if (!choices.includes(this.#channels)) this.#channels = choices[0];
-    this.#range ??= type === "uint8" ? [0, 255] : this.#fit(sides, [0, type.startsWith("float") ? 1 : 0]);
-    this.#slice = clamp(this.#slice, 0, extent[2] - 1);
+    const depth = this.shape.extent[2];
+    this.#slice = clamp(this.#slice, 0, depth - 1);
 
-    const range = this.#range;
+    const range = this.#rangeOf(this.#raster(last));
+    const [black, white] = range.map(TYPES[this.shape.type].spell);
     const setChannels = changing((at) => (this.#channels = choices[at]));
-    const [setBlack, setWhite] = [0, 1].map((end) => changing((value) => (range[end] = value)));
-    const fit = changing(() => (this.#range = this.#fit(sides, [Infinity, -Infinity])));
+    const [setBlack, setWhite] = [0, 1].map((end) =>
+      changing((value) => (this.#range = range.with(end, value))),
+    );
+    const fit = changing(() => (this.#range = "fitted"));
     const setOrigin = changing((at) => (this.#isBottomUp = at === 0));
     const setSlice = changing((slice) => (this.#slice = Math.floor(slice)));
     return [
       ...layout,
-      menu("Channel", choices, choices.indexOf(this.#channels), setChannels),
-      numberField("Black", range[0], setBlack),
-      numberField("White", range[1], setWhite),
-      button("Fit range", fit),
-      menu("First row", ["bottom", "top"], Number(!this.#isBottomUp), setOrigin),
-      extent[2] > 1 ? numberField("Slice", this.#slice, setSlice) : "",
+      controls.menu("Channel", choices, choices.indexOf(this.#channels), setChannels),
+      controls.number("Black", black, setBlack),
+      controls.number("White", white, setWhite),
+      controls.button("Fit range", () => fit()),
+      controls.menu("First row", ["bottom", "top"], Number(!this.#isBottomUp), setOrigin),
+      ...(depth > 1 ? [controls.number("Slice", String(this.#slice), setSlice, 1)] : []),
     ];
   }
 
   /**
-   * @param {(DataView | null)[]} sides
-   * @param {(change: (value: number) => void) => (value: number) => void} changing
+   * @param {Controls} controls
+   * @param {number} size
+   * @param {Changing} changing
    */
-  #layoutControls(sides, changing) {
+  #layoutControls(controls, size, changing) {
     const { shape } = this;
-    const size = Math.max(...sides.map((side) => side?.byteLength ?? 0));
     const texels = Math.floor(size / shape.channels / TYPES[shape.type].size);
     const width = clamp(Math.floor(shape.extent[0]), 1, texels);
     shape.extent = [width, Math.max(1, Math.floor(texels / width)), 1];
 
     const types = Object.keys(TYPES).filter((name) => name !== "bytes");
-    const setType = changing((at) => ([shape.type, this.#range] = [types[at], null]));
+    const setType = changing((at) => ([shape.type, this.#range] = [types[at], "usual"]));
     const setCount = changing((at) => ([shape.channels, this.#channels] = [at + 1, ""]));
     const setWidth = changing((value) => (shape.extent[0] = value));
     return [
-      numberField("Width", width, setWidth),
-      menu("Channels", ["1", "2", "3", "4"], shape.channels - 1, setCount),
-      menu("Type", types, types.indexOf(shape.type), setType),
+      controls.menu("Type", types, types.indexOf(shape.type), setType),
+      controls.menu("Channels", ["1", "2", "3", "4"], shape.channels - 1, setCount),
+      controls.number("Width", String(width), setWidth, 1),
     ];
   }
 
-  /**
-   * Widens `range` to take in every finite value of the channels that are shown.
-   * @param {(DataView | null)[]} sides
-   * @param {number[]} range
-   */
-  #fit(sides, [low, high]) {
-    const { size, read } = TYPES[this.shape.type];
-    let [least, most] = [low, high];
-    for (const view of sides.filter((side) => side !== null)) {
-      for (const channel of new Set(CHANNELS[this.#channels])) {
-        for (let at = channel * size; at + size <= view.byteLength; at += size * this.shape.channels) {
-          const value = read(view, at);
-          if (!Number.isFinite(value)) continue;
-          least = Math.min(least, value);
-          most = Math.max(most, value);
-        }
-      }
-    }
-    if (least > most) return [0, 1];
-    return least < most ? [least, most] : [Math.min(0, least), most || 1];
+  /** @param {DataView} view */
+  #raster(view) {
+    return new Raster(view, this.shape, this.#channels, this.#slice);
+  }
+
+  /** @param {Raster} raster */
+  #rangeOf(raster) {
+    if (this.#range === "usual") return raster.usualRange();
+    return this.#range === "fitted" ? raster.fittedRange() : this.#range;
   }
 
   /** @param {DataView} view */
   side(view) {
-    const { extent, channels, type } = this.shape;
-    const [width, height] = extent;
-    const { size, read } = TYPES[type];
-    /** @param {number} y */
-    const rowAt = (y) => (this.#isBottomUp ? height - 1 - y : y);
-    /** @type {(x: number, row: number, channel: number) => number} */
-    const valueAt = (x, row, channel) => {
-      const offset = (((this.#slice * height + row) * width + x) * channels + channel) * size;
-      return offset + size <= view.byteLength ? read(view, offset) : 0;
-    };
-
-    const canvas = this.#paint((x, y, channel) => valueAt(x, rowAt(y), channel));
-    const readout = quiet("Point at a texel to read it.");
-    canvas.onpointermove = ({ offsetX, offsetY }) => {
-      const x = clamp(Math.floor((offsetX / canvas.clientWidth) * width), 0, width - 1);
-      const row = rowAt(clamp(Math.floor((offsetY / canvas.clientHeight) * height), 0, height - 1));
-      const values = Array.from({ length: channels }, (_, channel) => digits(valueAt(x, row, channel)));
-      readout.textContent = `(${x}, ${row}) = ${values.join(", ")}`;
-    };
-    return [canvas, readout];
-  }
-
-  /** @param {(x: number, y: number, channel: number) => number} valueAt */
-  #paint(valueAt) {
-    const [width, height] = this.shape.extent;
-    const step = Math.ceil(Math.max(width, height) / MOST_PIXELS);
-    const stripe = Math.ceil(Math.max(width, height) / 100);
-    const image = new ImageData(Math.ceil(width / step), Math.ceil(height / step));
-    const [low, high] = this.#range ?? [0, 1];
-    const sources = CHANNELS[this.#channels];
-    for (let y = 0, pixel = 0; y < height; y += step) {
-      for (let x = 0; x < width; x += step, pixel += 4) {
-        let hasNaN = false;
-        image.data[pixel + 3] = 255;
-        for (let at = 0; at < sources.length; at++) {
-          const value = valueAt(x, y, sources[at]);
-          hasNaN ||= Number.isNaN(value);
-          image.data[pixel + at] = (255 * (value - low)) / (high - low);
-        }
-        // Stripes, so that NaNs stand out whatever the picture's colours.
-        if (hasNaN) image.data.set([255, ((x + y) / stripe) & 1 ? 255 : 0, 255, 255], pixel);
-      }
-    }
-
-    const canvas = element("canvas", { width: image.width, height: image.height });
-    canvas.getContext("2d")?.putImageData(image, 0, 0);
-    const zoom = PICTURE_SIZE / Math.max(width, height);
-    canvas.style.width = `${Math.max(16, width * zoom)}px`;
-    canvas.style.height = `${Math.max(16, height * zoom)}px`;
-    return canvas;
+    const raster = this.#raster(view);
+    return raster.draw(this.#rangeOf(raster), this.#isBottomUp);
   }
 }

@@ -1,8 +1,5 @@
 /** @import { Track } from "./track.js" */
-import { GUTTER } from "./pen.js";
-
-/** The most values looked at to tell what happened within one step of a plot. */
-const SAMPLES = 12;
+import { gutterOf } from "./pen.js";
 
 /** Lays a stretch of rows across a canvas, right of the gutter. */
 export class Scale {
@@ -14,7 +11,8 @@ export class Scale {
   constructor(start, end, width) {
     this.start = start;
     this.end = end;
-    this.rowWidth = Math.max(1, width - GUTTER) / (end - start);
+    this.gutter = gutterOf(width);
+    this.rowWidth = Math.max(1, width - this.gutter) / (end - start);
   }
 
   /**
@@ -22,12 +20,12 @@ export class Scale {
    * @param {number} row
    */
   x(row) {
-    return GUTTER + (Math.max(this.start, Math.min(this.end, row + 0.5)) - this.start) * this.rowWidth;
+    return this.gutter + (Math.max(this.start, Math.min(this.end, row + 0.5)) - this.start) * this.rowWidth;
   }
 
   /** @param {number} x */
   row(x) {
-    return this.start + (x - GUTTER) / this.rowWidth;
+    return this.start + (x - this.gutter) / this.rowWidth;
   }
 
   /** @param {number} row */
@@ -40,14 +38,13 @@ export class Scale {
    * cost depends on the plot's width and not on the trace's length.
    * @param {Track} track
    * @param {number} gap
-   * @param {(x: number, values: number[]) => void} visit The last of `values` is the last in the group.
+   * @param {(x: number, from: number, to: number) => void} visit Gets the group's positions in the track.
    */
   eachGroup(track, gap, visit) {
     const end = track.before(this.end - 0.5);
     for (let at = track.before(this.start - 0.5); at < end; ) {
       const next = Math.min(end, track.before(track.rows[at] + gap / this.rowWidth));
-      const values = track.values.slice(Math.max(at, next - SAMPLES), next);
-      visit(this.x(track.rows[at]), values);
+      visit(this.x(track.rows[at]), at, next);
       at = next;
     }
   }

@@ -3,7 +3,7 @@
 /** @import { Focus } from "./focus.js" */
 import { byId } from "./dom.js";
 import { paintTimeline } from "./lanes.js";
-import { GUTTER, oncePerFrame } from "./pen.js";
+import { oncePerFrame } from "./pen.js";
 import { Scale } from "./scale.js";
 
 const ZOOM_STEP = 2;
@@ -38,7 +38,7 @@ export function showTimeline(focus) {
       if (hasMoved) focus.show(start - (clientX - press.clientX) / scale().rowWidth, span);
     };
     canvas.onpointerup = ({ offsetX }) => {
-      if (!hasMoved && offsetX >= GUTTER) focus.chooseRow(scale().row(offsetX));
+      if (!hasMoved && offsetX >= scale().gutter) focus.visit({ row: scale().row(offsetX) });
     };
   };
   canvas.onlostpointercapture = () => {
@@ -62,7 +62,7 @@ export function showTimeline(focus) {
     const move = (direction) =>
       event.shiftKey
         ? focus.show(focus.start + (direction * focus.span) / 4, focus.span)
-        : focus.chooseRow(focus.row + direction);
+        : focus.stepTo(focus.row + direction);
     /** @type {Record<string, () => void>} */
     const actions = {
       ArrowLeft: () => move(-1),

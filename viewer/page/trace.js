@@ -5,10 +5,12 @@ import { bisect, Track } from "./track.js";
 
 /**
  * @typedef {{call: number, function: string, site: string, note: string}} Step
+ * @typedef {{pitch: number, texelBytes: number, width: number, height: number}} Layout
  * @typedef {{rule: string, severity: string, message: string, help: string, count: number,
- *   call: number, steps: Step[], notes: string[]}} Finding
+ *   call: number, steps: Step[], notes: string[], resource: number | null,
+ *   layouts: {written: Layout, read: Layout} | null}} Finding
  * @typedef {{layer: number, level: number, extent: number[], type: string, channels: number,
- *   isBgr: boolean}} Shape
+ *   isBgr: boolean, pitch?: number}} Shape
  * @typedef {{shape: Shape | null, size: number, blob: string, notes: string[], hasNans: boolean}} Snapshot
  * @typedef {{call: number, snapshots: Snapshot[]}} Moment
  * @typedef {{before: Moment | null, after: Moment | null, unchanged: boolean}} HandOff
@@ -50,6 +52,16 @@ export async function unpack(id) {
   }
   return whole.buffer;
 }
+
+/** @param {HandOff} handOff */
+export const firstCall = ({ before, after }) => (before ?? after)?.call ?? 0;
+
+/**
+ * The hand-off that the call of this index is in, or else the last before it.
+ * @param {Resource} resource
+ * @param {number} call
+ */
+export const handOffAt = ({ handOffs }, call) => handOffs.findLast((one) => firstCall(one) <= call);
 
 export async function loadTrace() {
   const names = "text line flags thread stream duration states uses registered leaked".split(" ");
@@ -170,6 +182,14 @@ export class Trace {
   /** @param {number} index */
   rowOf(index) {
     return bisect(this.rows, (row) => this.indexOf(row) > index) - 1;
+  }
+
+  /**
+   * The resource that a finding is about.
+   * @param {Finding} finding
+   */
+  subjectOf({ resource }) {
+    return resource === null ? undefined : this.resources[resource];
   }
 
   /**

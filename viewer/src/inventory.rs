@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use cugltrace_format::{Call, Effect, Reader, Record};
+use cugltrace_model::gl::Origin;
 use cugltrace_model::{CallStep, Model, Scene, Step, Walk};
 use rustc_hash::FxHashMap;
 
@@ -36,6 +37,8 @@ pub(crate) struct Listed {
     pub(crate) name: String,
     /// Such as `64x64 GL_RGBA8`.
     pub(crate) storage: String,
+    /// Which GL object it is, if it is one.
+    pub(crate) origin: Option<Origin>,
     /// The call that first tried to register it.
     pub(crate) first_registered: Option<u64>,
     /// Whether any registration succeeded.
@@ -141,6 +144,7 @@ impl Listed {
             key,
             name: "a deleted object".to_owned(),
             storage: String::new(),
+            origin: None,
             first_registered: None,
             was_registered: false,
             is_wanted: false,
@@ -152,6 +156,7 @@ impl Listed {
     fn describe(&mut self, model: &Model) {
         if let Some(object) = self.key.object(model) {
             (self.name, self.storage) = (object.to_string(), object.dimensions());
+            self.origin = Some(object.origin());
         } else if let Some(resource) = self.key.resources(model).next() {
             (self.name, self.storage) =
                 (format!("resource{}", resource.number), "not a GL object".to_owned());

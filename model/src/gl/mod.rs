@@ -29,7 +29,7 @@ pub use formats::Format;
 pub(crate) use formats::is_special;
 pub(crate) use image::FACES;
 pub use image::{Image, Level};
-pub use object::{Object, Objects, Storage};
+pub use object::{Object, Objects, Origin, Storage};
 pub(crate) use sampling::samples;
 pub use sampling::{Filters, Incomplete, Sample};
 pub(crate) use scene::{Claims, GlScene};

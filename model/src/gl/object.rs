@@ -47,6 +47,14 @@ pub struct Object {
     holders: usize,
 }
 
+/// Tells an object from every other of its trace, whichever model of that trace it is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    call: u64,
+    kind: ObjectKind,
+    name: u32,
+}
+
 /// What an object holds.
 #[derive(Clone, Debug)]
 pub enum Storage {
@@ -57,6 +65,11 @@ pub enum Storage {
 }
 
 impl Object {
+    /// The call that made it, and which of that call's objects it is.
+    pub fn origin(&self) -> Origin {
+        Origin { call: self.created.index, kind: self.kind, name: self.name }
+    }
+
     /// Its storage, if it is a buffer.
     pub fn buffer(&self) -> Option<&Buffer> {
         if let Storage::Buffer(buffer) = &self.storage { Some(buffer) } else { None }

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { pixels, sample, shows, view } from "./support.js";
+import { becomes, chosenIn, control, pixels, recorded, sample, shows, view } from "./support.js";
 
 const FORMAT = { uint8: 0x01, int16: 0x09, float16: 0x10, float32: 0x20 };
 const BUFFER = { shared_buffer: { resource: 0xa400 } };
@@ -25,9 +25,15 @@ function handOff(...snapshots) {
   return [{ ...lines[0], contents: true }, ...blobs, ...lines.slice(1)];
 }
 
-const picture = (page, side = 1) => page.locator(".sides canvas").nth(side);
+const picture = (page, side = 1) => page.locator("#hand-off canvas").nth(side);
 const reds = async (page) => (await pixels(picture(page))).map(([red]) => red);
-const control = (page, name) => page.getByLabel(name, { exact: true });
+const focused = (page) => page.evaluate(() => document.activeElement.ariaLabel);
+/** The last texel of the top row, as the page has it now. */
+const corner = (page) =>
+  page.evaluate(() => {
+    const canvas = document.querySelectorAll("#hand-off canvas")[1];
+    return canvas && [...canvas.getContext("2d").getImageData(canvas.width - 1, 0, 1, 1).data];
+  });
 
 async function enter(page, name, value) {
   await control(page, name).fill(String(value));
@@ -70,20 +76,14 @@ test("layers, levels and slices can be chosen", async () => {
     Uint8Array.from(values),
   ];
   const page = await view(handOff(part(0, 0, 10, 11), part(0, 1, 20), part(1, 0, 30, 31), part(1, 1, 40)));
-  const becomes = (red) =>
-    page.waitForFunction(
-      (red) =>
-        document.querySelectorAll(".sides canvas")[1]?.getContext("2d").getImageData(0, 0, 1, 1).data[0] ===
-        red,
-      red,
-    );
-  await becomes(10);
+  const red = async () => (await corner(page))?.[0];
+  await becomes(red, 10);
   await enter(page, "Slice", 1);
-  await becomes(11);
+  await becomes(red, 11);
   await control(page, "Layer").selectOption("1");
-  await becomes(31);
+  await becomes(red, 31);
   await control(page, "Level").selectOption("1");
-  await becomes(40);
+  await becomes(red, 40);
 });
 
 test("a buffer is bytes or typed numbers, with the changes marked", async () => {
@@ -110,11 +110,11 @@ test("it points out NaNs, zeros and a hand-off that changed nothing", async () =
     handOff([image("float16", 1, [2, 1, 1]), new Uint16Array(2), Uint16Array.of(0x7e00, 0x3c00)]),
   );
   await shows(halves, "#findings", "NaNs after CUDA");
-  await shows(halves, "figure:last-child", "1 NaN");
+  await shows(halves, "#hand-off figure:last-child", "1 NaN");
   assert.deepEqual((await pixels(picture(halves))).flat(), [255, 0, 255, 255, 255, 255, 255, 255]);
 
   const floats = await view(handOff([BUFFER, new Float32Array(4), Float32Array.of(1, Number.NaN, 2, 3)]));
-  await shows(floats, "figure:last-child pre", "NaN");
+  await shows(floats, "#hand-off figure:last-child pre", "NaN");
 });
 
 test("a pixel buffer is the picture that GL takes it for", async () => {
@@ -127,6 +127,102 @@ test("a pixel buffer is the picture that GL takes it for", async () => {
   assert.deepEqual([row[0], row[32]].flat(), [100, 0, 0, 255, 100, 0, 100, 255]);
   await enter(page, "Width", 256);
   assert.deepEqual(await picture(page).evaluate(({ width, height }) => [width, height]), [256, 1024]);
+});
+
+test("each layer and level shows what CUDA wrote to it", async () => {
+  const page = await view(recorded("distinct_layers_and_levels"));
+  for (const layer of [2, 1, 0]) {
+    for (const level of [2, 1, 0]) {
+      await control(page, "Layer").selectOption(String(layer));
+      await control(page, "Level").selectOption(String(level));
+      const byte = 100 + 10 * layer + level;
+      await becomes(() => corner(page), [byte, byte, byte, 255]);
+      await shows(page, "#hand-off figure:last-child", `${16 >> level}×${16 >> level},`);
+    }
+  }
+});
+
+test("the range leaves alpha alone, and fits each picture until it is typed", async () => {
+  const page = await view(recorded("bright_float_texture"));
+  await control(page, "Channel").selectOption("RGBA");
+  await shows(page, "#hand-off figure:last-child", "From 0 to 100.");
+  assert.deepEqual(await corner(page), [255, 255, 0, 255]);
+  await control(page, "Later").click();
+  await shows(page, "#hand-off figure:last-child", "From 0 to 1000.");
+  await shows(page, "#hand-off figure:first-child", "From 0 to 100.");
+  assert.equal(await chosenIn(page, "Channel"), "RGBA");
+  await enter(page, "White", 500);
+  await control(page, "Earlier").click();
+  await becomes(() => corner(page), [51, 51, 0, 255]);
+});
+
+test("Tab and a click leave a changed field for the next control", async () => {
+  const page = await view(recorded("bright_float_texture"));
+  await control(page, "Black").click();
+  await page.keyboard.type("5");
+  await page.keyboard.press("Tab");
+  assert.equal(await focused(page), "White");
+  await page.keyboard.type("70");
+  await control(page, "Black").click();
+  assert.equal(await focused(page), "Black");
+  await shows(page, "#hand-off", " to 70.");
+  await page.keyboard.type("1");
+  await control(page, "Fit range").click();
+  await shows(page, "#hand-off figure:last-child", "From 0 to 100.");
+});
+
+test("numbers that differ are spelled differently, and with no digit to spare", async () => {
+  for (const [type, values, text] of [
+    ["float32", Float32Array.of(1234567.5, 1234568.5, 0.1, -0), "1234567.5 1234568.5 0.1 -0"],
+    ["float64", Float64Array.of(0.1, Math.fround(0.1)), "0.1 0.10000000149011612"],
+    ["float16", Uint16Array.of(0x3c00, 0x3c01, 0x7c00, 0x7e00), "1 1.001 Infinity NaN"],
+    ["uint32", Uint32Array.of(2 ** 31, 2 ** 31 + 1), "2147483648 2147483649"],
+  ]) {
+    const page = await view(handOff([BUFFER, values, values]));
+    await control(page, "Type").selectOption(type);
+    assert.equal((await page.locator("pre").first().innerText()).trim().replace(/ +/g, " "), `0: ${text}`);
+  }
+});
+
+test("a buffer is stepped through by line, page, change and hand-off, in one type", async () => {
+  const page = await view(recorded("two_buffers_in_one_map"));
+  await control(page, "Resource").selectOption("buffer 1");
+  await shows(page, "#hand-off figure:last-child pre", "1234567.5");
+  const offset = () => control(page, "From byte").inputValue();
+  await control(page, "From byte").press("ArrowUp");
+  await becomes(offset, "16");
+  for (const [name, expected] of [
+    ["Next page", "208"],
+    ["Previous page", "16"],
+    ["First change", "400"],
+    ["Next change", "2000"],
+    ["Next change", "3600"],
+  ]) {
+    await control(page, name).click();
+    await becomes(offset, expected);
+  }
+  assert.equal(await control(page, "Next change").getAttribute("aria-disabled"), "true");
+  assert.equal(await focused(page), "Next change");
+
+  const marks = () => page.locator("mark").allInnerTexts();
+  await becomes(marks, ["10", "11"]);
+  await control(page, "Later").click();
+  await becomes(marks, ["11", "12"]);
+  await control(page, "Hand-off").press("ArrowUp");
+  await becomes(marks, ["10", "11"]);
+  await control(page, "Type").selectOption("uint32");
+  await control(page, "Resource").selectOption("buffer 2");
+  await shows(page, "#hand-off", "NaN");
+  await control(page, "Resource").selectOption("buffer 1");
+  await becomes(marks, [String(0x41200000), String(0x41300000)]);
+});
+
+test("an observation leads to its own buffer, of two that one call unmaps", async () => {
+  const page = await view(recorded("two_buffers_in_one_map"));
+  await control(page, "Resource").selectOption("buffer 1");
+  await page.getByRole("link", { name: "NaNs after CUDA" }).click();
+  await becomes(() => chosenIn(page, "Resource"), "buffer 2");
+  await shows(page, "#hand-off figure:last-child pre", "NaN");
 });
 
 test("contents past the limit are left out, and still judged", async () => {

@@ -6,7 +6,9 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, afterEach } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { isDeepStrictEqual } from "node:util";
 import { launch, open } from "../tools/browser.js";
 
 export const repository = (path) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
@@ -17,6 +19,9 @@ export const sample = () =>
     .trim()
     .split("\n")
     .map(JSON.parse);
+
+/** Milliseconds to wait for the page. */
+const PATIENCE = 10_000;
 
 const folder = mkdtempSync(join(tmpdir(), "cugltrace-page-"));
 const browser = await launch();
@@ -58,10 +63,22 @@ export async function shows(page, selector, ...parts) {
   const has = ([selector, parts]) =>
     // biome-ignore lint/performance/useDomNodeTextContent: hidden text must not count.
     parts.every((part) => document.querySelector(selector).innerText.includes(part));
-  await page.waitForFunction(has, [selector, parts], { timeout: 10_000 }).catch(async () => {
+  await page.waitForFunction(has, [selector, parts], { timeout: PATIENCE }).catch(async () => {
     assert.fail(`${selector} lacks one of ${JSON.stringify(parts)}:\n${await page.innerText(selector)}`);
   });
 }
+
+/** Waits until `read` gives `expected`. */
+export async function becomes(read, expected) {
+  const deadline = Date.now() + PATIENCE;
+  while (Date.now() < deadline && !isDeepStrictEqual(await read(), expected)) await setTimeout(20);
+  assert.deepEqual(await read(), expected);
+}
+
+export const control = (page, name) => page.getByLabel(name, { exact: true });
+
+/** The text of a menu's chosen option. */
+export const chosenIn = (page, name) => control(page, name).inputValue();
 
 export const nextFrame = (page) => page.evaluate(() => new Promise(requestAnimationFrame));
 
@@ -70,6 +87,9 @@ export async function stretch(page) {
   await nextFrame(page);
   return (await page.getAttribute("#timeline", "aria-label")).match(/\d+/g).map(Number);
 }
+
+/** A trace of `tests/programs/contents.c`. */
+export const recorded = (name) => `traces/contents/${name}.cugl`;
 
 /** A canvas's pixels, row by row, each as red, green, blue and opacity. */
 export const pixels = (canvas, box) =>

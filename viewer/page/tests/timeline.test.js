@@ -6,6 +6,8 @@ import { nextFrame, pixels, sample, shows, stretch, view } from "./support.js";
 
 const LEAK = "traces/driver/report_texture_never_unregistered.cugl";
 const CHOSEN = ".row[aria-selected=true]";
+/** Leaves the first frame of the sample with no finding, whose lines would move the lanes down. */
+const WITHOUT_CALLOUTS = { flags: ["--allow", "access-against-flags"] };
 
 for (const [name, rule, call] of [
   ["abort_in_debug_callback", "gl-mapping-lost", "cuGraphicsMapResources"],
@@ -51,7 +53,7 @@ test("a link points at a call, which shows each resource's state", async () => {
   );
   await page.locator(".row", { hasText: "cuMemsetD8Async" }).click();
   await shows(page, "#details", "resource1.pointer+256", "mapped by CUDA", "stream 1");
-  await page.waitForURL(/#call=15$/);
+  await page.waitForURL(/#call=15&finding=1$/);
 });
 
 test("keys, the wheel and dragging zoom and pan", async () => {
@@ -104,7 +106,7 @@ test("the list searches, filters and scrolls", async () => {
 });
 
 test("a lane is coloured by state", async () => {
-  const page = await view(sample().slice(0, 22));
+  const page = await view(sample().slice(0, 22), WITHOUT_CALLOUTS);
   await page.keyboard.press("0");
   await nextFrame(page);
   const timeline = page.locator("#timeline");
@@ -113,6 +115,29 @@ test("a lane is coloured by state", async () => {
   const state = ([red, , blue]) => ({ "198,247": "registered", "242,22": "CUDA" })[`${red},${blue}`] ?? [];
   const states = row.flatMap(state).filter((name, at, all) => name !== all[at - 1]);
   assert.deepEqual(states, ["registered", "CUDA", "registered"]);
+});
+
+test("a use has its mark however many others are drawn with it", async () => {
+  const lines = sample();
+  const [start, frame] = [lines.slice(0, 16), [...lines.slice(16, 20), ...Array(30).fill(lines[20])]];
+  const page = await view(
+    [...start, ...frame, ...Array(5000).fill({ thread: 1, function: "glFlush" })],
+    WITHOUT_CALLOUTS,
+  );
+  await page.keyboard.press("0");
+  await nextFrame(page);
+  const uses = await pixels(page.locator("#timeline"), [205, 51, 30, 16]);
+  const has = (...colour) => uses.some((pixel) => String(pixel) === String([...colour, 255]));
+  assert.deepEqual({ cuda: has(0x1a, 0x1d, 0x23), gl: has(0x0b, 0x57, 0xb8) }, { cuda: true, gl: true });
+});
+
+test("keys do nothing in a list with no matches", async () => {
+  const page = await view(sample());
+  const [details, calls] = [await page.innerText("#details"), await stretch(page)];
+  await page.fill("#search", "absent");
+  await page.keyboard.press("Tab");
+  for (const key of ["ArrowDown", "ArrowUp", "End", "Home"]) await page.locator("#calls").press(key);
+  assert.deepEqual([await page.innerText("#details"), await stretch(page)], [details, calls]);
 });
 
 test("a leak is a ramp in the plot of memory", async () => {

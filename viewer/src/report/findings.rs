@@ -2,6 +2,8 @@
 
 use cugltrace_format::names::printable;
 use cugltrace_format::spell;
+use cugltrace_lint::Subject;
+use cugltrace_model::gl::Origin;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -14,6 +16,30 @@ pub(super) struct Finding {
     steps: Vec<InvolvedCall>,
     notes: Vec<String>,
     help: String,
+    /// The lane of the resource that it is about.
+    resource: Option<usize>,
+    layouts: Option<Layouts>,
+}
+
+#[derive(Serialize)]
+struct Layouts {
+    written: Layout,
+    read: Layout,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Layout {
+    pitch: u64,
+    texel_bytes: u64,
+    width: u64,
+    height: u64,
+}
+
+impl From<cugltrace_lint::Layout> for Layout {
+    fn from(cugltrace_lint::Layout { pitch, texel_bytes, width, height }: cugltrace_lint::Layout) -> Self {
+        Self { pitch, texel_bytes, width, height }
+    }
 }
 
 #[derive(Serialize)]
@@ -24,8 +50,10 @@ struct InvolvedCall {
     note: String,
 }
 
-impl From<&cugltrace_lint::Finding> for Finding {
-    fn from(finding: &cugltrace_lint::Finding) -> Self {
+impl Finding {
+    /// `lanes` has each lane's GL object.
+    pub(super) fn new(finding: &cugltrace_lint::Finding, lanes: &[Option<Origin>]) -> Self {
+        let lane = |subject: &Subject| lanes.iter().position(|&origin| origin == Some(subject.origin));
         let shown = |text: &String| printable(text).into_owned();
         let step = |step: &cugltrace_lint::Step| InvolvedCall {
             call: step.call.index,
@@ -43,6 +71,10 @@ impl From<&cugltrace_lint::Finding> for Finding {
             steps: finding.steps.iter().map(step).collect(),
             notes: crash.iter().chain(&finding.notes).map(shown).collect(),
             help: shown(&finding.help),
+            resource: finding.subject.as_ref().and_then(lane),
+            layouts: finding
+                .layouts
+                .map(|both| Layouts { written: both.written.into(), read: both.read.into() }),
         }
     }
 }

@@ -150,6 +150,7 @@ impl Plan {
         let (overview, survey) = (&self.inventory.overview, &self.survey);
         let command =
             Some(overview::command(&survey.recording.command)).filter(|command| !command.is_empty());
+        let origins: Vec<_> = lanes.iter().map(|&position| self.inventory.listed[position].origin).collect();
         page.finish(&Report {
             title: printable(command.as_deref().unwrap_or(name)).into_owned(),
             summary: format!("{}; {}", overview.totals(survey), overview.ending(survey)),
@@ -162,7 +163,7 @@ impl Plan {
                 .collect(),
             facts: [overview.program(survey), overview.machine(&survey.recording)].concat(),
             has_contents: survey.recording.contents,
-            findings: self.outcome.findings.iter().map(Finding::from).collect(),
+            findings: self.outcome.findings.iter().map(|finding| Finding::new(finding, &origins)).collect(),
             silenced: self.outcome.silenced.len(),
             resources,
             threads: columns.threads,

@@ -9,7 +9,7 @@ use serde::Serialize;
 const HTML: &str = include_str!("../../page/index.html");
 const STYLE: &str = include_str!("../../page/style.css");
 /// Each after those that it imports.
-const MODULES: [&str; 16] = [
+const MODULES: [&str; 21] = [
     include_str!("../../page/dom.js"),
     include_str!("../../page/track.js"),
     include_str!("../../page/trace.js"),
@@ -22,9 +22,14 @@ const MODULES: [&str; 16] = [
     include_str!("../../page/memory.js"),
     include_str!("../../page/calls.js"),
     include_str!("../../page/panels.js"),
+    include_str!("../../page/controls.js"),
+    include_str!("../../page/types.js"),
     include_str!("../../page/numbers.js"),
+    include_str!("../../page/raster.js"),
+    include_str!("../../page/layouts.js"),
     include_str!("../../page/picture.js"),
     include_str!("../../page/contents.js"),
+    include_str!("../../page/address.js"),
     include_str!("../../page/main.js"),
 ];
 const COMPRESSION_LEVEL: u8 = 3;
