@@ -77,8 +77,8 @@ pub const CUDA_DEVICE_UUIDS: &str = "cuda_device_uuids";
 pub const CUDA_DEVICE_MEMORY: &str = "cuda_device_memory";
 /// The launched kernel's name, as the driver gives it.
 pub const KERNEL_NAME: &str = "kernel_name";
-/// The words among a launch's parameters that point where a resource is or was, or could be surface or texture objects.
-/// Missing where the parameters were not read.
+/// The words among a launch's parameters that point where a resource is or was, could be surface or texture objects,
+/// or are whole parameters that equal a resource's array. Missing where the parameters were not read.
 pub const KERNEL_WORDS: &str = "kernel_words";
 /// Four numbers for each of [`KERNEL_WORDS`]: its parameter's index, its offset in that parameter, that parameter's
 /// size, and the word before it if that could be an address, or else 0.

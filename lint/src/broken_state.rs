@@ -3,13 +3,15 @@
 //! A fault leaves something wrong: a resource unmapped, a handle null, a thread without a context.
 //! That is a [`BrokenState`]. A later call that fails because of it belongs to the same finding.
 
-use cugltrace_format::Effect;
 use cugltrace_format::names::cuda;
-use cugltrace_format::op::{ResourceHandles, RuntimeOp};
+use cugltrace_format::op::{BindingOp, ObjectKind, ObjectRef, ResourceHandles, RuntimeOp};
+use cugltrace_format::{Api, Effect};
 use cugltrace_model::cuda::CudaContextId;
 use cugltrace_model::gl::ObjectId;
 use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{Misuse, Moment, Reason, Scene};
+
+use crate::causes::DeletedName;
 
 /// Something that a fault has left wrong in a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +29,14 @@ pub(crate) enum BrokenState {
     StaleStorage(ResourceId),
     NoGlMapping(ObjectId),
     NoStorage(ObjectId),
+    /// The GL object of the resource with this number has given way to another.
+    Replaced(u64),
+    /// The index of a deletion, and a name that it freed.
+    DeletedName(u64, u32),
+    /// A thread's target does not have the buffer that the program meant to bind.
+    NotBound(u32, u32),
+    /// The process was forked after CUDA had started.
+    Forked,
     SpoiledCapture,
     /// A thread, and the index of the call that left it so.
     NoGlContext(u32, Option<u64>),
@@ -41,8 +51,25 @@ pub(crate) enum BrokenState {
 }
 
 impl BrokenState {
-    /// The broken states that would explain this refusal.
-    pub fn behind(scene: &Scene, reason: Reason) -> Vec<Self> {
+    /// The broken states that would explain this failure.
+    pub fn behind(scene: &Scene, reason: Option<Reason>) -> Vec<Self> {
+        let mut broken = match reason {
+            Some(reason) => Self::behind_refusal(scene, reason),
+            None => Self::behind_runtime_error(scene),
+        };
+        broken.extend(DeletedName::given_to(scene).map(|name| name.state()));
+        if let Some(ObjectRef { kind: ObjectKind::Buffer, name: None, target: Some(target), .. }) =
+            scene.call.subject()
+        {
+            broken.push(Self::NotBound(scene.call.thread, target));
+        }
+        if scene.call.function.api() == Api::Cuda && scene.call.result == Some(cuda::ERROR_NOT_INITIALIZED) {
+            broken.push(Self::Forked);
+        }
+        broken
+    }
+
+    fn behind_refusal(scene: &Scene, reason: Reason) -> Vec<Self> {
         let state = match reason {
             Reason::UnknownResource(_) => match Self::no_resource(scene) {
                 legacy @ Self::NoResource(Some(_)) => return vec![legacy, Self::NoLegacyResource],
@@ -69,7 +96,7 @@ impl BrokenState {
     }
 
     /// Those that would explain a refusal of the CUDA runtime's own, for which the model has no reason.
-    pub fn behind_runtime_error(scene: &Scene) -> Vec<Self> {
+    fn behind_runtime_error(scene: &Scene) -> Vec<Self> {
         match RuntimeOp::of(scene.call) {
             Some(RuntimeOp::Refused { .. }) if scene.call.has_null_memory() => vec![Self::NoMemory],
             Some(RuntimeOp::RefusedInterop) if scene.named_resources().any(|(_, known)| known.is_none()) => {
@@ -85,6 +112,9 @@ impl BrokenState {
         let (resources, object) = (scene.resources(), scene.gl_object().into_iter());
         let mut broken: Vec<_> = match scene.call.intended_effect() {
             InitGl => vec![Self::NoLegacyResource],
+            BindBuffer if DeletedName::given_to(scene).is_some() => {
+                Self::not_bound(scene).into_iter().collect()
+            }
             Register | RegisterExternal => vec![Self::no_resource(scene)],
             MapResources => resources.map(Self::NotMapped).chain([Self::NoMemory]).collect(),
             UnmapResources => resources.flat_map(|id| [Self::StillMapped(id), Self::NotMapped(id)]).collect(),
@@ -107,6 +137,7 @@ impl BrokenState {
         use Effect::*;
         match scene.call.function.effect {
             InitGl => vec![Self::NoLegacyResource],
+            BindBuffer => Self::not_bound(scene).into_iter().collect(),
             MapResources | UnmapResources => {
                 scene.resources().flat_map(|id| [Self::StillMapped(id), Self::NotMapped(id)]).collect()
             }
@@ -135,6 +166,11 @@ impl BrokenState {
             Reason::DeviceFault(id) => Self::FaultedContext(id),
             _ => return None,
         })
+    }
+
+    fn not_bound(scene: &Scene) -> Option<Self> {
+        let BindingOp::BindBuffer { target, .. } = BindingOp::of(scene.call)? else { return None };
+        Some(Self::NotBound(scene.call.thread, target))
     }
 
     fn no_resource(scene: &Scene) -> Self {

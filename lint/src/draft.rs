@@ -11,6 +11,7 @@ use cugltrace_model::sharing::Resource;
 use rustc_hash::FxBuildHasher;
 
 use crate::broken_state::BrokenState;
+use crate::libraries::Library;
 use crate::{Layout, Layouts, Severity, Subject};
 
 /// Gives the headline for a number of repeats and the bytes that they add up to.
@@ -33,6 +34,7 @@ pub(crate) struct Draft {
     pub variant: u64,
     pub occurrence: Option<u64>,
     pub explains: Vec<BrokenState>,
+    pub follows: Option<BrokenState>,
 }
 
 impl Draft {
@@ -51,6 +53,7 @@ impl Draft {
             variant: 0,
             occurrence: None,
             explains: Vec::new(),
+            follows: None,
         }
     }
 
@@ -70,6 +73,15 @@ impl Draft {
         Self { help: help.into(), ..self }
     }
 
+    /// Replaces the help if `library` made any of the calls so far.
+    pub fn help_in(self, library: Library, help: &str) -> Self {
+        if self.steps.iter().any(|(call, _)| Library::behind(call) == Some(library)) {
+            self.help(help)
+        } else {
+            self
+        }
+    }
+
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self
@@ -80,11 +92,7 @@ impl Draft {
     }
 
     pub fn about(self, object: &Object) -> Self {
-        let description = format!("{object}, {}", object.dimensions());
-        Self {
-            subject: Some(Subject { description, label: object.label.clone(), origin: object.origin() }),
-            ..self
-        }
+        Self { subject: Some(Subject::of(object)), ..self }
     }
 
     pub fn about_id(self, gl: &Gl, object: Option<ObjectId>) -> Self {
@@ -120,6 +128,11 @@ impl Draft {
     pub fn explains(mut self, state: BrokenState) -> Self {
         self.explains.push(state);
         self
+    }
+
+    /// It is dropped if another finding explains this state.
+    pub fn follows(self, state: BrokenState) -> Self {
+        Self { follows: Some(state), ..self }
     }
 
     /// Those of its fault and its calls.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cugltrace_format::record::{Process, Site};
 use cugltrace_model::Moment;
-use cugltrace_model::gl::Origin;
+use cugltrace_model::gl::{Object, Origin};
 
 use crate::{Layouts, Rule};
 
@@ -98,6 +98,16 @@ pub struct Subject {
     pub label: Option<String>,
     /// What tells it from every other object of the trace.
     pub origin: Origin,
+}
+
+impl Subject {
+    pub(crate) fn of(object: &Object) -> Self {
+        Self {
+            description: format!("{object}, {}", object.dimensions()),
+            label: object.label.clone(),
+            origin: object.origin(),
+        }
+    }
 }
 
 /// Everything that lint has to say of one trace.

@@ -52,6 +52,9 @@ pub(crate) struct FindingSet {
 impl FindingSet {
     /// Adds a draft as a new finding, or as a repeat of one.
     pub fn add(&mut self, rule: &'static Rule, process: u32, mut draft: Draft) -> Option<FindingId> {
+        if let Some(cause) = draft.follows.and_then(|state| self.blamed_for(process, state)) {
+            return Some(cause);
+        }
         let severity = self.config.severity(rule, draft.severity.unwrap_or(rule.severity));
         let silences = self.config.silences_of(rule, &draft);
         let is_silenced = severity.is_none() || !silences.is_empty();

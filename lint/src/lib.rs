@@ -7,21 +7,25 @@
 //! |---|---|
 //! | `rule`, `rules/` | what a rule is, and the rules, one file each |
 //! | `subscriptions`, `linter` | which checks see a call, and the walk that shows it to them |
-//! | `draft`, `words` | a finding as a rule writes it |
+//! | `habits` | what a program repeats, and the time that it takes |
+//! | `draft`, `words`, `libraries`, `causes` | a finding as a rule writes it, and the causes that rules share |
 //! | `layouts`, `overruns`, [`contents`] | what several rules know of pictures: how their bytes lie, and what is odd in them |
 //! | `broken_state`, `finding_set` | which later failures follow from a fault, and the folding of drafts |
 //! | `config`, `silence`, `repository` | the settings, and the files that they name |
 //! | `finding`, `programs`, `unchecked` | what is reported, and what could not be checked |
 
 mod broken_state;
+mod causes;
 mod config;
 pub mod contents;
 mod draft;
 mod finding;
 mod finding_set;
+mod habits;
 mod kernels;
 mod last_error;
 mod layouts;
+mod libraries;
 mod linter;
 mod overruns;
 mod programs;

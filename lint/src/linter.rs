@@ -6,7 +6,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use cugltrace_format::record::{Exit, Fault, FaultSite, Site};
-use cugltrace_format::{Ending, Entry, Reader, Record};
+use cugltrace_format::{Api, Ending, Entry, Reader, Record};
 use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{CallStep, Model, Process, Reason, Scene, Step, Walk};
 
@@ -14,6 +14,7 @@ use crate::broken_state::BrokenState;
 use crate::contents::HandOffs;
 use crate::draft::Draft;
 use crate::finding_set::{FindingId, FindingSet};
+use crate::habits::Habits;
 use crate::last_error::LastErrors;
 use crate::programs::Programs;
 use crate::rule::{Check, End, Rule};
@@ -41,6 +42,7 @@ struct Checker {
     exit: Option<Exit>,
     programs: Programs,
     hand_offs: HandOffs,
+    habits: Habits,
     /// By thread, the site of a fault whose record is still to come.
     fault_sites: BTreeMap<u32, Arc<Site>>,
 }
@@ -90,6 +92,7 @@ impl Linter {
                 }
             }
         }
+        checker.check_habits();
         checker.check_trace();
         let mut outcome = Outcome { overflow: model.overflow(), ..Outcome::default() };
         checker.findings.finish(&mut outcome);
@@ -122,6 +125,7 @@ impl Checker {
             Step::Record { record: Record::Process(process), .. } => self.programs.add(process),
             Step::Record { record: Record::FaultSite(fault), .. } => self.keep_fault_site(fault),
             Step::Record { record: Record::Blob(piece), .. } => self.hand_offs.digests.add(piece),
+            Step::Record { record: Record::ThreadExit(exit), .. } => self.habits.end_thread(exit.thread),
             Step::Record { .. } => {}
         }
     }
@@ -145,6 +149,10 @@ impl Checker {
             self.last_errors.failed(call, finding);
         }
         step.apply(call.result);
+        if call.function.api() != Api::Gl && call.succeeded() {
+            self.habits.follow(&step.scene());
+            self.programs.follow(call);
+        }
         if stage >= Stage::HasRegistered {
             let process = step.model().process(call.process);
             for id in process.sharing.resources.ended_since(ends) {
@@ -195,14 +203,14 @@ impl Checker {
     /// Gives the finding that a failed call belongs to, if any rule cares.
     fn check_failure(&mut self, scene: &Scene) -> Option<FindingId> {
         let call = scene.call;
+        if let Some(id) = self.check_forked(scene) {
+            return Some(id);
+        }
         if words::is_runtime_probe(call) {
             return None;
         }
         let reason = scene.predict().reason();
-        let broken = match reason {
-            Some(reason) => BrokenState::behind(scene, reason),
-            None => BrokenState::behind_runtime_error(scene),
-        };
+        let broken = BrokenState::behind(scene, reason);
         let id = match broken.into_iter().find_map(|state| self.findings.blamed_for(call.process, state)) {
             Some(id) => {
                 self.findings.add_symptom(id, call);
@@ -222,6 +230,37 @@ impl Checker {
         };
         self.findings.blame(call.process, BrokenState::left_by(scene, reason), id);
         Some(id)
+    }
+
+    /// Gives the finding of the first call that fails because its process was forked.
+    fn check_forked(&mut self, scene: &Scene) -> Option<FindingId> {
+        let call = scene.call;
+        if call.function.api() != Api::Cuda
+            || self.findings.blamed_for(call.process, BrokenState::Forked).is_some()
+        {
+            return None;
+        }
+        let started = self.programs.inherited_start(call)?;
+        let (rule, draft) = checks().find_map(|(rule, check)| match check {
+            Check::Forked(check) => Some((rule, check(scene, started)?)),
+            _ => None,
+        })?;
+        let id = self.findings.add(rule, call.process, draft)?;
+        self.findings.blame(call.process, BrokenState::left_by(scene, None), id);
+        Some(id)
+    }
+
+    fn check_habits(&mut self) {
+        for habit in self.habits.iter() {
+            for (rule, check) in checks() {
+                if let Check::Habit(kind, check) = check
+                    && *kind == habit.kind
+                    && let Some(draft) = check(habit)
+                {
+                    self.findings.add(rule, habit.process, draft);
+                }
+            }
+        }
     }
 
     fn check_end(&mut self, number: u32, process: &Process, id: ResourceId) {
@@ -314,6 +353,8 @@ fn run_checks(subscriptions: &[Subscription], stage: Stage, scene: &Scene, findi
                 }
             }
             Check::HandOff(_)
+            | Check::Forked(_)
+            | Check::Habit(..)
             | Check::Refusal(_)
             | Check::Failure(_)
             | Check::End(_)

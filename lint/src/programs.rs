@@ -1,8 +1,10 @@
-//! What each process of a trace ran, so that a finding can say which it is in.
+//! What each process of a trace ran, so that a finding can say which it is in, and whose child it is.
 
 use std::sync::Arc;
 
 use cugltrace_format::record::Process;
+use cugltrace_format::{Call, Effect};
+use cugltrace_model::Moment;
 use rustc_hash::FxHashMap;
 
 /// Limits that keep memory bounded, and a finding readable.
@@ -11,11 +13,17 @@ const MOST_WORDS: usize = 12;
 const LONGEST_WORD: usize = 120;
 
 #[derive(Default)]
-pub(crate) struct Programs(FxHashMap<u32, Arc<Process>>);
+pub(crate) struct Programs {
+    all: FxHashMap<u32, Arc<Process>>,
+    /// By the system's id, the latest process to have it.
+    by_pid: FxHashMap<u32, u32>,
+    /// The call with which each started CUDA.
+    started: FxHashMap<u32, Moment>,
+}
 
 impl Programs {
     pub fn add(&mut self, process: &Process) {
-        if self.0.len() == MOST_PROCESSES {
+        if self.all.len() == MOST_PROCESSES {
             return;
         }
         let mut command: Vec<_> =
@@ -23,15 +31,33 @@ impl Programs {
         if process.command.len() > MOST_WORDS {
             command.push("...".to_owned());
         }
-        self.0.insert(
+        self.by_pid.insert(process.pid, process.process);
+        self.all.insert(
             process.process,
             Arc::new(Process { executable: shortened(&process.executable), command, ..*process }),
         );
     }
 
+    /// Takes in a call that has succeeded.
+    pub fn follow(&mut self, call: &Call) {
+        if call.function.effect == Effect::InitCuda && self.all.contains_key(&call.process) {
+            self.started.entry(call.process).or_insert_with(|| call.into());
+        }
+    }
+
+    /// The call with which the parent started CUDA, if the caller may be its copy and has not started it too.
+    /// A trace does not tell `fork` from `exec`. A copy has its parent's command line, unless it has set a title.
+    pub fn inherited_start(&self, call: &Call) -> Option<&Moment> {
+        let child = self.all.get(&call.process).filter(|_| !self.started.contains_key(&call.process))?;
+        let parent = self.all.get(self.by_pid.get(&child.parent_pid)?)?;
+        let is_copy = child.executable == parent.executable
+            && (child.command == parent.command || call.function.effect == Effect::InitCuda);
+        self.started.get(&parent.process).filter(|_| is_copy)
+    }
+
     /// A process, unless it is the only one.
     pub fn one_of_several(&self, number: u32) -> Option<Arc<Process>> {
-        self.0.get(&number).filter(|_| self.0.len() > 1).cloned()
+        self.all.get(&number).filter(|_| self.all.len() > 1).cloned()
     }
 }
 

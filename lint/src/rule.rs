@@ -6,10 +6,11 @@ use cugltrace_format::{Call, Effect};
 use cugltrace_model::cuda::Touch;
 use cugltrace_model::gl::{ObjectId, Pixels, Sample, Use};
 use cugltrace_model::sharing::Resource;
-use cugltrace_model::{Process, Reason, Scene};
+use cugltrace_model::{Moment, Process, Reason, Scene};
 
 use crate::contents::{Oddity, Summary};
 use crate::draft::Draft;
+use crate::habits::{Habit, HabitKind};
 use crate::{RULES, Severity};
 
 /// What every [`Example`] in C takes for granted.
@@ -71,6 +72,10 @@ pub(crate) enum Check {
     Refusal(fn(&Scene, Reason) -> Option<Draft>),
     /// A call failed or crashed, and no rule has claimed the reason.
     Failure(fn(&Scene) -> Option<Draft>),
+    /// A call failed in a process that was forked from one that had started CUDA, with this call.
+    Forked(fn(&Scene, &Moment) -> Option<Draft>),
+    /// The trace has been read, and shows this habit.
+    Habit(HabitKind, fn(&Habit) -> Option<Draft>),
     /// A resource has been unregistered or has lost its context, or the whole trace has been read.
     End(fn(&End) -> Option<Draft>),
     /// A thread touched an address that it cannot reach.

@@ -46,6 +46,8 @@ impl Stage {
             }
             Check::Sample(_) => RenderOp::includes(function.effect).then_some(Self::HasRegistered),
             Check::HandOff(_)
+            | Check::Forked(_)
+            | Check::Habit(..)
             | Check::Refusal(_)
             | Check::Failure(_)
             | Check::End(_)

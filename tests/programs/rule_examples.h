@@ -7,13 +7,16 @@
 #include <GL/glext.h>
 #include <cuda.h>
 #include <cudaGL.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static EGLDisplay display;
 static GLuint buffer, texture;
+static EGLContext gl_context;
 static CUcontext cuda_context;
 static CUgraphicsResource resource;
 static CUdeviceptr pointer;
@@ -55,6 +58,17 @@ static void draw(void) {
   glRectf(-1, -1, 1, 1);
 }
 
+// Maps and unmaps `resource` on the calling thread, which then has no GL context.
+static void *step(void *unused) {
+  eglBindAPI(EGL_OPENGL_API);
+  eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, gl_context);
+  cuCtxSetCurrent(cuda_context);
+  cuGraphicsMapResources(1, &resource, 0);
+  cuGraphicsUnmapResources(1, &resource, 0);
+  eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
+  return unused;
+}
+
 // Lets the process map `room` more bytes.
 static void limit_address_space(size_t room) {
   unsigned long pages = 0;
@@ -72,8 +86,8 @@ static int set_up(void) {
   if (!count || !eglInitialize(display = eglGetPlatformDisplay(EGL_PLATFORM_DEVICE_EXT, device, NULL), NULL, NULL))
     return 0;
   eglBindAPI(EGL_OPENGL_API);
-  EGLContext context = eglCreateContext(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, NULL);
-  eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context);
+  gl_context = eglCreateContext(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, NULL);
+  eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, gl_context);
   glGenBuffers(1, &buffer);
   glBindBuffer(GL_ARRAY_BUFFER, buffer);
   glBufferData(GL_ARRAY_BUFFER, 4096, bytes, GL_DYNAMIC_DRAW);
@@ -81,7 +95,7 @@ static int set_up(void) {
   glBindTexture(GL_TEXTURE_2D, texture);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
   glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, 64, 64, 0, GL_RGBA, GL_UNSIGNED_BYTE, bytes);
-  return context && !cuInit(0) && !cuDevicePrimaryCtxRetain(&cuda_context, 0) && !cuCtxSetCurrent(cuda_context);
+  return gl_context && !cuInit(0) && !cuDevicePrimaryCtxRetain(&cuda_context, 0) && !cuCtxSetCurrent(cuda_context);
 }
 
 static struct {
@@ -100,6 +114,8 @@ static int example_count;
 
 // With no argument, lists the examples.
 int main(int argc, char **argv) {
+  if (argc > 1 && !strcmp(argv[1], "--worker"))
+    return set_up() ? 0 : 3;
   for (int i = 0; i < example_count; i++) {
     if (argc < 2) {
       puts(examples[i].name);

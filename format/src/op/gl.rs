@@ -352,6 +352,16 @@ impl Attachment {
         Self::Texture { name: call.uint("texture"), level: call.uint("level"), part }
     }
 
+    /// The texture's target or face, if the call gives it.
+    pub fn image_target(self) -> Option<u32> {
+        match self {
+            Self::Texture { part: TexturePart::Image1D(target) | TexturePart::Image2D(target), .. } => {
+                Some(target)
+            }
+            Self::Texture { .. } | Self::Renderbuffer { .. } => None,
+        }
+    }
+
     /// The kind and name of the object.
     pub fn object(self) -> (ObjectKind, u32) {
         match self {

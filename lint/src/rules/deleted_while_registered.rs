@@ -2,6 +2,7 @@ use cugltrace_format::Effect;
 use cugltrace_model::Scene;
 use cugltrace_model::sharing::Resource;
 
+use crate::broken_state::BrokenState;
 use crate::draft::Draft;
 use crate::rule::Check;
 use crate::{Example, Rule, Severity};
@@ -44,6 +45,7 @@ fn check(scene: &Scene, resource: &Resource) -> Option<Draft> {
     };
     let draft = Draft::new(format!("{object} was deleted while it was {state}"), deleted, note)
         .step(&resource.registered, "registered here")
-        .call(scene.call, "used after that");
+        .call(scene.call, "used after that")
+        .follows(BrokenState::Replaced(resource.number));
     Some(draft.once_for(resource).about(object).help("call cuGraphicsUnregisterResource before deleting it"))
 }

@@ -1,9 +1,10 @@
 use cugltrace_format::names::{self, cuda};
-use cugltrace_format::op::{BufferOp, NarrowPitch, Property, RuntimeOp};
-use cugltrace_format::{Api, Call, Effect, Scalar, facts};
+use cugltrace_format::op::{BufferOp, NarrowPitch, ObjectKind, Property, RuntimeOp};
+use cugltrace_format::{Api, Call, Effect, facts};
 use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{Reason, Scene};
 
+use crate::causes::{self, DeletedName};
 use crate::draft::Draft;
 use crate::rule::Check;
 use crate::{Example, Rule, Severity, words};
@@ -41,7 +42,15 @@ cuGraphicsUnregisterResource(resource);
 };
 
 fn check(scene: &Scene) -> Option<Draft> {
+    // A texture's name matters only to a program that shares.
+    let deleted = DeletedName::given_to(scene).filter(|_| scene.call.function.api() == Api::Gl);
+    if let Some(name) =
+        deleted.filter(|name| name.kind == ObjectKind::Buffer || scene.sharing.resources.made() > 0)
+    {
+        return Some(name.draft(scene));
+    }
     let mut draft = unexplained(scene)?;
+    draft = causes::forbidden_by_capture(scene).unwrap_or(draft);
     if let Some(Reason::Invalid(clause)) = scene.predict().reason() {
         draft.message += &format!(": {clause}");
         draft = draft.apart_by(clause);
@@ -50,8 +59,7 @@ fn check(scene: &Scene) -> Option<Draft> {
         draft.message += &format!(": {cause}");
         draft = draft.help(help);
     }
-    let resource =
-        scene.resources().next().or_else(|| touched_resource(scene)).or_else(|| legacy_resource(scene));
+    let resource = scene.resources().next().or_else(|| touched_resource(scene));
     let object = resource
         .and_then(|id| scene.sharing.resources[id].object)
         .or(scene.object_to_register())
@@ -78,13 +86,6 @@ fn refused_argument(call: &Call) -> Option<(String, &'static str)> {
 fn touched_resource(scene: &Scene) -> Option<ResourceId> {
     let touched = scene.touches().iter().find(|touch| touch.doubt.is_none()).map(|touch| touch.resource);
     touched.or_else(|| scene.refused_resource())
-}
-
-/// The resource that goes by the name of a GL call's buffer.
-fn legacy_resource(scene: &Scene) -> Option<ResourceId> {
-    let mut parameters = scene.call.parameters().filter(|_| scene.call.function.api() == Api::Gl);
-    let (_, names) = parameters.find(|(parameter, _)| parameter.ty.scalar() == Some(Scalar::Buffer))?;
-    names.numbers().iter().find_map(|&name| scene.sharing.resources.with_name(scene.cuda_context(), name))
 }
 
 /// The finding for a failure, with no claim about its cause.

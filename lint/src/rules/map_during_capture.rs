@@ -3,8 +3,9 @@ use cugltrace_format::names::cuda;
 use cugltrace_model::Scene;
 
 use crate::draft::Draft;
+use crate::libraries::Library;
 use crate::rule::Check;
-use crate::{Example, Rule, Severity, words};
+use crate::{Example, Rule, Severity, causes, words};
 
 pub(crate) static RULE: Rule = Rule {
     id: "map-during-capture",
@@ -13,7 +14,10 @@ pub(crate) static RULE: Rule = Rule {
     why: "\
 A hand-off between GL and CUDA cannot be part of a graph. The call fails and spoils the capture.
 Capture only the work, and map and unmap around each launch of the graph. The pointer may change
-from one map to the next: if it does, capture again.",
+from one map to the next: if it does, capture again.
+
+A capture in global mode, which is PyTorch's default, also forbids the hand-offs of every other thread.
+The finding then names that capture.",
     bad: Example::C(
         "
 CUgraph graph;
@@ -55,6 +59,9 @@ fn check(scene: &Scene) -> Option<Draft> {
     let capture_errors = cuda::ERROR_STREAM_CAPTURE_UNSUPPORTED..=cuda::ERROR_STREAM_CAPTURE_IMPLICIT;
     scene.call.result.filter(|result| capture_errors.contains(result))?;
     let resource = &scene.sharing.resources[scene.resources().next()?];
+    if let Some(draft) = causes::forbidden_by_capture(scene) {
+        return Some(draft.about_resource(scene.gl, resource));
+    }
     let message =
         format!("{} cannot be {done} while a stream is being captured", words::resource(scene.gl, resource));
     let draft = Draft::new(message, scene.call, "a graph cannot hold this")
@@ -62,6 +69,14 @@ fn check(scene: &Scene) -> Option<Draft> {
     Some(
         draft
             .about_resource(scene.gl, resource)
-            .help("map before cuStreamBeginCapture, and unmap after cuGraphLaunch"),
+            .help("map before cuStreamBeginCapture, and unmap after cuGraphLaunch")
+            .help_in(
+                Library::PyTorch,
+                "map outside `with torch.cuda.graph(graph)`, and map and unmap around each graph.replay()",
+            )
+            .help_in(
+                Library::CuPy,
+                "map before stream.begin_capture(), and map and unmap around each graph.launch()",
+            ),
     )
 }

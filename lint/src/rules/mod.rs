@@ -3,6 +3,7 @@
 mod access_against_flags;
 mod address_space_exhausted;
 mod already_mapped;
+mod array_as_pointer;
 mod channel_mismatch;
 mod cpu_access_to_device_pointer;
 mod cuda_context_destroyed;
@@ -10,6 +11,7 @@ mod deleted_while_registered;
 mod device_fault;
 pub(crate) mod failed_call;
 mod foreign_gl_context;
+mod forked_after_init;
 mod free_of_mapped_pointer;
 mod gl_buffer_misuse;
 mod gl_mapping_lost;
@@ -20,6 +22,7 @@ mod invalid_flags;
 mod invalid_handle;
 mod layout_mismatch;
 mod map_during_capture;
+mod mapped_on_new_threads;
 mod no_cuda_context;
 mod no_gl_context;
 mod no_interop;
@@ -28,9 +31,11 @@ mod out_of_range;
 mod register_invalid_object;
 mod register_twice;
 mod registered_at_exit;
+mod registered_every_frame;
 mod registered_never_mapped;
 mod resource_leak;
 mod stale_mipmaps;
+mod stale_registration;
 mod storage_replaced;
 mod suspicious_contents;
 mod undocumented_use;
@@ -59,17 +64,20 @@ pub static RULES: &[&Rule] = &[
     &map_during_capture::RULE,
     &invalid_handle::RULE,
     &wrong_accessor::RULE,
+    &array_as_pointer::RULE,
     &free_of_mapped_pointer::RULE,
     &invalid_flags::RULE,
     &out_of_range::RULE,
     &register_invalid_object::RULE,
     &unsupported_image::RULE,
     &storage_replaced::RULE,
+    &stale_registration::RULE,
     &resource_leak::RULE,
     &no_gl_context::RULE,
     &no_cuda_context::RULE,
     &wrong_cuda_context::RULE,
     &cuda_context_destroyed::RULE,
+    &forked_after_init::RULE,
     &gl_on_other_gpu::RULE,
     &address_space_exhausted::RULE,
     &access_against_flags::RULE,
@@ -85,6 +93,8 @@ pub static RULES: &[&Rule] = &[
     &stale_mipmaps::RULE,
     &suspicious_contents::RULE,
     &undocumented_use::RULE,
+    &registered_every_frame::RULE,
+    &mapped_on_new_threads::RULE,
     &registered_never_mapped::RULE,
     &registered_at_exit::RULE,
     &no_interop::RULE,

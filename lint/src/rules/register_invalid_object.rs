@@ -3,6 +3,7 @@ use cugltrace_format::op::RegisterOp;
 use cugltrace_model::gl::Object;
 use cugltrace_model::{Reason, Scene};
 
+use crate::causes::DeletedName;
 use crate::draft::Draft;
 use crate::rule::Check;
 use crate::{Example, Rule, Severity};
@@ -63,6 +64,9 @@ fn no_such_object(scene: &Scene) -> Option<Draft> {
             draft("its name has been generated, but never bound").help("bind it and give it storage first"),
         );
     }
+    if let Some(deleted) = DeletedName::given_to(scene) {
+        return Some(deleted.draft(scene));
+    }
     let other_kinds = [ObjectKind::Buffer, ObjectKind::Texture, ObjectKind::Renderbuffer].into_iter();
     let elsewhere = scene.gl.contexts().find_map(|context| objects.named(context.group, kind, name));
     Some(if let Some(id) = elsewhere {
@@ -93,6 +97,10 @@ fn no_storage(scene: &Scene, object: &Object) -> Draft {
         (_, Some(specified)) => {
             draft.step(specified, "gave it a size of 0").help("register it once its size is known")
         }
+        _ if let Some(deleted) = scene.gl.objects.deletion(object.group, object.kind, object.name) => draft
+            .step(deleted, "deleted here")
+            .step(&object.created, "used the old name, which made a new and empty object")
+            .help("delete it only after its last use, or make it again with its storage"),
         _ => draft.step(&object.created, "created here").help(match object.kind {
             ObjectKind::Buffer => "call glBufferData or glBufferStorage first",
             ObjectKind::Texture => "call glTexImage2D or glTexStorage2D first",

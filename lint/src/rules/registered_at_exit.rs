@@ -1,4 +1,4 @@
-use cugltrace_format::{Effect, names};
+use cugltrace_format::names;
 
 use crate::draft::Draft;
 use crate::rule::{Check, End};
@@ -27,8 +27,7 @@ cuGraphicsUnregisterResource(resource);
 };
 
 fn check(End { process, resource, is_normal_exit }: &End) -> Option<Draft> {
-    let deleted = resource.object.and_then(|id| process.gl.objects[id].deleted.as_ref());
-    let is_leak = deleted.is_some_and(|call| call.function.effect == Effect::DeleteObjects);
+    let is_leak = super::resource_leak::leaking_call(process, resource).is_some();
     if !is_normal_exit || is_leak || resource.ended().is_some() {
         return None;
     }

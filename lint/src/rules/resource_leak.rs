@@ -1,6 +1,8 @@
 use cugltrace_format::{Effect, names};
-use cugltrace_model::sharing::State;
+use cugltrace_model::sharing::{Resource, State};
+use cugltrace_model::{Moment, Process};
 
+use crate::broken_state::BrokenState;
 use crate::draft::Draft;
 use crate::rule::{Check, End};
 use crate::{Example, Rule, Severity};
@@ -13,7 +15,8 @@ pub(crate) static RULE: Rule = Rule {
 The registration keeps the object's memory alive, and neither API reports it. In a loop, GPU memory
 grows until the program dies. Destroying the surface, unmapping and deleting the texture do not end
 the registration. Destroying the CUDA context does, so where that comes before anything else is
-registered or mapped, this is a warning.
+registered or mapped, this is a warning. An object that dies with its GL context leaks too, if the
+program goes on sharing.
 
 The bytes reported are those of the texels; the driver's padding adds a few percent.",
     bad: Example::C(
@@ -37,7 +40,14 @@ API is the only call that ends one registration.",
 
 fn check(End { process, resource, .. }: &End) -> Option<Draft> {
     let object = &process.gl.objects[resource.object?];
-    let deleted = object.deleted.as_ref().filter(|call| call.function.effect == Effect::DeleteObjects)?;
+    let deleted = leaking_call(process, resource)?;
+    let (end, note) = match deleted.function.effect {
+        Effect::DeleteObjects => ("was deleted and", "deleted, but the registration keeps its memory"),
+        _ => (
+            "died with its GL context and was",
+            "destroyed the context, but the registration keeps the memory",
+        ),
+    };
     if matches!(resource.state, State::Unregistered(_)) {
         return None;
     }
@@ -56,19 +66,29 @@ fn check(End { process, resource, .. }: &End) -> Option<Draft> {
         );
     }
     let bytes = resource.shape.bytes();
-    let message =
-        format!("{object} was deleted and never unregistered: {} of GPU memory lost", names::bytes(bytes));
+    let message = format!("{object} {end} never unregistered: {} of GPU memory lost", names::bytes(bytes));
     let total = |count, bytes| {
         format!(
             "{count} objects were deleted and never unregistered: {} of GPU memory lost ({bytes} bytes)",
             names::bytes(bytes)
         )
     };
-    let draft = Draft::new(message, deleted, "deleted, but the registration keeps its memory")
+    let draft = Draft::new(message, deleted, note)
+        .follows(BrokenState::Replaced(resource.number))
         .step(&resource.registered, "registered here")
         .apart_by(crate::draft::site_key(&resource.registered))
         .losing(bytes, total);
-    Some(draft.about(object).help(
-        "call cuGraphicsUnregisterResource before deleting it; better still, register once and reuse it",
-    ))
+    Some(draft.about(object).help(match deleted.function.effect {
+        Effect::DeleteObjects => {
+            "call cuGraphicsUnregisterResource before deleting it; better still, register once and reuse it"
+        }
+        _ => "call cuGraphicsUnregisterResource while the context is still current, before destroying it",
+    }))
+}
+
+/// The call that took a resource's object from the program. A context that goes after all sharing is only part of exiting.
+pub(super) fn leaking_call<'a>(process: &'a Process, resource: &Resource) -> Option<&'a Moment> {
+    let deleted = process.gl.objects[resource.object?].deleted.as_ref()?;
+    let has_gone_on = process.sharing.resources.last_used() > deleted.index;
+    (deleted.function.effect == Effect::DeleteObjects || has_gone_on).then_some(deleted)
 }

@@ -5,6 +5,7 @@ use cugltrace_model::sharing::Resource;
 use cugltrace_model::{Moment, Order, Scene};
 
 use crate::draft::Draft;
+use crate::libraries::Library;
 use crate::rule::Check;
 use crate::{Example, Rule, Severity, kernels, words};
 
@@ -94,6 +95,9 @@ fn draft(scene: &Scene, resource: &Resource, work: Moment, stream: StreamId, ord
             .help(format!("unless that call orders them, {JOIN}"))
     } else {
         Draft::new(format!("work on {name} in {stream} races with OpenGL"), work, used).help(JOIN)
+            .help_in(Library::PyTorch, "give the map and the unmap the cuda_stream of the stream that does the work, or join the streams at both ends with wait_stream")
+            .help_in(Library::Jax, "JAX has streams of its own: synchronize the map's stream first, and call jax.block_until_ready on the results before the unmap")
+            .help_in(Library::CuPy, "give the map and the unmap the ptr of the stream that does the work, or join the streams at both ends with wait_event(other.record())")
     };
     draft.once_for(resource).about_resource(scene.gl, resource)
 }

@@ -7,6 +7,7 @@ use cugltrace_model::sharing::{Shape, State};
 
 use crate::broken_state::BrokenState;
 use crate::draft::Draft;
+use crate::libraries::Library;
 use crate::rule::Check;
 use crate::{Example, Rule, Severity, kernels, words};
 
@@ -77,7 +78,10 @@ fn check_touch(scene: &Scene, touch: &Touch) -> Option<Draft> {
         .step(resource.accessed.as_ref(), format!("got the {memory} here"))
         .step(ending, format!("the {memory} is not valid after this"))
         .about_resource(scene.gl, resource)
-        .help(format!("do the work before cuGraphicsUnmapResources, or map again and get a fresh {memory}"));
+        .help(format!("do the work before cuGraphicsUnmapResources, or map again and get a fresh {memory}"))
+        .help_in(Library::PyTorch, "a tensor over the mapped pointer is valid only until the unmap: make it again after each map, and clone() what must last; replay a graph only while mapped")
+        .help_in(Library::Jax, "JAX works asynchronously: call jax.block_until_ready on the results before the unmap, and make the array again after each map")
+        .help_in(Library::CuPy, "an array over the mapped pointer is valid only until the unmap: make it again after each map, and copy() what must last");
     Some(if has_ended { draft.explains(BrokenState::BadLaunch(scene.call.index)) } else { draft })
 }
 

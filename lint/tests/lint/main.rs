@@ -1,9 +1,11 @@
 //! The rules on traces written here: machines and orderings that the recorded traces lack.
 
+mod causes;
 mod folding;
 mod gl_state;
 mod gl_uses;
 mod graphs;
+mod habits;
 mod kernels;
 mod machines;
 mod runtime;

@@ -16,7 +16,7 @@ pub(super) struct Capture {
     pub began: Moment,
     pub is_invalidated: bool,
     pub context: CudaContextId,
-    mode: u32,
+    pub mode: u32,
     /// Its graph may have other nodes.
     is_partial: bool,
     steps: Vec<GraphStep>,
@@ -103,16 +103,17 @@ impl Captures {
         self.thread_modes.remove(&thread);
     }
 
-    /// Whether a capture forbids this thread the calls that may allocate or wait.
-    pub fn restrict(&self, thread: u32) -> bool {
-        self.all.values().any(|capture| {
+    /// The first capture that forbids this thread the calls that may allocate or wait.
+    pub fn restricting(&self, thread: u32) -> Option<&Capture> {
+        let strict = self.all.values().filter(|capture| {
             let modes = [capture.mode, self.thread_mode(thread)];
             if capture.began.thread == thread {
                 !modes.contains(&STREAM_CAPTURE_MODE_RELAXED)
             } else {
                 modes == [STREAM_CAPTURE_MODE_GLOBAL; 2]
             }
-        })
+        });
+        strict.min_by_key(|capture| capture.began.index)
     }
 
     pub fn begin(

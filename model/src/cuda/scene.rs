@@ -76,7 +76,7 @@ impl<'a> CudaScene<'a> {
 
     /// A call that may allocate or wait is refused while a capture is under way, unless that or the thread is relaxed.
     pub fn require_no_strict_capture(&self) -> Check {
-        let is_restricted = self.state.streams.captures.restrict(self.call.thread);
+        let is_restricted = self.state.streams.captures.restricting(self.call.thread).is_some();
         require(!is_restricted, ERROR_STREAM_CAPTURE_UNSUPPORTED, Reason::Capturing)
     }
 

@@ -9,6 +9,7 @@ use super::action::Action;
 use super::capture::Captures;
 use super::nodes::GraphStep;
 use crate::ids::{CudaContextId, StreamId};
+use crate::moment::Moment;
 
 #[derive(Clone)]
 pub(super) struct Event {
@@ -38,6 +39,11 @@ pub struct Streams {
 }
 
 impl Streams {
+    /// The beginning and the `CUstreamCaptureMode` of a capture that forbids a thread to allocate, wait or map.
+    pub fn strict_capture(&self, thread: u32) -> Option<(&Moment, u32)> {
+        self.captures.restricting(thread).map(|capture| (&capture.began, capture.mode))
+    }
+
     /// The stream that a call's work goes to, if the trace shows how that was made.
     pub(super) fn of(&self, context: CudaContextId, call: &Call) -> Option<StreamId> {
         match call.stream() {

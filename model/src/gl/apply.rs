@@ -2,15 +2,15 @@
 
 use cugltrace_format::names::gl::{self, INVALID_OPERATION};
 use cugltrace_format::op::{
-    BufferOp, ControlOp, FramebufferOp, FramebufferRef, GlOp, ImageOp, ListOp, ObjectKind, ObjectOp,
-    ObjectRef, Op, Property, RenderOp, VertexArrayOp,
+    BufferOp, ControlOp, FramebufferOp, GlOp, ImageOp, ListOp, ObjectKind, ObjectOp, ObjectRef, Op, Property,
+    RenderOp, VertexArrayOp,
 };
 use cugltrace_format::{Call, Scalar, facts};
 
 use super::buffer::{Buffer, Mapping};
 use super::context::GlContext;
 use super::framebuffer::Attached;
-use super::image::{Image, Parent};
+use super::image::{self, Image, Parent};
 use super::lists::{self, List, OpenList, Runner};
 use super::multi_bind;
 use super::object::Objects;
@@ -89,7 +89,7 @@ fn run(objects: &mut Objects, context: &mut GlContext, call: &Call, op: GlOp, re
         }
         GlOp::Framebuffer(FramebufferOp::Attach { framebuffer, point, image }) => {
             let (kind, name) = image.object();
-            let target = if let FramebufferRef::Bound(target) = framebuffer { Some(target) } else { None };
+            let target = image.image_target().map(image::binding_target);
             let object = objects.ensure(group, ObjectRef::named(kind, name, target), call);
             bindings.framebuffers.attach(
                 framebuffer,
@@ -190,7 +190,10 @@ fn apply_to_names(objects: &mut Objects, context: &mut GlContext, call: &Call, o
         ObjectOp::CreateObjects { names, target } => {
             for name in names.iter() {
                 match ObjectKind::named_by(names.scalar) {
-                    Some(kind) => _ = objects.ensure(group, ObjectRef::named(kind, name, target), call),
+                    Some(kind) => {
+                        objects.reserve_name(group, kind, name);
+                        objects.ensure(group, ObjectRef::named(kind, name, target), call);
+                    }
                     None => _ = bindings.containers.insert((names.scalar, name), true),
                 }
             }

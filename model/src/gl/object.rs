@@ -18,6 +18,8 @@ use crate::moment::Moment;
 
 /// How many deleted objects are kept for the other contexts of their groups.
 const MOST_LINGERING: usize = 256;
+/// How many deleted names a group remembers.
+const MOST_DELETIONS: usize = 1024;
 /// A longer label is cut, so that an object stays small.
 const MOST_LABEL_BYTES: usize = 256;
 
@@ -122,6 +124,8 @@ struct Group {
     contexts: usize,
     /// `None` is a name that has been generated and not yet bound.
     names: FxHashMap<(ObjectKind, u32), Option<ObjectId>>,
+    /// The latest names to be deleted that GL has not given out again.
+    deletions: FxHashMap<(ObjectKind, u32), Moment>,
     lists: Lists,
 }
 
@@ -160,9 +164,14 @@ impl Objects {
         self.groups.get(&group).is_some_and(|group| group.names.contains_key(&(kind, name)))
     }
 
+    /// The call that deleted a name, if that is remembered and GL has not given the name out again.
+    pub fn deletion(&self, group: u32, kind: ObjectKind, name: u32) -> Option<&Moment> {
+        self.groups.get(&group)?.deletions.get(&(kind, name))
+    }
+
     pub(super) fn size(&self) -> usize {
         self.all.len().max(self.groups.values().map(|group| group.names.len()).sum())
-            + self.groups.values().map(|group| group.lists.size()).sum::<usize>()
+            + self.groups.values().map(|group| group.lists.size() + group.deletions.len()).sum::<usize>()
     }
 
     pub(super) fn lists(&self, group: u32) -> Option<&Lists> {
@@ -225,6 +234,7 @@ impl Objects {
     pub(super) fn reserve_name(&mut self, group: u32, kind: ObjectKind, name: u32) {
         if let Some(group) = self.groups.get_mut(&group) {
             group.names.entry((kind, name)).or_default();
+            group.deletions.remove(&(kind, name));
         }
     }
 
@@ -236,7 +246,13 @@ impl Objects {
         name: u32,
         call: &Call,
     ) -> Option<ObjectId> {
-        let id = self.groups.get_mut(&group)?.names.remove(&(kind, name))??;
+        let Group { names, deletions, .. } = self.groups.get_mut(&group)?;
+        let object = names.remove(&(kind, name))?;
+        if deletions.len() == MOST_DELETIONS {
+            deletions.clear();
+        }
+        deletions.insert((kind, name), call.into());
+        let id = object?;
         self.let_linger(id);
         self.delete(id, call.into());
         Some(id)

@@ -6,6 +6,7 @@
 //! | module | holds |
 //! |---|---|
 //! | `simulator` | one traced call: predict it, carry it out, apply it to the model |
+//! | `lifetime` | the driver's end in the child of a `fork`, and at exit |
 //! | `queries` | what the untraced functions ask of the model |
 //! | `gl_calls` | what the program's GL calls mean for CUDA |
 //! | `device` | the handles and other outputs that calls give |
@@ -25,6 +26,7 @@ mod gl_calls;
 pub mod graphs;
 mod handles;
 mod host_function;
+mod lifetime;
 pub mod limits;
 mod memory;
 mod queries;

@@ -10,13 +10,14 @@ use cugltrace_capture::Arguments;
 use cugltrace_format::names::cuda::{ERROR_OUT_OF_MEMORY, ERROR_UNKNOWN};
 use cugltrace_format::op::WorkOp;
 use cugltrace_format::record::Recording;
-use cugltrace_format::{Call, Function, Record, Value, facts};
+use cugltrace_format::{Call, Effect, Function, Record, Value, facts};
 use cugltrace_model::{Model, Prediction};
 use cugltrace_sys::fork::PerProcess;
 use cugltrace_sys::pages;
 
 use crate::device::Device;
 use crate::graphs::run_launched;
+use crate::lifetime;
 use crate::status::tell;
 
 /// All the state of the simulated driver.
@@ -25,6 +26,8 @@ pub struct Simulator {
     /// What it holds beside the model.
     pub device: Device,
     calls: u64,
+    /// The process was forked after the driver had started.
+    is_inherited: bool,
 }
 
 /// The calling thread's number in the model.
@@ -38,7 +41,7 @@ impl Simulator {
     fn new() -> Self {
         let mut model = Model::default();
         model.observe(&Record::Recording(Recording { simulated: true, ..Recording::default() }));
-        Self { model, device: Device::default(), calls: 0 }
+        Self { model, device: Device::default(), calls: 0, is_inherited: lifetime::is_inherited() }
     }
 
     /// Runs `work` on this process's simulator, under its lock. Gives `None` if that panics.
@@ -82,6 +85,9 @@ impl Simulator {
     /// # Safety
     /// As for [`Simulator::call`].
     pub(crate) unsafe fn execute(&mut self, arguments: &Arguments) -> Option<u32> {
+        if let Err(code) = lifetime::require_usable(self.is_inherited) {
+            return Some(code);
+        }
         if let Some(reason) = self.model.overflow() {
             tell(format!("--simulate-cuda: {reason}"));
             return Some(ERROR_OUT_OF_MEMORY);
@@ -108,6 +114,9 @@ impl Simulator {
             // SAFETY: as above.
             unsafe { arguments.write_output(position, &value) };
             call.args[position] = value;
+        }
+        if result == 0 && call.function.effect == Effect::InitCuda {
+            lifetime::start();
         }
         self.model.apply(&call, result);
         self.device.follow(&self.model.scene(&call));

@@ -86,6 +86,11 @@ impl ProcessState {
             // A program may pass no pointer for the size.
             let size = size.or_else(|| mapped_size(call)).unwrap_or(1);
             self.targets.lock().add_range(start, start.saturating_add(size));
+        } else if let Some(
+            ResourceOp::MappedArray { array, .. } | ResourceOp::MappedLevels { levels: array },
+        ) = ResourceOp::of(call)
+        {
+            self.targets.lock().arrays.extend(array);
         } else if let Some(MemoryOp::CreateView { view, .. }) = MemoryOp::of(call) {
             self.targets.lock().views.extend(view);
         } else if let Some(MemoryOp::DestroyView { view, .. }) = MemoryOp::of(call) {

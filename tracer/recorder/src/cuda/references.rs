@@ -15,6 +15,8 @@ pub struct Targets {
     ranges: BTreeMap<u64, u64>,
     /// The surface and texture objects that exist.
     pub views: FxHashSet<u64>,
+    /// The arrays that resources have had. No kernel can use one, but programs try.
+    pub arrays: FxHashSet<u64>,
     /// The pinned host memory that exists, from start to end.
     pub pinned: BTreeMap<u64, u64>,
 }
@@ -61,6 +63,7 @@ impl Targets {
         // Objects are small numbers, and so are the sizes and counts that fill a large structure.
         let may_be_view = parameter_bytes <= MOST_BYTES_AROUND_SMALL_VIEW || word > u8::MAX.into();
         may_be_view && self.views.contains(&word)
+            || parameter_bytes == KernelWord::BYTES && self.arrays.contains(&word)
             || self.ranges.range(..=word).next_back().is_some_and(|(_, &end)| word < end)
     }
 }
@@ -99,6 +102,13 @@ mod tests {
         }
         let words = [999, 1000, 1500, 2000, 2900, 3099, 3100];
         assert_eq!(references(&targets, &words), [1000, 1500, 2900, 3099]);
+    }
+
+    #[test]
+    fn an_array_counts_only_as_a_whole_parameter() {
+        let targets = Targets { arrays: [0x5000].into_iter().collect(), ..Targets::default() };
+        assert_eq!(references(&targets, &[0x5000]), [0x5000]);
+        assert!(references(&targets, &[0x5000, 1]).is_empty());
     }
 
     #[test]
