@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::Arc;
 
+use cugltrace_format::op::RegisterOp;
 use cugltrace_format::record::{Exit, Fault, FaultSite, Site};
 use cugltrace_format::{Api, Ending, Entry, Reader, Record};
 use cugltrace_model::sharing::ResourceId;
@@ -210,6 +211,12 @@ impl Checker {
             return None;
         }
         let reason = scene.predict().reason();
+        // This is how a program asks whether it can share. If it goes on regardless, that fails too.
+        if reason == Some(Reason::NoGlContext)
+            && matches!(RegisterOp::of(call), Some(RegisterOp::GlDevices { .. }))
+        {
+            return None;
+        }
         let broken = BrokenState::behind(scene, reason);
         let id = match broken.into_iter().find_map(|state| self.findings.blamed_for(call.process, state)) {
             Some(id) => {

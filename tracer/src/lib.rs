@@ -86,7 +86,7 @@ pub fn record(options: &Options, begin: impl FnOnce() -> File) -> Result<Recorde
     let libraries = libraries::unpack(options.simulate_cuda)?;
 
     let mut signals = Signals::catch(channel.header().launcher(), witness);
-    let mut child = program::start(&options.command, &libraries, channel, &signals)?;
+    let mut child = program::start(&options.command, &libraries, options.simulate_cuda, channel, &signals)?;
     let file = begin();
     let mut sink = Sink::new(TraceFile::new(file, description(options), options.max_size));
     let exit = follow(&mut child, channel, &mut sink, &mut signals);

@@ -14,11 +14,16 @@ use crate::libraries::Library;
 pub fn start(
     command: &[OsString],
     libraries: &[Library],
+    simulates_cuda: bool,
     channel: &Channel,
     signals: &Signals,
 ) -> Result<Child> {
     let mut program = Command::new(&command[0]);
     program.args(&command[1..]).env(VARIABLE, channel.address());
+    if simulates_cuda {
+        // Mesa then gives a deleted object's name to the next, as NVIDIA's GL does.
+        program.env("force_gl_names_reuse", "true");
+    }
     let paths: Vec<_> = libraries.iter().map(|library| library.path.as_path()).collect();
     let folders: Vec<_> = libraries.iter().filter_map(Library::folder_to_search).collect();
     launch::preload(&mut program, &paths, &folders);

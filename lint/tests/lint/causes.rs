@@ -207,3 +207,10 @@ fn a_fork_is_not_blamed_without_cause() {
         assert_eq!(tags(&lint_family(parent, argument, child)), ["note[no-interop]"], "{child}");
     }
 }
+
+#[test]
+fn asking_whether_gl_can_share_is_no_fault_but_going_on_is() {
+    let probe = "eglMakeCurrent(1, 0, 0, 0) = 1\ncuGLGetDevices_v2(_, _, 1, 1) -> 219\n";
+    assert_finds(probe, &[]);
+    assert_finds(&format!("{probe}cuGraphicsMapResources(1, [0xb], 0) -> 219"), &["error[no-gl-context]"]);
+}
