@@ -11,6 +11,9 @@ use cugltrace_sys::signals::Signals;
 
 use crate::libraries::Library;
 
+/// With these, Mesa gives a deleted object's name to the next, as NVIDIA's GL does, and does not announce that.
+const MESA_SETTINGS: [(&str, &str); 2] = [("force_gl_names_reuse", "true"), ("MESA_DEBUG", "silent")];
+
 pub fn start(
     command: &[OsString],
     libraries: &[Library],
@@ -21,8 +24,7 @@ pub fn start(
     let mut program = Command::new(&command[0]);
     program.args(&command[1..]).env(VARIABLE, channel.address());
     if simulates_cuda {
-        // Mesa then gives a deleted object's name to the next, as NVIDIA's GL does.
-        program.env("force_gl_names_reuse", "true");
+        program.envs(MESA_SETTINGS.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
     }
     let paths: Vec<_> = libraries.iter().map(|library| library.path.as_path()).collect();
     let folders: Vec<_> = libraries.iter().filter_map(Library::folder_to_search).collect();

@@ -185,7 +185,9 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn start(mut recorder: Command) -> Self {
+    pub fn start(recorder: Command) -> Self {
+        // A shell has its background jobs ignore SIGINT, and the program would inherit that from the tests.
+        let mut recorder = within(&[&"env", &"--default-signal"], &recorder);
         let piped = recorder.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut launcher = piped.process_group(0).spawn().unwrap();
         let (input, output) = (launcher.stdin.take().unwrap(), launcher.stdout.take().unwrap());
