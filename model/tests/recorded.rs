@@ -9,7 +9,7 @@ use cugltrace_format::names::gl;
 use cugltrace_format::op::{
     BindingOp, CudaOp, GlOp, ImageOp, MemoryOp, Op, Property, ResourceOp, TextureBinding, WindowOp,
 };
-use cugltrace_format::{Effect, Entry, Reader};
+use cugltrace_format::{Api, Effect, Entry, Reader};
 use cugltrace_model::sharing::Shape;
 use cugltrace_model::{InEffectOrder, Model, Prediction, Scene};
 
@@ -74,6 +74,8 @@ fn is_beyond_the_model(scene: &Scene) -> bool {
         Draw | Dispatch | BeginPrimitive | EndPrimitive | Clear | Blit | ReadPixels | DrawPixels
         | TextureBuffer => true,
         DrawShape | ArrayElement | InvalidateFramebuffer | CallLists | Condition | StoreQuery => true,
+        BindFeedback | CopyPixels => true,
+        InitCuda => call.failure().is_some(),
         BeginFeedback | EndFeedback | InterleavedArrays | TextureView | GetDisplay | InitializeDisplay => {
             true
         }
@@ -112,8 +114,13 @@ fn every_call_within_its_reach_is_predicted() {
             Effect::EndCapture if has_set_dependencies.take() => return None,
             _ => {}
         }
-        let is_on_view = scene.gl_object().and_then(|id| scene.gl.objects[id].image()?.parent).is_some();
-        (!is_beyond_the_model(scene) && !is_on_view).then(|| scene.predict() != Prediction::Unknown)
+        let image = scene.gl_object().and_then(|id| scene.gl.objects[id].image());
+        let is_on_odd_image = image.is_some_and(|image| image.parent.is_some() || image.makes_mipmaps);
+        let driver = scene.gl_context().and_then(|context| context.driver.as_ref());
+        let is_unchecked =
+            scene.call.function.api() == Api::Gl && driver.is_some_and(|driver| driver.hides_errors);
+        (!is_beyond_the_model(scene) && !is_on_odd_image && !is_unchecked)
+            .then(|| scene.predict() != Prediction::Unknown)
     });
 }
 

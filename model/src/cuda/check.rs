@@ -277,6 +277,9 @@ fn require_region(scene: &CudaScene, region: &ByteRegion) -> Check {
             return Err(Prediction::Fails(ERROR_INVALID_VALUE, Reason::NullMemory));
         }
         Place::Array(handle) => _ = scene.require_array(handle)?,
+        Place::Device(address) if memory.array(address).is_some() && memory.region(address).is_none() => {
+            return require_valid(false, ERROR_INVALID_VALUE, "an array's handle is not an address");
+        }
         _ => {
             let end = |axis: usize| region.origin[axis].saturating_add(region.extent[axis]);
             require_valid(region.pitch >= end(0), ERROR_INVALID_VALUE, "the pitch is less than the width")?;

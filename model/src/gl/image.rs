@@ -37,7 +37,7 @@ pub struct Image {
     /// For a view, how much of that storage.
     window: Option<Part>,
     /// `GL_GENERATE_MIPMAP`
-    pub(crate) makes_mipmaps: bool,
+    pub makes_mipmaps: bool,
     /// Its own filters.
     pub filters: Filters,
     /// GL has uploaded, copied or cleared texels into it.

@@ -19,8 +19,10 @@ fn reproduces(backend: &str, trace: &Path) -> Result<Json, String> {
     }
     let (report, calls) = (run.json(), calls(trace));
     // "Not ready" is an answer, and 4 says that the program was exiting.
+    // Whether the driver can start depends on the machine and on the process's parent.
     let failures = calls
         .iter()
+        .filter(|call| call["function"] != "cuInit")
         .filter(|call| call["result"].as_u64().is_some_and(|result| ![0, 4, 600].contains(&result)));
     let reproduced = column(&report, "reproduced", "call");
     if let Some(lost) = failures.into_iter().find(|call| !reproduced.contains(&call["index"])) {
