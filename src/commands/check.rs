@@ -27,6 +27,9 @@ pub fn run(Arguments { lint_flags, record_flags }: Arguments) -> Result<u8> {
         }
     };
     let mut linted = job.lint(&trace);
+    // A refusal has already told its reason.
+    let refusal = linted.refusal.as_deref().unwrap_or_default();
+    recorded.tally.remarks.iter().filter(|remark| !refusal.contains(*remark)).for_each(output::tell);
     // A trace that is cut short does not say.
     linted.exit = Some(recorded.exit);
     job.write(std::slice::from_ref(&linted))?;

@@ -52,7 +52,7 @@ impl Flags {
         self.record(destination)
     }
 
-    /// Runs the program to its end, and tells the user of anything that limits its trace. Gives its path.
+    /// Runs the program to its end, and gives its trace's path. The caller tells the tally's remarks.
     fn record(self, destination: Recording) -> Result<(PathBuf, Recorded)> {
         let Self { contents, simulate_cuda, max_size, command, .. } = self;
         let options = Options { command, contents, simulate_cuda, max_size };
@@ -68,9 +68,6 @@ impl Flags {
         for child in &recorded.tally.children {
             output::tell(spell::child_exit(child));
         }
-        for remark in &recorded.tally.remarks {
-            output::tell(remark);
-        }
         if let Some(error) = &recorded.tally.write_error {
             let trace = trace.display();
             output::tell(format_args!("cannot write {trace}: {error}; the trace is incomplete"));
@@ -81,7 +78,11 @@ impl Flags {
 
 pub fn run(Arguments { flags }: Arguments) -> Result<u8> {
     let destination = Recording::open(flags.output.as_deref(), &flags.command, false);
-    Ok(match destination.and_then(|destination| flags.record(destination)) {
+    let outcome = destination.and_then(|destination| flags.record(destination));
+    if let Ok((_, recorded)) = &outcome {
+        recorded.tally.remarks.iter().for_each(output::tell);
+    }
+    Ok(match outcome {
         Ok((_, recorded)) if recorded.tally.write_error.is_some() && recorded.tally.bytes == 0 => {
             NOT_RECORDED
         }

@@ -101,7 +101,7 @@ fn a_stripped_runtime_is_left_alone_and_never_passes_a_simulated_check() {
     let tape = Tape::new();
     let mut check = within(&[&TOOL, &"check", &"--simulate-cuda", &"-o", &tape.path, &"--"], &program);
     let run = Run::of(&mut check).exits(2);
-    assert!(run.stderr.contains("do not strip the program"), "{run:?}");
+    assert_eq!(run.stderr.matches("do not strip the program").count(), 1, "{run:?}");
 }
 
 #[test]
