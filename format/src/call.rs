@@ -140,6 +140,11 @@ impl Call {
         self.details.get_or_insert_default()
     }
 
+    /// Whether its site shows that the CUDA runtime made it for the program.
+    pub fn is_via_runtime(&self) -> bool {
+        self.details().site.as_ref().is_some_and(|site| site.via_runtime)
+    }
+
     /// Each parameter with its value.
     pub fn parameters(&self) -> impl Iterator<Item = (&'static Parameter, &Value)> {
         self.function.parameters.iter().zip(&self.args)

@@ -20,7 +20,7 @@ pub fn result(function: &Function, result: u32, via_runtime: bool) -> String {
 /// How a call ended. A CUDA result has its number too, which is often all that the program printed.
 pub fn outcome(call: &Call) -> String {
     let Some(code) = call.result else { return "never returned".to_owned() };
-    let name = result(call.function, code, call.details().site.as_ref().is_some_and(|site| site.via_runtime));
+    let name = result(call.function, code, call.is_via_runtime());
     let has_number = call.function.api() == Api::Cuda && cuda::RESULTS.name(code).is_some();
     if has_number { format!("{name} ({code})") } else { name }
 }

@@ -25,8 +25,7 @@ struct LastError {
 impl LastErrors {
     /// Takes a call that failed, with the finding that it belongs to.
     pub fn failed(&mut self, call: &Call, finding: Option<FindingId>) {
-        let via_runtime = call.details().site.as_ref().is_some_and(|site| site.via_runtime);
-        if via_runtime && call.function.api() == Api::Cuda {
+        if call.is_via_runtime() && call.function.api() == Api::Cuda {
             if self.0.len() == MOST_THREADS {
                 self.0.clear();
             }

@@ -16,7 +16,7 @@ pub(crate) fn is_runtime_probe(call: &Call) -> bool {
     call.result.is_some_and(|result| lacks_context.contains(&result))
         && !call.function.effect.is(Property::Interop)
         && call.function.family != Family::Runtime
-        && call.details().site.as_ref().is_some_and(|site| site.via_runtime)
+        && call.is_via_runtime()
 }
 
 /// A call's function as the program spells it. One without a site is taken to be `via_runtime` or not.

@@ -62,8 +62,7 @@ fn check_copy(scene: &Scene) -> Option<Draft> {
     let accesses = (scene.sharing.resources.made() > 0).then(|| scene.call.accesses())?;
     let mut copied = accesses.iter().filter(|access| matches!(access.mode, Mode::Read | Mode::Write));
     let resource = copied.find_map(|access| array_owner(scene, access.region.place.address()?))?;
-    let is_runtime = scene.call.details().site.as_ref().is_some_and(|site| site.via_runtime);
-    let copy = if is_runtime {
+    let copy = if scene.call.is_via_runtime() {
         "cudaMemcpy2DToArray or cudaMemcpy2DFromArray"
     } else {
         "cuMemcpy2D and CU_MEMORYTYPE_ARRAY"

@@ -28,7 +28,7 @@ impl Program<'_> {
         use ContextOp::{InitCuda, ResetPrimary, RetainPrimary, SetCudaContext};
         use GraphOp::{BeginCapture, InstantiateGraph};
         let call = scene.call;
-        let came_from_runtime = call.details().site.as_ref().is_some_and(|site| site.via_runtime);
+        let came_from_runtime = call.is_via_runtime();
         // The runtime would make a context, or check the arguments itself.
         let would_step_in = match scene.predict().reason() {
             Some(Reason::Uninitialized | Reason::NoCudaContext) => true,
