@@ -13,6 +13,7 @@ mod rule_pages;
 mod settings;
 mod sites;
 mod snapshots;
+mod tables;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -4,12 +4,11 @@
 //! finding must contain `names`. `-` stands for no error or warning, and `~` for no error.
 //! `note` is `-` with a note that contains `names`. A case whose build is `gpu` cannot be simulated.
 
-use std::fs;
-
 use serde_json::Value as Json;
 
 use super::simulate;
-use crate::support::{cases, findings, recorded, repository};
+use super::tables::assert_lines_hold;
+use crate::support::{cases, findings, recorded};
 
 /// Each has `NAME.c` and `NAME.tsv` in `tests/programs`.
 const SOURCES: &[&str] = &["gl_state", "graphs", "kernel_parameters", "orderings", "waits"];
@@ -28,24 +27,7 @@ fn holds(rule: &str, names: &str, findings: &[Json]) -> bool {
 
 /// Checks every line of these builds against the findings that `lint` gives for a source and a case.
 fn assert_tables_hold(sources: &[&str], builds: &[&str], lint: impl Fn(&str, &str) -> Vec<Json>) {
-    let mut wrong = Vec::new();
-    for source in sources {
-        let table = fs::read_to_string(repository(&format!("tests/programs/{source}.tsv"))).unwrap();
-        for line in table.lines().skip(1) {
-            let cells: Vec<_> = line.split('\t').collect();
-            let (case, rule, names) = (cells[0], cells[2], cells.get(3).copied().unwrap_or_default());
-            if !builds.contains(&cells[1]) {
-                continue;
-            }
-            let findings = lint(source, case);
-            if !holds(rule, names, &findings) {
-                let found: Vec<_> =
-                    findings.iter().map(|found| format!("{} {}", found["severity"], found["rule"])).collect();
-                wrong.push(format!("{source} {case}: expected {rule} {names}, found {}", found.join(", ")));
-            }
-        }
-    }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert_lines_hold(sources, |build, _| builds.contains(&build), holds, lint);
 }
 
 #[test]

@@ -4,12 +4,11 @@
 //! contain `names`. `-` stands for no error or warning, `*` for any, `none` for not even a note,
 //! and `?` for a fault that has no safe rule.
 
-use std::fs;
-
 use serde_json::Value as Json;
 
 use super::simulate;
-use crate::support::{cases, findings, repository};
+use super::tables::assert_lines_hold;
+use crate::support::{cases, findings};
 
 /// Each has `NAME.c` and `NAME.tsv` in `tests/programs`.
 const SOURCES: &[&str] = &["reports", "pictures"];
@@ -26,25 +25,13 @@ fn holds(rule: &str, names: &str, findings: &[Json]) -> bool {
 }
 
 fn assert_simulated_build_holds(api: &str) {
-    let (folder, mut wrong) = (tempfile::tempdir().unwrap(), Vec::new());
-    for source in SOURCES {
-        let table = fs::read_to_string(repository(&format!("tests/programs/{source}.tsv"))).unwrap();
-        for line in table.lines().skip(1) {
-            let cells: Vec<_> = line.split('\t').collect();
-            let (case, rule, names) = (cells[0], cells[2], cells.get(3).copied().unwrap_or_default());
-            // A simulated kernel does not run, and so cannot fault.
-            if ![api, "both"].contains(&cells[1]) || ["?", "device-fault"].contains(&rule) {
-                continue;
-            }
-            let findings = findings(&simulate(folder.path(), cases(source, api), case));
-            if !holds(rule, names, &findings) {
-                let found: Vec<_> =
-                    findings.iter().map(|found| format!("{} {}", found["severity"], found["rule"])).collect();
-                wrong.push(format!("{case}: expected {rule} {names}, found {}", found.join(", ")));
-            }
-        }
-    }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    let folder = tempfile::tempdir().unwrap();
+    // A simulated kernel does not run, and so cannot fault.
+    let is_chosen =
+        |build: &str, rule: &str| [api, "both"].contains(&build) && !["?", "device-fault"].contains(&rule);
+    assert_lines_hold(SOURCES, is_chosen, holds, |source, case| {
+        findings(&simulate(folder.path(), cases(source, api), case))
+    });
 }
 
 #[test]
