@@ -51,7 +51,7 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Compressed code does not say how long a list of parameters is, so the copy then has none.
+    /// Unreadable code does not say how long a list of parameters is, so the copy then has none.
     fn new(given: KernelNode, code: &Code, memory: Memory) -> Status<Self> {
         code.check_launch(
             given.kernel,
