@@ -114,15 +114,16 @@ impl Call {
         Self::new(&crate::table::functions::glFlush, 0, Vec::new())
     }
 
-    /// Makes it a new call with no arguments or details yet, keeping their memory.
+    /// Makes it a new call with no details yet, and with arguments that are yet to be overwritten. It keeps its memory.
     #[cfg(feature = "files")]
-    #[inline]
+    #[inline(always)]
     pub(crate) fn restart(&mut self, function: &'static Function, thread: u32, started: u64) {
         (self.function, self.thread, self.started) = (function, thread, started);
         (self.returned, self.result, self.ended) = (Value::Absent, None, 0);
         self.details.iter_mut().for_each(|details| details.clear());
-        self.args.clear();
-        self.args.reserve(function.parameters.len());
+        if self.args.len() != function.parameters.len() {
+            self.args.resize(function.parameters.len(), Value::Absent);
+        }
     }
 
     /// Whether it returned without an error.

@@ -110,7 +110,14 @@ records! {
 
 /// Appends an [`Enter`] record without building one.
 pub fn encode_enter(id: u16, thread: u32, time: u64, args: &[Value], out: &mut Vec<u8>) {
-    wire::frame(kind::ENTER, &(id, thread, time, args), out);
+    wire::frame_with(kind::ENTER, out, |out| {
+        for number in [id.into(), thread.into(), time, args.len() as u64] {
+            wire::push_number(out, number);
+        }
+        for value in args {
+            wire::push_value(out, value);
+        }
+    });
 }
 
 /// Appends a [`Return`] record without building one.
@@ -122,7 +129,17 @@ pub fn encode_return(
     outputs: &[(u8, Value)],
     out: &mut Vec<u8>,
 ) {
-    wire::frame(kind::RETURN, &(thread, time, result, returned, outputs), out);
+    wire::frame_with(kind::RETURN, out, |out| {
+        for number in [thread.into(), time, result.into()] {
+            wire::push_number(out, number);
+        }
+        wire::push_value(out, returned);
+        wire::push_number(out, outputs.len() as u64);
+        for (position, value) in outputs {
+            out.push(*position);
+            wire::push_value(out, value);
+        }
+    });
 }
 
 /// As much of a command line as surely fits in a record.

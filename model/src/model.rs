@@ -17,7 +17,11 @@ pub struct Model {
     recording: Recording,
     /// Stands for any process that has made no call.
     empty: Process,
-    processes: BTreeMap<u32, Process>,
+    processes: Vec<Process>,
+    /// By number, where each is in `processes`.
+    positions: BTreeMap<u32, usize>,
+    /// The entry of `positions` for the latest call, which spares most calls the search.
+    latest: Option<(u32, usize)>,
     process_of: FxHashMap<u32, u32>,
     /// The widths of the processes that have made no call yet, where the trace gives them.
     pointer_bits: FxHashMap<u32, u32>,
@@ -31,13 +35,22 @@ impl Model {
     }
 
     /// The process with this number. One that has made no call is empty.
+    #[inline]
     pub fn process(&self, number: u32) -> &Process {
-        self.processes.get(&number).unwrap_or(&self.empty)
+        self.position(number).map_or(&self.empty, |position| &self.processes[position])
+    }
+
+    #[inline]
+    fn position(&self, number: u32) -> Option<usize> {
+        match self.latest {
+            Some((latest, position)) if latest == number => Some(position),
+            _ => self.positions.get(&number).copied(),
+        }
     }
 
     /// Every process, with its number.
     pub fn processes(&self) -> impl Iterator<Item = (u32, &Process)> {
-        self.processes.iter().map(|(&number, process)| (number, process))
+        self.positions.iter().map(|(&number, &position)| (number, &self.processes[position]))
     }
 
     /// The number of the process that a living thread belongs to.
@@ -46,6 +59,7 @@ impl Model {
     }
 
     /// A call beside the present state.
+    #[inline]
     pub fn scene<'a>(&'a self, call: &'a Call) -> Scene<'a> {
         let Process { gl, cuda, sharing, timeline } = self.process(call.process);
         Scene { call, gl, cuda, sharing, timeline, recording: &self.recording }
@@ -59,12 +73,9 @@ impl Model {
         if self.is_full() {
             return;
         }
-        let process = self.processes.entry(call.process).or_insert_with(|| {
-            let mut process = Process::default();
-            let pointer_bits = self.pointer_bits.remove(&call.process).unwrap_or(self.recording.pointer_bits);
-            process.cuda.memory.is_32_bit = pointer_bits == 32;
-            process
-        });
+        let position = self.position(call.process).unwrap_or_else(|| self.add_process(call.process));
+        self.latest = Some((call.process, position));
+        let process = &mut self.processes[position];
         process.apply(call, result);
         self.limit.spend(process.timeline.take_growth() + process.cuda.take_growth());
         if matches!(call.function.effect, Effect::ImportSemaphore | Effect::ImportGlSemaphore) {
@@ -72,11 +83,23 @@ impl Model {
         }
     }
 
+    /// Gives its position.
+    #[cold]
+    fn add_process(&mut self, number: u32) -> usize {
+        let (mut process, position) = (Process::default(), self.processes.len());
+        let pointer_bits = self.pointer_bits.remove(&number).unwrap_or(self.recording.pointer_bits);
+        process.cuda.memory.is_32_bit = pointer_bits == 32;
+        self.processes.push(process);
+        self.positions.insert(number, position);
+        position
+    }
+
     /// A process that imports another's semaphore may wait for that one's work.
     #[cold]
     fn tell_other_processes(&mut self, call: &Call) {
         let Some(descriptor) = Descriptor::of(call) else { return };
-        for (_, other) in self.processes.iter_mut().filter(|(number, _)| **number != call.process) {
+        for (_, &position) in self.positions.iter().filter(|(number, _)| **number != call.process) {
+            let other = &mut self.processes[position];
             other.sharing.external.share_with_peer(descriptor, call, &mut other.timeline);
         }
     }
@@ -98,7 +121,7 @@ impl Model {
 
     #[cold]
     fn count_objects(&mut self, call: &Call) {
-        let objects = self.process_of.len() + self.processes.values().map(Process::size).sum::<usize>();
+        let objects = self.process_of.len() + self.processes.iter().map(Process::size).sum::<usize>();
         self.limit.set_count(call, objects);
     }
 
@@ -112,15 +135,15 @@ impl Model {
             Record::Thread(thread) => _ = self.process_of.insert(thread.thread, thread.process),
             Record::Facts(learned) => {
                 if let Some(number) = learned.detail.number(facts::HOST_FUNCTION_STARTS)
-                    && let Some(process) = self.processes.get_mut(&self.process_of(learned.thread))
+                    && let Some(position) = self.position(self.process_of(learned.thread))
                 {
-                    process.timeline.start_host_function(number);
+                    self.processes[position].timeline.start_host_function(number);
                 }
             }
             Record::ThreadExit(exit) => {
                 let number = self.process_of.remove(&exit.thread).unwrap_or_default();
-                if let Some(process) = self.processes.get_mut(&number) {
-                    process.end_thread(exit.thread);
+                if let Some(position) = self.position(number) {
+                    self.processes[position].end_thread(exit.thread);
                 }
             }
             _ => {}

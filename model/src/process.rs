@@ -1,6 +1,6 @@
 //! One process, whose parts each call is handed to.
 
-use cugltrace_format::op::{GlOp, Op};
+use cugltrace_format::op::{GlOp, Op, Property};
 use cugltrace_format::{Api, Call, Effect};
 
 use crate::cuda::Cuda;
@@ -53,7 +53,9 @@ impl Process {
             }
             let Self { gl, sharing, timeline, .. } = self;
             let shares = sharing.resources.made() > 0;
-            if let Some(action) = gl.follow_progress(call, op, shares) {
+            if !call.function.effect.is(Property::SetsState)
+                && let Some(action) = gl.follow_progress(call, op, shares)
+            {
                 timeline.apply_gl(action, call);
             }
             if shares || call.function.effect == Effect::ReadPixels {

@@ -1,8 +1,9 @@
 //! What the viewer adds to a walk through a trace: names for handles, and the calls' recorded order.
 
 use std::collections::BTreeMap;
+use std::io::{self, Read};
 
-use cugltrace_format::Entry;
+use cugltrace_format::Reader;
 use cugltrace_format::op::Property;
 use cugltrace_lint::Suite;
 use cugltrace_model::{CallStep, Model, Scene, Step, Walk};
@@ -81,12 +82,24 @@ impl<T> InIndexOrder<T> {
     }
 }
 
-/// The next step through `entries`, which `suite` sees in their own order.
-#[inline]
-pub(crate) fn next_step<'a>(
-    walk: &'a mut Walk,
-    entries: &mut impl Iterator<Item = Entry>,
-    suite: &mut Suite,
-) -> Option<Step<'a>> {
-    walk.next(&mut entries.inspect(|entry| suite.entry(entry)))
+/// Shows `visit` each step of a [`Walk::best_effort`] through the rest of a trace, until that fails. Gives the
+/// state at the end.
+pub(crate) fn walk(
+    reader: &mut Reader<impl Read>,
+    mut visit: impl FnMut(Step, &Suite) -> io::Result<()>,
+) -> io::Result<Model> {
+    let (mut walk, mut suite, mut failure) = (Walk::best_effort(), Suite::default(), None);
+    let mut take = |step: Step, suite: &Suite, failure: &mut Option<io::Error>| {
+        if failure.is_none() {
+            *failure = visit(step, suite).err();
+        }
+    };
+    while failure.is_none()
+        && let Some(entry) = reader.next_entry()
+    {
+        suite.entry(entry);
+        walk.push(entry, |step| take(step, &suite, &mut failure));
+    }
+    walk.finish(|step| take(step, &suite, &mut failure));
+    failure.map_or(Ok(walk.into_model()), Err)
 }

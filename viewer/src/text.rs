@@ -134,9 +134,9 @@ impl CallText {
         self.code.push_str(if parameter.ty.is_output() && value.is_captured() { "=&" } else { "=" });
         let element = |text: &mut Self, handles: &mut HandleNames, word| {
             text.number(scene, handles, scalar, Some(parameter), word);
+            let scalar = scalar.filter(|&scalar| scalar != Scalar::Labelled && scene.gl.objects.has_labels());
             let object = scalar.and_then(|scalar| named_object(scene, position, scalar, word));
-            let label = object.and_then(|id| scene.gl.objects[id].label.as_deref());
-            if let Some(label) = label.filter(|_| scalar != Some(Scalar::Labelled)) {
+            if let Some(label) = object.and_then(|id| scene.gl.objects[id].label.as_deref()) {
                 text.code.push(' ');
                 text.quote(label);
             }

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::call_bytes::{Refusal, read_enter, read_return, returning_thread};
 use super::pieces::Piece;
 use super::sites::KnownSites;
@@ -19,7 +21,9 @@ pub(super) struct Assembler {
     function_names: BTreeSet<&'static str>,
     signature_bytes: usize,
     sites: KnownSites,
-    process_of: BTreeMap<u32, u32>,
+    process_of: FxHashMap<u32, u32>,
+    /// The latest thread to be looked up there, with its process.
+    latest_thread: Option<(u32, u32)>,
     /// The call last entered, while nothing else has happened since.
     latest: Option<OpenCall>,
     /// By thread, calls that other records overlap.
@@ -145,10 +149,12 @@ impl Assembler {
                             self.abandon(thread.thread);
                         }
                         self.process_of.insert(thread.thread, thread.process);
+                        self.latest_thread = None;
                     }
                     Record::ThreadExit(exit) => {
                         self.abandon(exit.thread);
                         self.process_of.remove(&exit.thread);
+                        self.latest_thread = None;
                     }
                     Record::Exit(_) => self.finish(),
                     Record::Gap(_) => self.ends_in_gap = true,
@@ -297,8 +303,10 @@ impl Assembler {
     }
 
     #[inline]
-    fn process(&self, thread: u32) -> u32 {
-        self.process_of.get(&thread).copied().unwrap_or_default()
+    fn process(&mut self, thread: u32) -> u32 {
+        self.latest_thread.take_if(|(latest, _)| *latest != thread);
+        let look_up = || (thread, self.process_of.get(&thread).copied().unwrap_or_default());
+        self.latest_thread.get_or_insert_with(look_up).1
     }
 
     #[inline]

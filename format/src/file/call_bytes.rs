@@ -18,9 +18,11 @@ impl From<Malformed> for Refusal {
 
 const ARGUMENTS_DIFFER: Refusal = Refusal("a call's arguments do not match its signature");
 const OUTPUTS_DIFFER: Refusal = Refusal("a call's outputs do not match its signature");
+/// How most `Return` records end: an absent value, and no outputs.
+const NOTHING_RETURNED: [u8; 2] = [0, 0];
 
 /// Overwrites `call` with the start of a new one. `functions` holds the described ones by id.
-#[inline]
+#[inline(always)]
 pub(super) fn read_enter(
     body: &[u8],
     functions: &[Option<&'static Function>],
@@ -33,33 +35,55 @@ pub(super) fn read_enter(
     if cursor.number::<usize>()? != function.parameters.len() {
         return Err(ARGUMENTS_DIFFER);
     }
-    for parameter in function.parameters {
-        let mut value = cursor.value()?;
-        let fits = if parameter.ty.is_output() { !value.is_captured() } else { parameter.ty.admits(&value) };
-        if !fits {
-            value = narrowed(parameter.ty, &value).ok_or(ARGUMENTS_DIFFER)?;
+    for (parameter, argument) in function.parameters.iter().zip(&mut call.args) {
+        if let Type::Scalar(scalar) = parameter.ty
+            && let Some(word) = cursor.number_value()
+        {
+            let word =
+                if scalar.holds(word) { word } else { narrowed(scalar, word).ok_or(ARGUMENTS_DIFFER)? };
+            *argument = Value::Number(word);
+        } else {
+            cursor = read_input(cursor, parameter.ty, argument)?;
         }
-        call.args.push(value);
     }
     Ok(cursor.finish()?)
 }
 
+/// Reads an `argument` of any type, and gives what follows it.
+#[inline(never)]
+fn read_input<'a>(mut cursor: Cursor<'a>, ty: Type, argument: &mut Value) -> Result<Cursor<'a>, Refusal> {
+    let value = cursor.value()?;
+    let fits = if ty.is_output() { !value.is_captured() } else { ty.admits(&value) };
+    if !fits {
+        return Err(ARGUMENTS_DIFFER);
+    }
+    *argument = value;
+    Ok(cursor)
+}
+
 /// The thread of a `Return` record, and the rest of its body for [`read_return`].
-#[inline]
+#[inline(always)]
 pub(super) fn returning_thread(body: &[u8]) -> Result<(u32, Cursor<'_>), Malformed> {
     let mut cursor = Cursor(body);
     Ok((cursor.number()?, cursor))
 }
 
-/// Completes `call`.
-#[inline]
+/// Completes a `call` that [`read_enter`] has begun.
+#[inline(always)]
 pub(super) fn read_return(mut cursor: Cursor, call: &mut Call) -> Result<(), Refusal> {
     call.ended = cursor.number()?;
     call.result = Some(cursor.number()?);
+    if cursor.0 == NOTHING_RETURNED { Ok(()) } else { read_outputs(cursor, call) }
+}
+
+/// Takes the return value, and the outputs.
+#[inline(never)]
+fn read_outputs(mut cursor: Cursor, call: &mut Call) -> Result<(), Refusal> {
     call.returned = cursor.value()?;
     if call.returned != Value::Absent && !call.function.return_type().admits(&call.returned) {
-        let ty = call.function.returns.map(Type::Scalar);
-        call.returned = ty.and_then(|ty| narrowed(ty, &call.returned)).ok_or(OUTPUTS_DIFFER)?;
+        let returned = call.function.returns.zip(call.returned.number());
+        call.returned =
+            returned.and_then(|(scalar, word)| narrowed(scalar, word)).ok_or(OUTPUTS_DIFFER)?.into();
     }
     for _ in 0..cursor.number::<u64>()? {
         let (position, value) = (usize::from(cursor.byte()?), cursor.value()?);
@@ -77,9 +101,6 @@ pub(super) fn read_return(mut cursor: Cursor, call: &mut Call) -> Result<(), Ref
 
 /// The recorder of format 1.0 kept all 32 bits of the register that held a byte or a short.
 #[cold]
-fn narrowed(ty: Type, value: &Value) -> Option<Value> {
-    match (ty, value.number()?) {
-        (Type::Scalar(scalar @ (Scalar::Byte | Scalar::Short)), word) => Some(scalar.widen(word).into()),
-        _ => None,
-    }
+fn narrowed(scalar: Scalar, word: u64) -> Option<u64> {
+    matches!(scalar, Scalar::Byte | Scalar::Short).then(|| scalar.widen(word))
 }

@@ -45,12 +45,7 @@ impl Layout {
 
     /// The recorded fields of the structure in `bytes`, which must be [`Layout::size`] long.
     pub fn unpack(&self, bytes: &[u8]) -> Vec<u64> {
-        let read = |field: &Field| {
-            let mut word = [0; 8];
-            word[..field.scalar.size()].copy_from_slice(&bytes[field.offset..][..field.scalar.size()]);
-            field.scalar.widen(u64::from_le_bytes(word))
-        };
-        self.fields.iter().map(read).collect()
+        self.fields.iter().map(|field| field.scalar.read(&bytes[field.offset..])).collect()
     }
 
     /// The structure with these fields, and zeros elsewhere.

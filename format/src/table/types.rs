@@ -11,6 +11,8 @@ pub trait Word: Copy {
     /// What a function that is called from C must take it as. The compiler trusts the unused bits of a
     /// narrow argument to be clear, and not every caller clears them.
     type Register: Word;
+    /// The bit that [`Word::to_word`] repeats above the value, or 0 if it puts zeros there.
+    const SIGN: u64 = 0;
 
     /// The word for what a caller left in a register.
     #[inline(always)]
@@ -28,6 +30,7 @@ macro_rules! integer_words {
     ($($integer:ty: $register:ty),*) => {$(
         impl Word for $integer {
             type Register = $register;
+            const SIGN: u64 = (Self::MIN as i64).unsigned_abs();
 
             fn to_word(self) -> u64 {
                 self as u64
@@ -132,6 +135,7 @@ macro_rules! scalars {
             }
 
             /// Its size in this machine's memory.
+            #[inline]
             pub const fn size(self) -> usize {
                 match self {
                     $(Self::$name => size_of::<$c>(),)*
@@ -139,21 +143,33 @@ macro_rules! scalars {
             }
 
             /// The word that a trace stores for a value whose low [`size`](Self::size) bytes are `raw`'s.
+            #[inline]
             pub fn widen(self, raw: u64) -> u64 {
-                match self {
-                    $(Self::$name => <$c>::from_word(raw).to_word(),)*
-                }
+                // Each match becomes a table, which is faster than a jump to each type's own conversion.
+                let sign = match self {
+                    $(Self::$name => <$c>::SIGN,)*
+                };
+                let low = raw & (u64::MAX >> (64 - 8 * self.size()));
+                (low ^ sign).wrapping_sub(sign)
+            }
+
+            /// The word for the value that `bytes` start with.
+            #[inline]
+            pub fn read(self, bytes: &[u8]) -> u64 {
+                let last_bytes = || bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+                self.widen(bytes.first_chunk().map_or_else(last_bytes, |&word| u64::from_le_bytes(word)))
             }
 
             /// Whether `word` is one of its values on some machine, which need not be this one.
-            #[inline]
+            #[inline(always)]
             pub fn holds(self, word: u64) -> bool {
-                match self {
-                    $(Self::$name => {
-                        let is_pointer_sized = const { matches!(stringify!($c).as_bytes(), b"usize" | b"isize") };
-                        is_pointer_sized || <$c>::from_word(word).to_word() == word
-                    })*
-                }
+                let largest = match self {
+                    $(Self::$name => const {
+                        let is_pointer_sized = matches!(stringify!($c).as_bytes(), b"usize" | b"isize");
+                        if is_pointer_sized { u64::MAX } else { u64::MAX >> (64 - 8 * size_of::<$c>()) & !<$c>::SIGN }
+                    },)*
+                };
+                word <= largest || self.widen(word) == word
             }
         }
 

@@ -56,16 +56,38 @@ impl<'a> Cursor<'a> {
             ABSENT => Ok(Value::Absent),
             NULL => Ok(Value::Null),
             NUMBER => self.number().map(Value::Number),
-            TEXT => self.text().map(Value::Text),
-            LIST => self.list().map(Value::List),
-            _ => Err(Malformed),
+            tag => {
+                // Lending only a copy lets the compiler keep this cursor in registers.
+                let mut rest = *self;
+                let value = rest.text_or_list(tag);
+                *self = rest;
+                value
+            }
         }
+    }
+
+    /// Takes the next value if it is a number.
+    #[inline(always)]
+    pub fn number_value(&mut self) -> Option<u64> {
+        let mut rest = Self(self.0.strip_prefix(&[NUMBER as u8])?);
+        let number = rest.number().ok()?;
+        *self = rest;
+        Some(number)
     }
 
     /// Fails if any bytes are left.
     #[inline(always)]
     pub fn finish(self) -> Result<(), Malformed> {
         if self.0.is_empty() { Ok(()) } else { Err(Malformed) }
+    }
+
+    #[inline(never)]
+    fn text_or_list(&mut self, tag: u32) -> Result<Value, Malformed> {
+        match tag {
+            TEXT => self.text().map(Value::Text),
+            LIST => self.list().map(Value::List),
+            _ => Err(Malformed),
+        }
     }
 
     fn text(&mut self) -> Result<String, Malformed> {

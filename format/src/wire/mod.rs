@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::cursor::Cursor;
 pub use self::packer::{Buffer, Packer};
+pub(crate) use self::packer::{push_number, push_value};
 use crate::limits::MAX_RECORD_BYTES;
 
 // bincode counts a number at its full width against the limit, however short its encoding.
@@ -36,10 +37,16 @@ pub struct Malformed;
 
 /// Appends a record of this kind and body.
 pub fn frame(kind: u8, body: &impl Serialize, out: &mut Vec<u8>) {
+    frame_with(kind, out, |out| append(body, out));
+}
+
+/// Appends a record of this kind, whose body is what `write` appends.
+#[inline]
+pub(crate) fn frame_with(kind: u8, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
     // Most bodies are short, so leave one byte for the length and widen it only if need be.
     out.extend([kind, 0]);
     let start = out.len();
-    append(body, out);
+    write(out);
     let length = out.len() - start;
     if length <= LARGEST_UNMARKED.into() {
         out[start - 1] = length as u8;

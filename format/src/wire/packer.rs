@@ -1,6 +1,7 @@
-//! Writes a short record into a fixed buffer, at a fraction of serde's cost.
+//! Writes numbers and values at a fraction of serde's cost: into a fixed buffer for a short record, or else a vector.
 
-use super::{ABSENT, LARGEST_UNMARKED, MARKS_U16, MARKS_U32, MARKS_U64, NUMBER};
+use super::{ABSENT, LARGEST_UNMARKED, LIST, MARKS_U16, MARKS_U32, MARKS_U64, NULL, NUMBER, TEXT};
+use crate::Value;
 
 /// Room for any record whose length takes one byte.
 pub type Buffer = [u8; 256];
@@ -59,7 +60,7 @@ impl<'a> Packer<'a> {
         self.length += width;
     }
 
-    /// Appends a [`Value`](crate::Value) that is a number, or absent.
+    /// Appends a [`Value`] that is a number, or absent.
     #[inline(always)]
     pub fn value(&mut self, number: Option<u64>) {
         let Some(number) = number else { return self.byte(ABSENT as u8) };
@@ -73,6 +74,38 @@ impl<'a> Packer<'a> {
         self.out[0] = kind;
         self.out[1] = (self.length - HEAD) as u8;
         self.length
+    }
+}
+
+#[inline(always)]
+pub(crate) fn push_number(out: &mut Vec<u8>, number: u64) {
+    let Some((marker, width)) = marker_and_width(number) else { return out.push(number as u8) };
+    out.push(marker);
+    // A copy of a fixed size needs no call.
+    out.extend_from_slice(&number.to_le_bytes());
+    out.truncate(out.len() - (size_of::<u64>() - width));
+}
+
+pub(crate) fn push_value(out: &mut Vec<u8>, value: &Value) {
+    match value {
+        Value::Absent => out.push(ABSENT as u8),
+        Value::Null => out.push(NULL as u8),
+        Value::Number(number) => {
+            out.push(NUMBER as u8);
+            push_number(out, *number);
+        }
+        Value::Text(text) => {
+            out.push(TEXT as u8);
+            push_number(out, text.len() as u64);
+            out.extend_from_slice(text.as_bytes());
+        }
+        Value::List(numbers) => {
+            out.push(LIST as u8);
+            push_number(out, numbers.len() as u64);
+            for &number in numbers {
+                push_number(out, number);
+            }
+        }
     }
 }
 

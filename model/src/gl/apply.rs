@@ -211,7 +211,7 @@ fn apply_to_names(objects: &mut Objects, context: &mut GlContext, call: &Call, o
         }
         ObjectOp::Label { kind, name, label } => {
             if let Some(id) = kind.and_then(|kind| objects.named(group, kind, name)) {
-                objects[id].set_label(label);
+                objects.set_label(id, label);
             }
         }
     }

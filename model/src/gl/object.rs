@@ -91,11 +91,6 @@ impl Object {
         }
     }
 
-    pub(super) fn set_label(&mut self, label: Option<&str>) {
-        let label = label.filter(|label| !label.is_empty());
-        self.label = label.map(|label| label[..label.floor_char_boundary(MOST_LABEL_BYTES)].to_owned());
-    }
-
     pub(super) fn note_storage(&mut self, call: &Call) {
         (self.specified, self.refused_storage) = (Some(call.into()), None);
     }
@@ -117,6 +112,7 @@ pub struct Objects {
     lingering: VecDeque<ObjectId>,
     /// The views of each texture's storage. They outlive that texture.
     views: FxHashMap<ObjectId, Vec<ObjectId>>,
+    has_labels: bool,
 }
 
 #[derive(Clone, Default)]
@@ -155,6 +151,7 @@ impl Objects {
     }
 
     /// The object that has this name in a share group.
+    #[inline]
     pub fn named(&self, group: u32, kind: ObjectKind, name: u32) -> Option<ObjectId> {
         *self.groups.get(&group)?.names.get(&(kind, name))?
     }
@@ -167,6 +164,17 @@ impl Objects {
     /// The call that deleted a name, if that is remembered and GL has not given the name out again.
     pub fn deletion(&self, group: u32, kind: ObjectKind, name: u32) -> Option<&Moment> {
         self.groups.get(&group)?.deletions.get(&(kind, name))
+    }
+
+    /// Whether any object has been given a label.
+    pub fn has_labels(&self) -> bool {
+        self.has_labels
+    }
+
+    pub(super) fn set_label(&mut self, id: ObjectId, label: Option<&str>) {
+        let label = label.filter(|label| !label.is_empty());
+        self[id].label = label.map(|label| label[..label.floor_char_boundary(MOST_LABEL_BYTES)].to_owned());
+        self.has_labels |= label.is_some();
     }
 
     /// How many share groups there are.

@@ -53,6 +53,7 @@ pub struct GlThread {
 
 impl Gl {
     /// The context that is current on a thread.
+    #[inline]
     pub fn current(&self, thread: u32) -> Option<&GlContext> {
         self.contexts.get(self.current_id(thread)?)
     }
@@ -82,6 +83,7 @@ impl Gl {
         self.references.get(&display).is_some_and(|&count| count > 1)
     }
 
+    #[inline]
     fn current_id(&self, thread: u32) -> Option<GlContextId> {
         self.threads.get(&thread)?.context
     }

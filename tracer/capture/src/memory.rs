@@ -49,7 +49,7 @@ impl<'call> Memory<'call> {
 
     /// The number at `address`.
     pub fn number(self, address: u64, scalar: Scalar) -> Option<u64> {
-        self.bytes(address, scalar.size() as u64).map(|bytes| widen(bytes, scalar))
+        self.bytes(address, scalar.size() as u64).map(|bytes| scalar.read(bytes))
     }
 
     /// The pointer at `address`.
@@ -75,10 +75,6 @@ impl<'call> Memory<'call> {
     /// The `count` numbers at `address`.
     pub fn list(self, address: u64, scalar: Scalar, count: u64) -> Option<Vec<u64>> {
         let bytes = self.bytes(address, count.checked_mul(scalar.size() as u64)?)?;
-        Some(bytes.chunks_exact(scalar.size()).map(|bytes| widen(bytes, scalar)).collect())
+        Some(bytes.chunks_exact(scalar.size()).map(|bytes| scalar.read(bytes)).collect())
     }
-}
-
-fn widen(bytes: &[u8], scalar: Scalar) -> u64 {
-    scalar.widen(bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)))
 }

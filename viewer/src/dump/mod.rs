@@ -8,12 +8,11 @@ use cugltrace_format::jsonl::Exporter;
 use cugltrace_format::names::{self, printable};
 use cugltrace_format::record::{FaultSite, Phase, Site};
 use cugltrace_format::{Call, Ending, Entry, Reader, Record, spell};
-use cugltrace_lint::Suite;
-use cugltrace_model::{Step, Walk};
+use cugltrace_model::Step;
 
 pub use filter::{Filter, NotFound, Resources, Span};
 
-use crate::follow::{Follower, InIndexOrder, next_step};
+use crate::follow::{self, Follower, InIndexOrder};
 use crate::notes::debug_message;
 use crate::style::QUIET;
 use crate::text::CallText;
@@ -31,19 +30,18 @@ pub fn text(
     let (mut follower, mut matcher, mut text) =
         (Follower::default(), Matcher::new(filter), CallText::default());
     let (mut order, mut lines, mut shown) = (InIndexOrder::<String>::new(), String::new(), 0);
-    let shows_events = filter.is_empty();
+    let shows_all = filter.is_empty();
     let comment = |out: &mut dyn Write, text: &str| {
         writeln!(out, "{}", colour.paint(QUIET, &format!("# {}", printable(text))))
     };
-    let (mut walk, mut suite) = (Walk::best_effort(), Suite::default());
-    while let Some(step) = next_step(&mut walk, reader, &mut suite) {
+    let model = follow::walk(reader, |step, suite| {
         match step {
             Step::Call(mut step) => {
                 let call = step.call;
                 lines.clear();
                 follower.follow(&mut step, |scene, handles| {
                     // Naming every handle, shown or not, keeps names the same under any filter.
-                    if matcher.passes(scene, &suite) {
+                    if shows_all || matcher.passes(scene, suite) {
                         text.spell(scene, handles);
                         text.write_lines(call, colour, &mut lines);
                         shown += 1;
@@ -62,14 +60,15 @@ pub fn text(
             }
             Step::Record { record, .. } => {
                 let is_warning = matches!(record, Record::Gap(_)) || is_model_made(record);
-                if let Some(event) = event(record).filter(|_| shows_events || is_warning) {
+                if let Some(event) = event(record).filter(|_| shows_all || is_warning) {
                     comment(&mut out, &event)?;
                 }
             }
             Step::CallAfterGap(_) => {}
         }
-    }
-    if let Some(overflow) = walk.model().overflow() {
+        Ok(())
+    })?;
+    if let Some(overflow) = model.overflow() {
         comment(&mut out, &format!("{overflow}; later calls lack labels and resources' names"))?;
     }
     if let Some(problem) = reader.survey().ending.as_ref().and_then(Ending::problem) {
@@ -100,11 +99,10 @@ fn export_filtered(
 ) -> io::Result<u64> {
     let (mut follower, mut matcher) = (Follower::default(), Matcher::new(filter));
     let (mut order, mut shown) = (InIndexOrder::<Option<Call>>::new(), 0);
-    let (mut walk, mut suite) = (Walk::best_effort(), Suite::default());
-    while let Some(step) = next_step(&mut walk, reader, &mut suite) {
+    follow::walk(reader, |step, suite| {
         match step {
             Step::Call(mut step) => {
-                let passes = follower.follow(&mut step, |scene, _| matcher.passes(scene, &suite));
+                let passes = follower.follow(&mut step, |scene, _| matcher.passes(scene, suite));
                 shown += u64::from(passes);
                 order.hold(step.call.index, passes.then(|| step.call.clone()));
                 while let Some(held) = order.release() {
@@ -116,7 +114,8 @@ fn export_filtered(
             }
             Step::Record { .. } | Step::CallAfterGap(_) => {}
         }
-    }
+        Ok(())
+    })?;
     Ok(shown)
 }
 

@@ -16,8 +16,8 @@ use std::io::{self, Read, Write};
 use cugltrace_format::names::{self, counted, printable};
 use cugltrace_format::record::BlobPiece;
 use cugltrace_format::{Reader, Record, Survey, spell};
-use cugltrace_lint::{Outcome, Suite};
-use cugltrace_model::{Scene, Step, Walk};
+use cugltrace_lint::Outcome;
+use cugltrace_model::{Scene, Step};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -132,16 +132,16 @@ impl Plan {
         let mut page = Page::start(out)?;
         let mut builder = Builder::new(&self.inventory, &lanes, &kept_calls);
         let mut blobs = Blobs { sizes: kept.blobs, unfinished: FxHashMap::default() };
-        let (mut walk, mut suite) = (Walk::best_effort(), Suite::default());
-        while let Some(step) = follow::next_step(&mut walk, &mut reader, &mut suite) {
+        follow::walk(&mut reader, |step, suite| {
             match step {
                 // A trace that is still being recorded has grown since the first reading.
-                Step::Call(step) if step.call.index < self.survey.calls => builder.call(step, &suite),
+                Step::Call(step) if step.call.index < self.survey.calls => builder.call(step, suite),
                 Step::Record { record: Record::Blob(piece), .. } => blobs.add(piece, &mut page)?,
                 Step::Record { record, .. } => builder.record(record),
                 Step::Call(_) | Step::CallAfterGap(_) => {}
             }
-        }
+            Ok(())
+        })?;
         let columns = builder.finish();
         embed_columns(&columns, &mut page)?;
 
