@@ -1,7 +1,7 @@
 //! Runs a program with the recorder loaded, and writes what that sends as a trace.
 //!
 //! `libraries` unpacks the embedded libraries for its `width`, and `program` starts it with them. `merge` puts the
-//! records of all rings into one order for `sink`, which copies them into the `trace_file`. On the way,
+//! `frames` of all rings into one order for `sink`, which copies them into the `trace_file`. On the way,
 //! `sites` turns return addresses into source lines, `readings` makes blobs of what the GPU has copied, and
 //! `children` words what became of other processes.
 //! A `follower` may read the trace meanwhile, and have `breakpoint` stop the program. `replies` serves pytest.
@@ -12,6 +12,7 @@ mod breakpoint;
 mod cached_records;
 mod children;
 mod follower;
+mod frames;
 mod libraries;
 mod merge;
 mod program;
@@ -120,8 +121,7 @@ pub fn record(
     let mut child =
         program::start(&options.command, &libraries.all, options.simulate_cuda, channel, &signals)?;
     let recording = description(options, pointer_bits, contents.mode() != ContentsMode::None);
-    let is_chosen_from = matches!(contents, ContentsWanted::HandOffs { .. });
-    let mut file = TraceFile::new(begin(), recording, options.max_size, follower.is_some(), is_chosen_from);
+    let mut file = TraceFile::new(begin(), recording, options.max_size, follower.is_some(), contents.mode());
     let readings = Readings::new(channel, contents, &mut file);
     let mut sink = Sink::new(file, readings);
     let exit = follow(&mut child, channel, &mut sink, &mut signals, follower, breakpoint.as_mut(), reply);

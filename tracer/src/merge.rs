@@ -13,25 +13,28 @@ use std::cmp::Reverse;
 use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, VecDeque};
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
-use cugltrace_channel::{Answer, Channel, Consumer, frame};
+use cugltrace_channel::{Answer, Channel, frame};
 use cugltrace_sys::process;
 
+use crate::frames::Frames;
 use crate::sink::Sink;
+
+/// From this many bytes a second on, compressing well would take a good part of a core.
+const FAST: f64 = 100e6;
 
 pub struct Merger<'a> {
     channel: &'a Channel,
     readers: Vec<RingReader>,
     lost_threads: u32,
+    last_round: Instant,
 }
 
-/// What has been read from one ring and not yet written out.
+/// A ring, with its place in the merge.
 struct RingReader {
-    ring: Consumer,
-    bytes: Vec<u8>,
-    /// How many of `bytes` have been written out.
-    done: usize,
-    /// How many bytes after those, here or still in the ring, are settled.
+    frames: Frames,
+    /// How many of its bytes are settled.
     settled: usize,
     ticket: u64,
 }
@@ -54,20 +57,23 @@ enum Pause {
 
 impl<'a> Merger<'a> {
     pub fn new(channel: &'a Channel) -> Self {
-        Self { channel, readers: Vec::new(), lost_threads: 0 }
+        Self { channel, readers: Vec::new(), lost_threads: 0, last_round: Instant::now() }
     }
 
     /// Writes out at least all that was published before now.
     pub fn drain(&mut self, sink: &mut Sink) {
         self.find_rings(sink);
         for reader in &mut self.readers {
-            reader.settled = reader.unwritten();
+            reader.settled = reader.frames.unread();
         }
-        sink.file.pace(self.readers.iter().any(|reader| reader.settled > reader.ring.capacity() / 2));
+        let is_behind = self.readers.iter().any(|reader| reader.settled > reader.frames.ring.capacity() / 2);
+        let waiting: usize = self.readers.iter().map(|reader| reader.settled).sum();
+        let since_last = std::mem::replace(&mut self.last_round, Instant::now()).elapsed();
+        sink.file.pace(is_behind || waiting as f64 > FAST * since_last.as_secs_f64());
         self.find_rings(sink);
         self.write(sink);
         // A writer wakes the launcher once, and then waits for room. So do not sleep while a ring is still filling.
-        if self.readers.iter().any(|reader| reader.ring.is_filling()) {
+        if self.readers.iter().any(|reader| reader.frames.ring.is_filling()) {
             self.channel.header().launcher().set();
         }
     }
@@ -92,8 +98,8 @@ impl<'a> Merger<'a> {
         sink.notices(self.channel.header(), program);
         for (index, pid) in ended {
             let reader = &mut self.readers[index];
-            if !reader.has_frame() {
-                (reader.bytes, reader.done) = (Vec::new(), 0);
+            if !reader.frames.has_frame() {
+                reader.frames.drop_unfinished();
                 self.channel.release(index);
                 if self.readers.iter().enumerate().all(|(other, _)| self.channel.owner(other) != Some(pid)) {
                     sink.process_ended(self.channel.header(), pid);
@@ -106,8 +112,9 @@ impl<'a> Merger<'a> {
     /// The threads that have asked, and whose records have all been written out.
     pub fn questions(&self) -> impl Iterator<Item = Question> {
         self.readers.iter().enumerate().filter_map(|(ring, reader)| {
-            let question = Question { ring, thread: reader.ring.asker()?, pid: self.channel.owner(ring)? };
-            if reader.unwritten() > 0 {
+            let question =
+                Question { ring, thread: reader.frames.ring.asker()?, pid: self.channel.owner(ring)? };
+            if reader.frames.unread() > 0 {
                 // The next round takes them, and the thread should not wait for a timer.
                 self.channel.header().launcher().set();
                 return None;
@@ -117,19 +124,19 @@ impl<'a> Merger<'a> {
     }
 
     pub fn answer(&self, question: Question, answer: Answer) {
-        self.readers[question.ring].ring.answer(answer);
+        self.readers[question.ring].frames.ring.answer(answer);
     }
 
-    /// As [`Consumer::reply`].
+    /// As [`Consumer::reply`](cugltrace_channel::Consumer::reply).
     pub fn reply(&self, question: Question, reply: &mut VecDeque<u8>) -> bool {
-        self.readers[question.ring].ring.reply(reply)
+        self.readers[question.ring].frames.ring.reply(reply)
     }
 
     fn find_rings(&mut self, sink: &mut Sink) {
         for index in self.readers.len()..self.channel.rings_used() {
             match self.channel.consumer(index) {
                 Ok(ring) => {
-                    self.readers.push(RingReader { ring, bytes: Vec::new(), done: 0, settled: 0, ticket: 0 })
+                    self.readers.push(RingReader { frames: Frames::new(ring), settled: 0, ticket: 0 })
                 }
                 Err(error) => return sink.file.stop(format!("recording stopped, short of memory: {error}")),
             }
@@ -144,7 +151,9 @@ impl<'a> Merger<'a> {
     fn write(&mut self, sink: &mut Sink) {
         let readers = self.readers.iter_mut().enumerate();
         let mut queue: BinaryHeap<_> = readers
-            .filter_map(|(index, reader)| reader.has_frame().then_some(Reverse((reader.ticket, index))))
+            .filter_map(|(index, reader)| {
+                reader.frames.has_frame().then_some(Reverse((reader.ticket, index)))
+            })
             .collect();
         while let Some(mut first) = queue.peek_mut() {
             let Reverse((ticket, index)) = &mut *first;
@@ -155,47 +164,36 @@ impl<'a> Merger<'a> {
                 Pause::Unsettled => break,
             }
         }
+        for reader in &mut self.readers {
+            reader.frames.ring.release();
+        }
     }
 }
 
 impl RingReader {
-    fn unwritten(&self) -> usize {
-        self.bytes.len() - self.done + self.ring.unread()
-    }
-
-    /// Reads on until a whole frame is here, if the ring has one.
-    fn has_frame(&mut self) -> bool {
-        while frame::first(&self.bytes[self.done..]).is_none() {
-            self.bytes.drain(..std::mem::take(&mut self.done));
-            if !self.ring.read_into(&mut self.bytes) {
-                return false;
-            }
-        }
-        true
-    }
-
     /// Writes out the settled records that share the reader's ticket.
     fn write_run(&mut self, sink: &mut Sink) -> Pause {
-        loop {
-            let here = &self.bytes[self.done..];
-            self.pass(sink.take(&here[..here.len().min(self.settled)]));
-            match frame::first(&self.bytes[self.done..]) {
+        while self.frames.has_frame() {
+            let here = self.frames.peek();
+            let taken = sink.take(&here[..here.len().min(self.settled)]);
+            match frame::first(&here[taken..]) {
                 Some((frame::TICKET, ticket, length)) => {
                     self.ticket = ticket.try_into().map_or(self.ticket, u64::from_le_bytes);
-                    self.pass(length);
+                    self.pass(taken + length);
                     return Pause::NewTicket;
                 }
-                Some(_) => return Pause::Unsettled,
-                None => {}
-            }
-            if !self.has_frame() {
-                return Pause::Empty;
+                Some(_) => {
+                    self.pass(taken);
+                    return Pause::Unsettled;
+                }
+                None => self.pass(taken),
             }
         }
+        Pause::Empty
     }
 
     fn pass(&mut self, length: usize) {
-        self.done += length;
+        self.frames.pass(length);
         self.settled = self.settled.saturating_sub(length);
     }
 }

@@ -3,7 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use cugltrace_channel::{Header, Notice, frame};
-use cugltrace_format::record::kind::{BLOB, ENTER, GAP, PROCESS, REMARK, RETURN, THREAD, THREAD_EXIT};
+use cugltrace_format::record::kind::{
+    BLOB, CONTENTS, ENTER, FACTS, GAP, PROCESS, REMARK, RETURN, THREAD, THREAD_EXIT,
+};
 use cugltrace_format::record::{Fault, Thread, ThreadExit};
 use cugltrace_format::wire::{self, Cursor};
 use cugltrace_format::{Api, Function, Record};
@@ -15,10 +17,6 @@ use crate::sites::Sites;
 use crate::threads::LiveThreads;
 use crate::trace_file::TraceFile;
 
-/// Records are copied in spans of about this size, so that chunks end close to where the writer wants.
-const SPAN: usize = 256;
-const LONGEST_RUN: u64 = 1 << 20;
-
 pub struct Sink<'a> {
     pub file: TraceFile,
     pub readings: Readings<'a>,
@@ -27,7 +25,7 @@ pub struct Sink<'a> {
     /// What each thread has asked about, until that has been looked into.
     pub topics: Vec<(u32, frame::Topic)>,
     /// By id, the interface of each function that has been described.
-    apis: Box<[Option<Api>]>,
+    apis: Box<[Option<Api>; 1 << u16::BITS]>,
     sites: Sites,
     cached: CachedRecords,
     threads: LiveThreads,
@@ -36,13 +34,12 @@ pub struct Sink<'a> {
 
 impl<'a> Sink<'a> {
     pub fn new(file: TraceFile, readings: Readings<'a>) -> Self {
-        let apis = vec![None; 1 << u16::BITS].into();
         Self {
             file,
             readings,
             stopped: None,
             topics: Vec::new(),
-            apis,
+            apis: Box::new([None; _]),
             sites: Sites::default(),
             cached: CachedRecords::default(),
             threads: LiveThreads::default(),
@@ -51,56 +48,57 @@ impl<'a> Sink<'a> {
     }
 
     /// Takes the whole frames at the start of `bytes`, up to a ticket or an unfinished reading. Gives their length.
-    ///
-    /// Plain calls, which are nearly all of them, are gathered from `start` to `end` and copied together.
     pub fn take(&mut self, bytes: &[u8]) -> usize {
-        let (mut start, mut end) = (0, 0);
-        let (mut gl_calls, mut cuda_calls, mut returns) = (0, 0, 0);
+        let mut taken = 0;
         loop {
-            let next = frame::first(&bytes[end..]).filter(|(kind, ..)| *kind != frame::TICKET);
-            let is_plain = end - start < SPAN
-                && match next {
-                    Some((ENTER, body, _)) => {
-                        let api = self.apis[usize::from(function_id(body))];
-                        match api {
-                            Some(Api::Cuda) => cuda_calls += 1,
-                            Some(Api::Gl | Api::Window) => gl_calls += 1,
-                            Some(Api::Vulkan) | None => {}
-                        }
-                        api.is_some()
-                    }
-                    Some((RETURN, ..)) => {
-                        returns += 1;
-                        true
-                    }
-                    _ => false,
-                };
-            if !is_plain {
-                if self.file.copy(&bytes[start..end]) {
-                    self.file.tally.gl_calls += gl_calls;
-                    self.file.tally.cuda_calls += cuda_calls;
-                    self.file.returns += returns;
-                }
-                (start, gl_calls, cuda_calls, returns) = (end, 0, 0, 0);
-            }
-            let Some((kind, body, length)) = next else { return end };
+            taken += self.copy_plain(&bytes[taken..]);
+            let Some((kind, body, length)) = frame::first(&bytes[taken..]) else { return taken };
             match kind {
-                _ if is_plain => end += length,
-                // This and a newly described call start the next span.
-                RETURN => {}
-                frame::READING if !self.reading(body) => return end,
-                BLOB if !self.readings.takes_pieces() => {
-                    end += self.take_pieces(&bytes[end..]);
-                    start = end;
-                }
+                frame::TICKET => return taken,
+                frame::READING if !self.reading(body) => return taken,
+                // These start the next span.
                 ENTER if self.describe(function_id(body)) => {}
+                _ if self.is_plain(kind) => {}
                 _ => {
-                    self.other(kind, body, &bytes[end..end + length]);
-                    end += length;
-                    start = end;
+                    self.other(kind, body, &bytes[taken..taken + length]);
+                    taken += length;
                 }
             }
         }
+    }
+
+    /// Copies a span of the records that need no more than counting, as nearly all do. Gives its length.
+    fn copy_plain(&mut self, bytes: &[u8]) -> usize {
+        let (span, mut end) = (self.file.span(), 0);
+        let (mut gl_calls, mut cuda_calls, mut returns) = (0, 0, 0);
+        while let Some((kind, body, length)) = frame::first(&bytes[end..])
+            && (end + length <= span || end == 0)
+        {
+            match kind {
+                ENTER => match self.apis[usize::from(function_id(body))] {
+                    Some(Api::Cuda) => cuda_calls += 1,
+                    Some(Api::Gl | Api::Window) => gl_calls += 1,
+                    Some(Api::Vulkan) => {}
+                    None => break,
+                },
+                RETURN => returns += 1,
+                _ if self.is_plain(kind) => {}
+                _ => break,
+            }
+            end += length;
+        }
+        if self.file.copy(&bytes[..end]) {
+            self.file.tally.gl_calls += gl_calls;
+            self.file.tally.cuda_calls += cuda_calls;
+            self.file.returns += returns;
+        }
+        end
+    }
+
+    /// Whether every record of a kind goes into the trace as it is.
+    #[inline]
+    fn is_plain(&self, kind: u8) -> bool {
+        matches!(kind, RETURN | FACTS | CONTENTS) || kind == BLOB && !self.readings.takes_pieces()
     }
 
     pub fn process_ended(&mut self, header: &Header, pid: u32) {
@@ -144,16 +142,6 @@ impl<'a> Sink<'a> {
         }
     }
 
-    /// Copies a run of blob pieces as one, since the system takes large writes faster. Gives their length.
-    fn take_pieces(&mut self, bytes: &[u8]) -> usize {
-        let (enough, mut end) = (LONGEST_RUN.min(self.file.max_size / 64), 0);
-        while let Some((BLOB, _, length)) = frame::first(&bytes[end..]).filter(|_| end as u64 <= enough) {
-            end += length;
-        }
-        self.file.copy(&bytes[..end]);
-        end
-    }
-
     /// Says whether the reading is done with.
     fn reading(&mut self, body: &[u8]) -> bool {
         let Ok(reading) = wire::parse::<frame::Reading>(body) else { return true };
@@ -162,13 +150,15 @@ impl<'a> Sink<'a> {
     }
 
     fn describe(&mut self, id: u16) -> bool {
+        if self.apis[usize::from(id)].is_some() {
+            return true;
+        }
         let Some(function) = Function::by_id(id) else {
             self.file.stop("recording stopped: the program wrote over the tracer's memory".to_owned());
             return false;
         };
-        if self.apis[usize::from(id)].replace(function.api()).is_none() {
-            self.file.describe(function);
-        }
+        self.apis[usize::from(id)] = Some(function.api());
+        self.file.describe(function);
         true
     }
 

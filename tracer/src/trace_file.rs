@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 
+use cugltrace_channel::ContentsMode;
 use cugltrace_format::record::{ChildExit, Exit, Recording, Remark};
 use cugltrace_format::{Chunk, Decoder, Entry, Function, Record, Writer, names};
 
@@ -10,6 +11,8 @@ use cugltrace_format::{Chunk, Decoder, Entry, Function, Record, Writer, names};
 const HURRY: u32 = 32;
 /// Room kept under the size limit for a signature, the last records and the end mark.
 const RESERVE: u64 = 2048;
+const SHORTEST_SPAN: u64 = 256;
+const LONGEST_SPAN: u64 = 1 << 20;
 
 /// What a trace holds.
 #[derive(Debug, Default)]
@@ -39,7 +42,7 @@ pub struct TraceFile {
     writer: Option<Writer<File>>,
     pub max_size: u64,
     has_stopped: bool,
-    /// Rises with each round that the launcher is behind, and falls more slowly.
+    /// Rises with each round that is pressing, and falls more slowly.
     pressure: u32,
     /// How many calls have returned.
     pub returns: u64,
@@ -73,7 +76,7 @@ impl TraceFile {
         recording: Recording,
         max_size: Option<u64>,
         is_followed: bool,
-        is_chosen_from: bool,
+        contents: ContentsMode,
     ) -> Self {
         let mut tally = Tally::default();
         let writer = Writer::new(file).map_err(|error| tally.write_error = Some(error)).ok();
@@ -86,7 +89,7 @@ impl TraceFile {
             tally,
             reserved: 0,
             for_follower: is_followed.then(Unshown::default),
-            for_chooser: is_chosen_from.then(Unshown::default),
+            for_chooser: matches!(contents, ContentsMode::Chosen | ContentsMode::Last).then(Unshown::default),
         };
         trace.record(&Record::Recording(recording));
         trace.flush();
@@ -96,6 +99,13 @@ impl TraceFile {
     /// See [`Writer::position`].
     pub fn position(&self) -> u64 {
         self.writer.as_ref().map_or(0, Writer::position)
+    }
+
+    /// How many bytes of records to [copy](Self::copy) at once. The system takes large writes faster, but a chunk
+    /// or the whole file should not end far from where it is meant to.
+    #[inline]
+    pub fn span(&self) -> usize {
+        (self.position().min(self.max_size) / 64).clamp(SHORTEST_SPAN, LONGEST_SPAN) as usize
     }
 
     /// Whether time matters more than size for now.
@@ -138,10 +148,10 @@ impl TraceFile {
         self.record_if_room(&Record::ChildExit(exit));
     }
 
-    /// Compresses less while the program keeps filling a ring, and so may be waiting for room.
-    pub fn pace(&mut self, is_behind: bool) {
+    /// Compresses less while the program keeps sending so much that it may be waiting, or short of a core.
+    pub fn pace(&mut self, is_pressing: bool) {
         self.pressure =
-            if is_behind { (self.pressure + 4).min(2 * HURRY) } else { self.pressure.saturating_sub(1) };
+            if is_pressing { (self.pressure + 4).min(2 * HURRY) } else { self.pressure.saturating_sub(1) };
         let is_hurried = self.is_hurried();
         if let Some(writer) = &mut self.writer {
             writer.hurry(is_hurried);
@@ -179,7 +189,9 @@ impl TraceFile {
         let is_written = !records.is_empty() && self.has_room(records.len());
         if is_written {
             self.write(|writer| writer.encoded(records));
-            self.keep_for_readers(records);
+            for unshown in self.readers() {
+                unshown.records.extend_from_slice(records);
+            }
         }
         is_written
     }
@@ -192,10 +204,8 @@ impl TraceFile {
     }
 
     #[inline]
-    fn keep_for_readers(&mut self, records: &[u8]) {
-        for unshown in [&mut self.for_follower, &mut self.for_chooser].into_iter().flatten() {
-            unshown.records.extend_from_slice(records);
-        }
+    fn readers(&mut self) -> impl Iterator<Item = &mut Unshown> {
+        self.for_follower.iter_mut().chain(&mut self.for_chooser)
     }
 
     /// Stops the recording if `length` more bytes might take the file past its limit.
@@ -230,9 +240,9 @@ impl TraceFile {
 
     fn record(&mut self, record: &Record) {
         self.write(|writer| writer.record(record));
-        let mut bytes = Vec::new();
-        record.encode(&mut bytes);
-        self.keep_for_readers(&bytes);
+        for unshown in self.readers() {
+            record.encode(&mut unshown.records);
+        }
     }
 
     #[inline]

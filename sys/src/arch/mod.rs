@@ -33,6 +33,22 @@ pub(crate) fn code_address(saved: usize) -> usize {
     }
 }
 
+/// The bytes that a prefetch brings, at least.
+pub const CACHE_LINE: usize = 64;
+
+/// Has the processor bring an address into its second-level cache. Any address will do.
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    let address = address as usize;
+    // SAFETY: it is only a hint, and does not fault.
+    unsafe {
+        std::cfg_select! {
+            target_arch = "aarch64" => std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, preserves_flags)),
+            _ => std::arch::asm!("prefetcht1 [{}]", in(reg) address, options(nostack, preserves_flags)),
+        }
+    }
+}
+
 /// Has the processor bring an address into its cache, ready to be written. Any address will do.
 #[inline(always)]
 pub fn prefetch_for_writing(address: *mut u8) {

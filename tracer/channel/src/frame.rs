@@ -159,9 +159,15 @@ pub fn put(out: &mut Buffer, kind: u8, body: &[u8]) -> usize {
 }
 
 /// The kind, body and whole length of the frame or record that `bytes` start with, if all of it is there.
-#[inline]
+#[inline(always)]
 pub fn first(bytes: &[u8]) -> Option<(u8, &[u8], usize)> {
     let mut cursor = Cursor(bytes);
     let (kind, body) = (cursor.byte().ok()?, cursor.bytes().ok()?);
     Some((kind, body, bytes.len() - cursor.0.len()))
+}
+
+/// The whole length of the frame or record that `bytes` start with, if they get as far as giving it.
+pub fn length(bytes: &[u8]) -> Option<usize> {
+    let mut cursor = Cursor(bytes.get(1..)?);
+    cursor.number::<usize>().ok()?.checked_add(bytes.len() - cursor.0.len())
 }

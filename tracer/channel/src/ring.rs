@@ -9,7 +9,7 @@ use cugltrace_sys::shared_memory::Mapping;
 use cugltrace_sys::{arch, errno, wait};
 
 use crate::cache_padded::CachePadded;
-use crate::{Channel, frame};
+use crate::{Channel, Header, frame};
 
 /// The most bytes that [`Producer::publish_short`] takes.
 pub const SHORT_WRITE: usize = 256;
@@ -88,6 +88,8 @@ impl Ring {
 /// The writing end of a ring.
 pub struct Producer {
     channel: &'static Channel,
+    /// The channel's, which every call reads.
+    header: &'static Header,
     ring: Ring,
     written: u32,
     next: *mut u8,
@@ -107,6 +109,7 @@ impl Producer {
         let written = ring.control().written.0.load(Acquire);
         Self {
             channel,
+            header: channel.header(),
             ring,
             written,
             next: ptr::null_mut(),
@@ -122,7 +125,7 @@ impl Producer {
     /// needs no new one, so a program with one busy thread writes to no shared word.
     #[inline]
     pub fn order(&mut self) {
-        if self.channel.header().last_ticket() != self.ticket {
+        if self.header.last_ticket() != self.ticket {
             self.take_ticket();
         }
     }
@@ -158,13 +161,12 @@ impl Producer {
         if self.room >= SHORT_WRITE { self.publish(length) } else { self.write_spare(length) }
     }
 
-    /// Has the processor fetch the room for the next few records. The launcher's core has read that last, and a
+    /// Has the processor fetch so many cache lines of room for the next records. The launcher's core has read that last, and a
     /// driver's first lock would wait for the writes to it.
     #[inline(always)]
-    pub fn prefetch(&self) {
-        const CACHE_LINE: usize = 64;
-        for line in 1..=3 {
-            arch::prefetch_for_writing(self.next.wrapping_add(line * CACHE_LINE));
+    pub fn prefetch(&self, lines: usize) {
+        for line in 1..=lines {
+            arch::prefetch_for_writing(self.next.wrapping_add(line * arch::CACHE_LINE));
         }
     }
 
@@ -178,7 +180,7 @@ impl Producer {
     /// Waits until the launcher has dealt with all that was published. Once the recording has ended, the answer
     /// is to go on.
     pub fn ask(&mut self, thread: u32) -> Answer {
-        let (header, control) = (self.channel.header(), self.ring.control());
+        let (header, control) = (self.header, self.ring.control());
         control.asker.store(thread, SeqCst);
         control.answer.store(ASKED, SeqCst);
         header.launcher().set();
@@ -194,7 +196,7 @@ impl Producer {
     /// Waits for the reply to a [`frame::TOPIC`], unless the recording ends first.
     pub fn receive(&mut self, thread: u32) -> Option<Vec<u8>> {
         let mut reply = Vec::new();
-        while !self.channel.header().is_closed() {
+        while !self.header.is_closed() {
             self.ring.control().piece_length.store(NO_PIECE, SeqCst);
             self.ask(thread);
             let control = self.ring.control();
@@ -217,7 +219,7 @@ impl Producer {
 
     #[inline(never)]
     fn take_ticket(&mut self) {
-        let ticket = self.channel.header().take_ticket();
+        let ticket = self.header.take_ticket();
         self.ticket = ticket;
         self.write_frame(frame::TICKET, &ticket.to_le_bytes());
     }
@@ -234,7 +236,7 @@ impl Producer {
     fn make_room(&mut self) -> bool {
         // This waits in the middle of the program's call.
         let _errno = errno::keep();
-        let (header, control, capacity) = (self.channel.header(), self.ring.control(), self.ring.capacity());
+        let (header, control, capacity) = (self.header, self.ring.control(), self.ring.capacity());
         while !header.is_closed() {
             let read = control.read.0.load(SeqCst);
             let used = self.written.wrapping_sub(read) as usize;
@@ -254,15 +256,19 @@ impl Producer {
     }
 }
 
-/// The reading end of a ring.
+/// The reading end of a ring. Bytes are read where they lie.
 pub struct Consumer {
     ring: Ring,
     read: u32,
+    /// How many bytes after `read` are known to have been published.
+    seen: usize,
+    /// How many bytes before `read` the writer does not yet know to be free.
+    unreleased: usize,
 }
 
 impl Consumer {
     pub(crate) fn new(mapping: Mapping) -> Self {
-        Self { ring: Ring(mapping), read: 0 }
+        Self { ring: Ring(mapping), read: 0, seen: 0, unreleased: 0 }
     }
 
     /// The bytes that the ring can hold.
@@ -303,25 +309,40 @@ impl Consumer {
         length < PIECE_BYTES
     }
 
-    /// Moves some of what is unread to the end of `out`, and says whether there was any.
-    pub fn read_into(&mut self, out: &mut Vec<u8>) -> bool {
-        let (control, mut left) = (self.ring.control(), self.unread().min(self.ring.portion()));
-        if left == 0 {
-            return false;
+    /// Finds out how far the writer has got, which takes a line out of its cache.
+    pub fn look_for_more(&mut self) {
+        self.seen = self.unread();
+    }
+
+    /// The next of the bytes that were there at the last [look](Consumer::look_for_more), up to a portion.
+    #[inline]
+    pub fn peek(&self) -> &[u8] {
+        let length = self.seen.min(self.ring.portion()).min(self.ring.bytes_before_wrap(self.read));
+        // SAFETY: the range lies in the ring, and the writer leaves it alone until it is released.
+        unsafe { slice::from_raw_parts(self.ring.at(self.read), length) }
+    }
+
+    /// Moves on by some of what [`Consumer::peek`] gave. The writer gets their room back in large steps.
+    #[inline]
+    pub fn pass(&mut self, length: usize) {
+        self.read = self.read.wrapping_add(length as u32);
+        self.seen -= length;
+        self.unreleased += length;
+        if self.unreleased >= self.ring.portion() / 2 {
+            self.release();
         }
-        out.reserve_exact(left);
-        while left > 0 {
-            let length = left.min(self.ring.bytes_before_wrap(self.read));
-            // SAFETY: the range lies in the ring, and the writer leaves it alone until `read` passes it.
-            out.extend_from_slice(unsafe { slice::from_raw_parts(self.ring.at(self.read), length) });
-            self.read = self.read.wrapping_add(length as u32);
-            left -= length;
+    }
+
+    /// Gives the writer the room of all that has been passed.
+    pub fn release(&mut self) {
+        if std::mem::take(&mut self.unreleased) == 0 {
+            return;
         }
+        let control = self.ring.control();
         control.read.0.store(self.read, SeqCst);
         if control.writer_waits.swap(0, SeqCst) != 0 {
             wait::wake(&control.read.0);
         }
-        true
     }
 }
 
@@ -352,7 +373,12 @@ mod tests {
             });
             while received.len() < sent.len() {
                 launcher.header().launcher().wait(Duration::from_millis(5));
-                while consumer.read_into(&mut received) {}
+                consumer.look_for_more();
+                while let part @ [_, ..] = consumer.peek() {
+                    received.extend_from_slice(part);
+                    consumer.pass(part.len());
+                }
+                consumer.release();
             }
         });
         assert!(received == sent);

@@ -70,6 +70,11 @@ impl Writer {
         self.send_with(|out| record.encode(out));
     }
 
+    /// Tells the trace's reader something.
+    pub fn remark(&mut self, text: String) {
+        self.send(&Record::Remark(record::Remark { text }));
+    }
+
     /// Sends what `encode` appends, which must be whole records.
     fn send_with(&mut self, encode: impl FnOnce(&mut Vec<u8>)) {
         self.bytes.clear();
@@ -171,8 +176,8 @@ impl Writer {
 
     /// See [`Producer::prefetch`].
     #[inline(always)]
-    pub fn prefetch(&self) {
-        self.ring.prefetch();
+    pub fn prefetch(&self, lines: usize) {
+        self.ring.prefetch(lines);
     }
 
     pub fn failed(&mut self) {

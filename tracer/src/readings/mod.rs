@@ -27,10 +27,8 @@ const SHORTEST_POLL: Duration = Duration::from_micros(20);
 const LONGEST_POLL: Duration = Duration::from_millis(5);
 
 /// Which contents to record.
-#[derive(Default)]
 pub enum ContentsWanted<'a> {
     /// None.
-    #[default]
     None,
     /// Uploads, downloads and every hand-off.
     All,
