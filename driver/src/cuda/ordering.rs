@@ -3,7 +3,7 @@
 use cugltrace_format::geometry::ArrayShape;
 use cugltrace_format::names::cuda::{CTX_SYNC_MEMOPS, POINTER_ATTRIBUTE_SYNC_MEMOPS};
 
-use super::{ArrayDescriptor, Functions, MEMORY_TYPE, NOT_CAPTURING, answer};
+use super::{ArrayDescriptor, Functions, MEMORY_TYPE, answer};
 
 impl Functions {
     /// The `CUmemorytype` at an address, which is 0 where CUDA knows none, and whether it has `SYNC_MEMOPS`.
@@ -44,12 +44,7 @@ impl Functions {
     ) -> Option<()> {
         // SAFETY: the caller vouches for both.
         unsafe {
-            let status = answer(|status| self.cuStreamIsCapturing(stream as usize, status))?;
-            if status == NOT_CAPTURING {
-                self.cuLaunchHostFunc(stream as usize, function, data).ok()
-            } else {
-                None
-            }
+            self.runs_work(stream).then(|| self.cuLaunchHostFunc(stream as usize, function, data))?.ok()
         }
     }
 }

@@ -45,19 +45,33 @@ pub struct SemaphoreValues<'a> {
     pub semaphores: &'a [u64],
     /// One for each, or none in an older trace. A binary semaphore's means nothing.
     pub values: &'a [u64],
+    /// They are waited for, and not signalled.
+    pub waits: bool,
 }
 
 impl<'a> SemaphoreValues<'a> {
     pub(super) fn of_cuda(call: &'a Call) -> Self {
-        Self { semaphores: call.any_list(&["semaphores"]), values: call.listed_fact(facts::VALUE) }
+        Self {
+            semaphores: call.any_list(&["semaphores"]),
+            values: call.listed_fact(facts::VALUE),
+            waits: call.function.effect == Effect::WaitSemaphores,
+        }
     }
 
     pub(super) fn vulkan_waits(call: &'a Call) -> Self {
-        Self { semaphores: call.listed_fact(facts::WAITS), values: call.listed_fact(facts::WAIT_VALUES) }
+        Self {
+            semaphores: call.listed_fact(facts::WAITS),
+            values: call.listed_fact(facts::WAIT_VALUES),
+            waits: true,
+        }
     }
 
     pub(super) fn vulkan_signals(call: &'a Call) -> Self {
-        Self { semaphores: call.listed_fact(facts::SIGNALS), values: call.listed_fact(facts::SIGNAL_VALUES) }
+        Self {
+            semaphores: call.listed_fact(facts::SIGNALS),
+            values: call.listed_fact(facts::SIGNAL_VALUES),
+            waits: false,
+        }
     }
 
     /// Each semaphore with its value.
@@ -164,6 +178,13 @@ pub struct Described {
     pub count: Option<u64>,
     /// The call writes it.
     pub is_output: bool,
+}
+
+impl Function {
+    /// Whether it exports a handle of Windows, where others of its effect give a file descriptor.
+    pub fn exports_windows_handle(&self) -> bool {
+        self.variant == Some(Variant::WindowsHandle)
+    }
 }
 
 impl Call {

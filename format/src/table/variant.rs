@@ -70,6 +70,9 @@ pub(crate) enum Variant {
     BindSparse,
     Present,
 
+    // What Vulkan exports
+    WindowsHandle,
+
     // CUDA's modules
     FromFile,
     GetFunction,

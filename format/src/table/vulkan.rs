@@ -9,11 +9,11 @@ macro_rules! vulkan_functions {
             7000 vkAllocateMemory(device: Opaque, info: Struct(VULKAN_ALLOCATION), allocator: Opaque, memory: Out(VulkanMemory)) -> Status => AllocateVulkanMemory;
             7001 vkFreeMemory(device: Opaque, memory: VulkanMemory, allocator: Opaque) => FreeVulkanMemory;
             7002 vkGetMemoryFdKHR(device: Opaque, info: Struct(VULKAN_MEMORY_FD), fd: Out(Int)) -> Status => ExportVulkanMemory;
-            7003 vkGetMemoryWin32HandleKHR(device: Opaque, info: Struct(VULKAN_MEMORY_FD), handle: Out(Opaque)) -> Status => ExportVulkanMemory;
+            7003 vkGetMemoryWin32HandleKHR(device: Opaque, info: Struct(VULKAN_MEMORY_FD), handle: Out(Opaque)) -> Status => ExportVulkanMemory(WindowsHandle);
             7004 vkCreateSemaphore(device: Opaque, info: Opaque, allocator: Opaque, semaphore: Out(VulkanSemaphore)) -> Status => CreateVulkanSemaphore;
             7005 vkDestroySemaphore(device: Opaque, semaphore: VulkanSemaphore, allocator: Opaque) => DestroyVulkanSemaphore;
             7006 vkGetSemaphoreFdKHR(device: Opaque, info: Struct(VULKAN_SEMAPHORE_FD), fd: Out(Int)) -> Status => ExportVulkanSemaphore;
-            7007 vkGetSemaphoreWin32HandleKHR(device: Opaque, info: Struct(VULKAN_SEMAPHORE_FD), handle: Out(Opaque)) -> Status => ExportVulkanSemaphore;
+            7007 vkGetSemaphoreWin32HandleKHR(device: Opaque, info: Struct(VULKAN_SEMAPHORE_FD), handle: Out(Opaque)) -> Status => ExportVulkanSemaphore(WindowsHandle);
             7008 vkQueueSubmit(queue: Opaque, count: Uint, batches: Opaque, fence: Uint64) -> Status => SubmitToQueue;
             7009 vkQueueSubmit2(queue: Opaque, count: Uint, batches: Opaque, fence: Uint64) -> Status => SubmitToQueue(SecondSubmit);
             7010 vkQueueSubmit2KHR(queue: Opaque, count: Uint, batches: Opaque, fence: Uint64) -> Status => SubmitToQueue(SecondSubmit);

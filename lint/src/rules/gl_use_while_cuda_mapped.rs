@@ -1,7 +1,7 @@
 use cugltrace_format::names::gl;
 use cugltrace_format::op::Property;
 use cugltrace_model::gl::{ObjectId, Role, Use};
-use cugltrace_model::sharing::Resource;
+use cugltrace_model::sharing::ResourceId;
 use cugltrace_model::{Reason, Scene};
 
 use crate::broken_state::BrokenState;
@@ -60,7 +60,7 @@ const HELP_IF_USED: &str = "if this call does use it, unmap it first";
 
 fn check_use(scene: &Scene, used: &Use) -> Option<Draft> {
     let object = &scene.gl.objects[used.object];
-    let resource = scene.sharing.resources.mapped_of(used.object)?;
+    let resource = scene.sharing.resources.mapped_id_of(used.object)?;
     let verb = match used.role {
         // A shader may do either.
         Role::Program(gl::SHADER_STORAGE_BUFFER | gl::ATOMIC_COUNTER_BUFFER, _) => "used",
@@ -92,29 +92,27 @@ fn check_use(scene: &Scene, used: &Use) -> Option<Draft> {
 
 fn check_refusal(scene: &Scene, reason: Reason) -> Option<Draft> {
     let Reason::MappedByCuda(id) = reason else { return None };
-    let resource = &scene.sharing.resources[id];
-    let message =
-        format!("OpenGL cannot map {} while CUDA has it mapped", words::resource(scene.gl, resource));
-    draft(scene, resource, message, "tried to map it too".to_owned())
+    let named = words::resource(scene.gl, &scene.sharing.resources[id]);
+    let message = format!("OpenGL cannot map {named} while CUDA has it mapped");
+    draft(scene, id, message, "tried to map it too".to_owned())
 }
 
 fn check_upload(scene: &Scene, id: ObjectId) -> Option<Draft> {
     if scene.call.function.effect.is(Property::External) {
         return None;
     }
-    let (object, resource) = (&scene.gl.objects[id], scene.sharing.resources.mapped_of(id)?);
+    let (object, resource) = (&scene.gl.objects[id], scene.sharing.resources.mapped_id_of(id)?);
     let message = format!("OpenGL gave {object} new storage while CUDA had it mapped");
     draft(scene, resource, message, "replaced its contents".to_owned())
 }
 
-fn draft(scene: &Scene, resource: &Resource, message: String, note: String) -> Option<Draft> {
+fn draft(scene: &Scene, id: ResourceId, message: String, note: String) -> Option<Draft> {
+    let resource = &scene.sharing.resources[id];
     let mapped = &resource.mapping()?.made;
     // A draw has no source line of its own, so the map tells such faults apart.
     let draft =
         Draft::new(message, scene.call, note).step(mapped, "mapped for CUDA here").apart_by(site_key(mapped));
     // If its unmap has failed, as after a kernel's fault, that is the finding.
-    let resources = &scene.sharing.resources;
-    let id = resources.mapped().find(|&id| resources[id].number == resource.number)?;
     let draft = draft.knock_on_of(BrokenState::StillMapped(id), "so CUDA still had it mapped at this call");
     Some(draft.about_resource(scene.gl, resource).help(HELP))
 }

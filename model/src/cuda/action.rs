@@ -67,8 +67,10 @@ impl SemaphoreStep {
         let (WorkOp::SignalSemaphores { semaphores } | WorkOp::WaitSemaphores { semaphores }) = op else {
             return Vec::new();
         };
-        let waits = matches!(op, WorkOp::WaitSemaphores { .. });
-        semaphores.iter().map(|(semaphore, value)| Self { semaphore, value, waits }).collect()
+        semaphores
+            .iter()
+            .map(|(semaphore, value)| Self { semaphore, value, waits: semaphores.waits })
+            .collect()
     }
 }
 

@@ -6,6 +6,7 @@ mod check;
 mod context;
 mod evidence;
 mod graph;
+mod graph_table;
 mod implied;
 mod memory;
 mod nodes;

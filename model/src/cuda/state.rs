@@ -6,7 +6,7 @@ use cugltrace_format::op::{Access, CudaOp, StreamOp, UnmodelledOp, WorkOp};
 use super::action::{Action, Touch};
 use super::context::Contexts;
 use super::evidence::kernel_touches;
-use super::graph::Graphs;
+use super::graph_table::Graphs;
 use super::memory::{Memory, needs_context};
 use super::stream::Streams;
 use crate::ids::{CudaContextId, StreamId};

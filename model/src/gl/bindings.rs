@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::framebuffer::Framebuffers;
 use super::image::{self, Image};
 use super::object::{Objects, set};
-use super::stacks::Stacks;
+use super::saved_state::Stacks;
 use super::vertex_array::VertexArrays;
 use crate::ids::ObjectId;
 

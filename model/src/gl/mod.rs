@@ -16,6 +16,7 @@ mod multi_bind;
 mod object;
 mod progress;
 mod sampling;
+mod saved_state;
 mod scene;
 mod stacks;
 mod state;

@@ -1,43 +1,13 @@
-//! The attribute stacks, as far as they save what the model follows (OpenGL 4.6 compatibility profile, section 21.6).
+//! Pushing and popping attributes, as far as that saves what the model follows (OpenGL 4.6 compatibility profile, section 21.6).
 
 use cugltrace_format::names::gl;
 use cugltrace_format::op::StackOp;
-use cugltrace_format::pixels::PixelStore;
 
 use super::bindings::Bindings;
 use super::image;
 use super::object::Objects;
-use super::vertex_array::SavedArrays;
+use super::saved_state::{ClientState, ServerState, Textures};
 use crate::ids::ObjectId;
-
-#[derive(Clone, Default)]
-pub(super) struct Stacks {
-    pub server: Vec<ServerState>,
-    pub client: Vec<ClientState>,
-}
-
-/// A group is `None` if the mask left it out.
-#[derive(Clone)]
-pub(super) struct ServerState {
-    textures: Option<Textures>,
-    list_base: Option<u32>,
-}
-
-#[derive(Clone)]
-struct Textures {
-    active_unit: u32,
-    /// By target and unit.
-    bound: Vec<((u32, u32), ObjectId)>,
-}
-
-/// As [`ServerState`].
-#[derive(Clone)]
-pub(super) struct ClientState {
-    /// For packing and unpacking, each with its buffer.
-    pixels: Option<[(PixelStore, Option<ObjectId>); 2]>,
-    /// With the array buffer.
-    arrays: Option<(SavedArrays, Option<ObjectId>)>,
-}
 
 impl Bindings {
     pub(super) fn apply_to_stack(&mut self, op: StackOp, objects: &Objects) {

@@ -257,7 +257,12 @@ impl Resources {
 
     /// A registration of `object` that CUDA has mapped.
     pub fn mapped_of(&self, object: ObjectId) -> Option<&Resource> {
-        Some(&self[*self.by_object.get(&object)?.mapped.last()?])
+        Some(&self[self.mapped_id_of(object)?])
+    }
+
+    /// The id of that registration.
+    pub fn mapped_id_of(&self, object: ObjectId) -> Option<ResourceId> {
+        self.by_object.get(&object)?.mapped.last().copied()
     }
 
     /// Each handle that a call gives, with its resource. After a registration, that is the new one.

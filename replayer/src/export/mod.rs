@@ -3,6 +3,7 @@
 mod calls;
 mod contexts;
 mod driver;
+mod exports;
 mod external;
 mod gl;
 mod graph;
@@ -23,7 +24,7 @@ use cugltrace_format::{Api as Interface, Call, Entry, Reader, Record};
 use cugltrace_lint::{Finding, Linter, Severity};
 use cugltrace_model::{InEffectOrder, Model};
 
-use external::Exports;
+use exports::Exports;
 pub use layout::is_start_of_program;
 use program::Program;
 pub use variables::Api;

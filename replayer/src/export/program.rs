@@ -9,7 +9,7 @@ use cugltrace_model::cuda::CudaContextId;
 use rustc_hash::FxHashMap;
 
 use super::contexts::Contexts;
-use super::external::Exports;
+use super::exports::Exports;
 use super::text;
 use super::variables::{Api, Variables};
 

@@ -141,14 +141,9 @@ impl Device {
             }
             // A stream is never held up: what it waits for may be up to a kernel, and those are not run.
             CudaOp::Work(WorkOp::WaitValue { .. }) => NO_OUTPUTS,
-            CudaOp::Work(
-                op @ (WorkOp::SignalSemaphores { semaphores } | WorkOp::WaitSemaphores { semaphores }),
-            ) => {
+            CudaOp::Work(WorkOp::SignalSemaphores { semaphores } | WorkOp::WaitSemaphores { semaphores }) => {
                 let steps = semaphores.iter().map(|(handle, value)| (handle, value.unwrap_or(0)));
-                self.external
-                    .semaphores
-                    .run(steps, matches!(op, WorkOp::WaitSemaphores { .. }))
-                    .and(NO_OUTPUTS)
+                self.external.semaphores.run(steps, semaphores.waits).and(NO_OUTPUTS)
             }
             CudaOp::External(op) => {
                 // SAFETY: the caller vouches for the arguments.
@@ -239,8 +234,7 @@ impl Device {
         let known_array = |handle| scene.cuda.memory.array(handle).ok_or(ERROR_INVALID_HANDLE);
         match op {
             MemoryInfo => {
-                let external =
-                    scene.sharing.external.storages.living().into_iter().map(|storage| storage.size);
+                let external = scene.sharing.external.storages.held().map(|storage| storage.size);
                 Ok(vec![external.fold(self.free_bytes(), u64::saturating_sub).into(), limits::MEMORY.into()])
             }
             Allocate { size, is_managed, .. } => {

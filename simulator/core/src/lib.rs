@@ -7,8 +7,8 @@
 //! |---|---|
 //! | `simulator` | one traced call: predict it, carry it out, apply it to the model |
 //! | `lifetime` | the driver's end in the child of a `fork`, and at exit |
-//! | `queries` | what the untraced functions ask of the model |
-//! | `gl_calls` | what the program's GL calls mean for CUDA |
+//! | `queries`, `new_nodes` | what the untraced functions ask of the model |
+//! | `graphics_calls` | what the program's GL and Vulkan calls mean for CUDA |
 //! | `device` | the handles and other outputs that calls give |
 //! | `transfers`, `memory` | copies and fills, and the bytes behind device addresses |
 //! | `shared`, `gl` | the bytes of registered objects, and their way to and from GL |
@@ -24,13 +24,14 @@ pub mod code;
 mod device;
 mod external;
 mod gl;
-mod gl_calls;
+mod graphics_calls;
 pub mod graphs;
 mod handles;
 mod host_function;
 mod lifetime;
 pub mod limits;
 mod memory;
+mod new_nodes;
 mod queries;
 mod settings;
 mod shared;
@@ -40,9 +41,9 @@ mod transfers;
 mod views;
 
 pub use device::Device;
-pub use external::vulkan::{before_vulkan, create_device, describe_semaphores, list_extensions};
+pub use external::vulkan::{create_device, describe_semaphores, list_extensions};
 pub use gl::connect;
-pub use gl_calls::{after_gl, before_gl};
+pub use graphics_calls::{after_gl, before_gl, before_vulkan};
 pub use handles::Handles;
 pub use memory::{Allocations, Kind};
 pub use simulator::Simulator;

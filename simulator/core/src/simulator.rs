@@ -10,6 +10,7 @@ use cugltrace_capture::Arguments;
 use cugltrace_format::names::cuda::{ERROR_OUT_OF_MEMORY, ERROR_UNKNOWN};
 use cugltrace_format::op::WorkOp;
 use cugltrace_format::record::Recording;
+use cugltrace_format::table::functions::cuGraphLaunch;
 use cugltrace_format::{Call, Effect, Facts, Function, Record, Value, facts};
 use cugltrace_model::{Model, Prediction};
 use cugltrace_sys::fork::PerProcess;
@@ -17,9 +18,9 @@ use cugltrace_sys::pages;
 use rustc_hash::FxHashMap;
 
 use crate::device::Device;
-use crate::graphs::run_launched;
+use crate::graphs::Work;
 use crate::lifetime;
-use crate::status::tell;
+use crate::status::{Status, tell};
 
 /// All the state of the simulated driver.
 pub struct Simulator {
@@ -136,6 +137,28 @@ impl Simulator {
         self.device.follow(&self.model.scene(&call));
         Some(result)
     }
+}
+
+/// Does the work of a launch. The program's functions are called without the simulator's lock.
+///
+/// # Safety
+/// The functions and the host memory that the nodes name must be valid.
+unsafe fn run_launched(works: &[Work]) -> Status {
+    for work in works {
+        if let Work::Host(function) = work {
+            // SAFETY: the caller vouches for the function.
+            unsafe { function.run() };
+        } else if let Work::Copy(_) | Work::Fill(_) | Work::Values(_) | Work::Semaphores(_) = work {
+            let run = |simulator: &mut Simulator| {
+                let call = simulator.next_call(&cuGraphLaunch, Vec::new());
+                let scene = simulator.model.scene(&call);
+                // SAFETY: the caller vouches for the memory.
+                unsafe { simulator.device.transfers(&scene).run_node(work) }
+            };
+            Simulator::with(run).unwrap_or(Err(ERROR_UNKNOWN))?;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

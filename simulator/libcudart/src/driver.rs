@@ -7,7 +7,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use cugltrace_sys::drivers::CUDA_DRIVER;
 use libloading::Library;
 
-use crate::node::Node;
 use crate::status::{ERROR_NOT_SUPPORTED, Status};
 use crate::types::{Address, Dim3, Handle, Out, Text};
 
@@ -328,6 +327,34 @@ pub struct KernelCall {
     pub parameters: Address,
     pub extra: Address,
 }
+
+/// `cudaGraphNodeParams` and `CUgraphNodeParams`: a kind, and a union of what each kind needs.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Node {
+    pub kind: u32,
+    pub reserved: [u32; 3],
+    pub details: Details,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union Details {
+    pub words: [u64; 30],
+    pub kernel: KernelNode,
+    pub copy: WithHeader<Copy3d>,
+    pub fill: Fill,
+}
+
+/// A `cudaMemsetParams`, which the driver's follows with a context.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Fill([usize; 2], [u32; 2], [usize; 2], pub Handle);
+
+/// A copy after its flags and, in the driver's, its context.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct WithHeader<T>(pub u64, pub Handle, pub T);
 
 /// `CUeglFrame`
 #[derive(Default)]

@@ -2,10 +2,10 @@
 //!
 //! | layer | modules | job |
 //! |---|---|---|
-//! | entry | [`lookup`], [`hook`], `runtime`, [`suite`] | hand out hooks, find the real function behind each, divert the CUDA runtime, and serve pytest |
-//! | calls | `trace`, `breakpoint`, [`watched`] | what happens around a recorded call, and around one that is only followed |
-//! | owners | `thread`, `process`, `fault_site` | join the recording, and own the state of the layer below |
-//! | features | `gl`, `cuda`, `vulkan`, `external`, `sites`, `python`, `simulator`, `address_space` | what is recorded besides arguments |
+//! | entry | [`lookup`], [`hook`], `detours`, [`suite`] | hand out hooks, find the real function behind each, divert the CUDA runtime, and serve pytest |
+//! | calls | `trace`, `breakpoint`, `host_functions`, [`watched`] | what happens around a recorded call, and around one that is only followed |
+//! | owners | `thread`, `process` | join the recording, and own the state of the layer below |
+//! | features | `gl`, `cuda`, `vulkan`, `external`, `sites`, `python`, `runtime`, `simulator`, `address_space` | what is recorded besides arguments |
 //! | output | `call`, `blobs`, `writer` | turn it into records in the thread's ring |
 //!
 //! Imports point down this table, and `gl` and `cuda` do not know each other.
@@ -23,10 +23,11 @@ mod blobs;
 mod breakpoint;
 mod call;
 mod cuda;
+mod detours;
 mod external;
-mod fault_site;
 mod gl;
 pub mod hook;
+mod host_functions;
 mod lock;
 pub mod lookup;
 mod process;
@@ -41,4 +42,4 @@ mod vulkan;
 pub mod watched;
 mod writer;
 
-pub use runtime::stand_in::report_bypassed;
+pub use detours::stand_in::report_bypassed;

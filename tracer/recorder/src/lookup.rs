@@ -11,7 +11,7 @@ use crate::call::Pending;
 use crate::hook::Hook;
 use crate::simulator::{Simulator, placeholder};
 use crate::thread::{self, Thread};
-use crate::{process, runtime};
+use crate::{detours, process};
 
 /// The hooks that a library has entry points for.
 pub trait Hooks {
@@ -33,7 +33,7 @@ impl<H: Hooks> interpose::Hooks for Symbols<H> {
     }
 
     fn module_starts(module: &ProgramModule) {
-        thread::guarded(|| runtime::module_starts(module));
+        thread::guarded(|| detours::module_starts(module));
     }
 
     fn is_simulated(name: &CStr, address: usize) -> bool {

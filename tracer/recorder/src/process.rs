@@ -6,11 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cugltrace_channel::{Channel, ContentsMode, Header, KnownBlobs, Producer, RUNNER_VARIABLE, VARIABLE};
 use cugltrace_format::{Record, record};
-use cugltrace_sys::fork::PerProcess;
-use cugltrace_sys::{children, faults, log, process};
+use cugltrace_sys::{children, log, process};
 use once_cell::race::OnceBox;
 
-use crate::fault_site::FaultSites;
 use crate::lock::Lock;
 use crate::simulator::Simulator;
 use crate::{cuda, gl, vulkan};
@@ -32,14 +30,7 @@ pub struct Process {
 }
 
 impl Process {
-    /// This process, unless nothing is recording it.
-    pub fn get() -> Option<&'static Self> {
-        static PROCESS: PerProcess<Option<Process>> = PerProcess::new(|| channel().map(Process::new));
-        PROCESS.get().as_ref()
-    }
-
-    fn new(channel: &'static Channel) -> Self {
-        faults::watch(Box::leak(Box::new(FaultSites(channel.header()))));
+    pub fn new(channel: &'static Channel) -> Self {
         Self {
             header: channel.header(),
             simulator: Simulator::find(),
@@ -109,7 +100,8 @@ pub fn start() {
     channel();
 }
 
-fn channel() -> Option<&'static Channel> {
+/// There is none unless something is recording this process.
+pub fn channel() -> Option<&'static Channel> {
     static CHANNEL: OnceBox<Option<&Channel>> = OnceBox::new();
     *CHANNEL.get_or_init(|| Box::new(join()))
 }

@@ -6,20 +6,22 @@ use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cugltrace_channel::Producer;
+use cugltrace_capture::Memory;
+use cugltrace_channel::{Header, Producer};
 use cugltrace_format::record::{self, Remark, ThreadExit};
 use cugltrace_format::table::functions;
 use cugltrace_format::{Call, Record};
 use cugltrace_sys::arch::Frame;
 use cugltrace_sys::errno::{self, Errno};
+use cugltrace_sys::fork::{self, PerProcess};
 use cugltrace_sys::thread::{self as system_thread, ExitHook};
-use cugltrace_sys::{fork, log};
+use cugltrace_sys::{faults, log, readable};
 use once_cell::race::OnceBox;
 
 use crate::blobs::Blobs;
-use crate::cuda::kernels;
+use crate::cuda::{kernels, mapped_span};
 use crate::gl;
-use crate::process::Process;
+use crate::process::{self, Process};
 use crate::sites::Sites;
 use crate::writer::Writer;
 
@@ -92,7 +94,7 @@ impl Thread {
     /// Tells the trace's reader something.
     pub fn remark(text: String) {
         if let Some(thread) = Self::current() {
-            thread.guard(|| thread.writer().send(&Record::Remark(Remark { text })));
+            thread.guard(|| thread.writer().remark(text));
         }
     }
 
@@ -161,7 +163,7 @@ impl Thread {
     fn join() -> Option<&'static Self> {
         STATE.set(State::Untraced);
         let thread = guarded(|| {
-            let process = Process::get()?;
+            let process = this_process()?;
             if process.is_done() {
                 log!("this thread is not recorded: the recording has ended");
                 return None;
@@ -208,6 +210,44 @@ impl Thread {
 pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     let _errno = errno::keep();
     panic::catch_unwind(AssertUnwindSafe(work)).ok()
+}
+
+/// This process, unless nothing is recording it.
+fn this_process() -> Option<&'static Process> {
+    static PROCESS: PerProcess<Option<Process>> = PerProcess::new(|| {
+        let channel = process::channel()?;
+        faults::watch(Box::leak(Box::new(FaultSites(channel.header()))));
+        Some(Process::new(channel))
+    });
+    PROCESS.get().as_ref()
+}
+
+/// Passes each fault on to the header. If the CPU has touched a device pointer, it also sends where, from the
+/// signal handler of the thread that did.
+struct FaultSites(&'static Header);
+
+impl faults::Observer for FaultSites {
+    fn faulted(&self, signal: u32, address: u64) {
+        self.0.faulted(signal, address);
+        // Any other fault may be within `malloc`, where a stack cannot be taken.
+        if mapped_span::contains(address)
+            && let Some(thread) = Thread::current()
+            && let Some(mut writer) = thread.writer_if_usable()
+            && let Ok(sites) = thread.sites.try_borrow()
+        {
+            // SAFETY: only the interpreter's frames are read, which last until this thread goes on.
+            let memory = unsafe { Memory::checked(&address, readable::is_readable) };
+            thread.guard(|| sites.send_fault(&mut writer, memory));
+        }
+    }
+
+    fn recovered(&self) {
+        self.0.recovered();
+    }
+
+    fn dying(&self, signal: u32) {
+        self.0.dying(signal);
+    }
 }
 
 /// The recorder's side of [`cugltrace_capture::simulator::HideGl`].

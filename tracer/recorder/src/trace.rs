@@ -12,7 +12,7 @@ use crate::call::{Call, Pending};
 use crate::sites::Wanted;
 use crate::thread::Thread;
 use crate::writer::Outcome;
-use crate::{breakpoint, external, gl, runtime, watched};
+use crate::{breakpoint, external, gl, host_functions, runtime, watched};
 
 /// A function of the table, with what can be worked out about it at compile time.
 pub struct Traced {
@@ -119,7 +119,7 @@ pub fn launch(traced: &Traced, positions: LaunchPositions, pending: &Pending) ->
             writer.order();
             writer.leave_short(time, Outcome { result: 0, returned: None });
             writer.give_back_room();
-            writer.prefetch();
+            writer.prefetch(3);
         });
     } else {
         guard_rarely(thread, &|| _ = after(thread, traced, &call, pending, returned, has_site));
@@ -240,6 +240,9 @@ fn before(thread: &Thread, traced: &Traced, call: &Call, pending: &Pending) -> b
             {
                 thread.writer().fact(facts::RUNTIME_UNOBSERVED, 1u64);
             }
+            if traced.function.effect == Effect::HostFunction && cuda.resources.has_mapping() {
+                host_functions::watch(thread, call);
+            }
             for buffer in cuda.before(call) {
                 gl::contents::send_whole_mapping(&thread.gl, call, buffer);
             }
@@ -292,6 +295,7 @@ fn after(thread: &Thread, traced: &Traced, call: &Call, pending: &Pending, word:
     if !traced.is_short {
         writer.give_back_room();
     }
+    writer.prefetch(8);
     result
 }
 

@@ -187,9 +187,14 @@ impl Storages {
         self.made == 0
     }
 
-    /// Those that something keeps, in the order of their making.
+    /// Those that something keeps.
+    pub fn held(&self) -> impl Iterator<Item = &Storage> {
+        self.all.values().filter(|storage| storage.is_held())
+    }
+
+    /// The same, in the order of their making.
     pub fn living(&self) -> Vec<&Storage> {
-        let mut living: Vec<_> = self.all.values().filter(|storage| storage.is_held()).collect();
+        let mut living: Vec<_> = self.held().collect();
         living.sort_by_key(|storage| storage.number);
         living
     }

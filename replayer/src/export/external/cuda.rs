@@ -111,9 +111,7 @@ impl Program<'_> {
                     rest += &format!(", {}", self.assign(scene, scalar, Some(plane), value));
                 }
             }
-            CudaOp::Work(
-                work @ (WorkOp::SignalSemaphores { semaphores } | WorkOp::WaitSemaphores { semaphores }),
-            ) => {
+            CudaOp::Work(WorkOp::SignalSemaphores { semaphores } | WorkOp::WaitSemaphores { semaphores }) => {
                 let step = |(semaphore, value): (u64, Option<u64>)| {
                     Some((
                         self.named(scene, ExternalSemaphore, semaphore)?,
@@ -122,7 +120,7 @@ impl Program<'_> {
                 };
                 let (handles, steps): (Vec<_>, Vec<_>) =
                     semaphores.iter().map(step).collect::<Option<_>>()?;
-                let kind = if matches!(work, WorkOp::WaitSemaphores { .. }) { "WAIT" } else { "SIGNAL" };
+                let kind = if semaphores.waits { "WAIT" } else { "SIGNAL" };
                 handles.first()?;
                 arguments.push(format!("(CUexternalSemaphore[]){{{}}}", handles.join(", ")));
                 arguments.push(format!("(CUDA_EXTERNAL_SEMAPHORE_{kind}_PARAMS[]){{{}}}", steps.join(", ")));

@@ -108,7 +108,7 @@ impl Device {
             _ => {}
         }
         if may_hand_over(call) {
-            for &object in storages.living().iter().flat_map(|storage| &storage.objects) {
+            for &object in storages.held().flat_map(|storage| &storage.objects) {
                 self.external.shadows.preserve(scene, object);
             }
         } else if call.function.effect.is(Property::EndsHandle) {

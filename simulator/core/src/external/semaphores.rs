@@ -25,7 +25,7 @@ struct Imported {
 
 #[derive(Default)]
 pub struct Semaphores {
-    pub(super) vulkan: Exports,
+    pub(crate) vulkan: Exports,
     imports: FxHashMap<Import, Imported>,
 }
 

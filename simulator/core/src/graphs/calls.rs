@@ -131,12 +131,12 @@ impl Device {
             CudaOp::Work(WorkOp::ValueBatch { count, operations }) => {
                 vec![Work::Values(values_written(arguments.memory, operations, count)?)]
             }
-            CudaOp::Work(
-                op @ (WorkOp::SignalSemaphores { semaphores } | WorkOp::WaitSemaphores { semaphores }),
-            ) => {
-                let waits = matches!(op, WorkOp::WaitSemaphores { .. });
-                let kind =
-                    if waits { GRAPH_NODE_TYPE_EXT_SEMAS_WAIT } else { GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL };
+            CudaOp::Work(WorkOp::SignalSemaphores { semaphores } | WorkOp::WaitSemaphores { semaphores }) => {
+                let kind = if semaphores.waits {
+                    GRAPH_NODE_TYPE_EXT_SEMAS_WAIT
+                } else {
+                    GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL
+                };
                 vec![Work::semaphores(
                     kind,
                     semaphores.iter().map(|(handle, value)| [handle, value.unwrap_or(0)]),

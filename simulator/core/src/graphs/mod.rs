@@ -13,7 +13,6 @@ pub use self::calls::read_nodes;
 use self::capture::Capture;
 pub use self::capture::CapturedStream;
 pub use self::work::Work;
-pub(crate) use self::work::run_launched;
 use crate::handles::Handles;
 use crate::status::{Status, require};
 

@@ -8,12 +8,10 @@ use cugltrace_format::geometry::ByteRegion;
 use cugltrace_format::graph::Fill;
 use cugltrace_format::names::cuda::*;
 use cugltrace_format::op::StridedCopy;
-use cugltrace_format::table::functions::cuGraphLaunch;
 use cugltrace_format::table::layouts::{COPY_3D, FILL_NODE, HOST_NODE, KERNEL_NODE, SEMAPHORE_STEP};
 
 use crate::code::Code;
 use crate::host_function::HostFunction;
-use crate::simulator::Simulator;
 use crate::status::{Status, not_simulated};
 
 /// What a node does.
@@ -162,68 +160,4 @@ impl Work {
             Self::Values(_) | Self::Conditional(_) | Self::Inert(_) => Vec::new(),
         }
     }
-}
-
-impl Simulator {
-    /// As [`Work::read`], for a new node. One that allocates gets its memory at once, and one that is conditional
-    /// gets its bodies; the program is told of those in its structure.
-    ///
-    /// # Safety
-    /// For those two kinds, `given` must be the address of such a structure.
-    pub unsafe fn new_work(&mut self, kind: u32, given: u64, memory: Memory) -> Status<Work> {
-        /// `CUDA_MEM_ALLOC_NODE_PARAMS`
-        #[repr(C)]
-        struct Allocation {
-            /// A `CUmemPoolProps`: two words, and 72 bytes of other fields.
-            properties: [usize; 2 + 72 / size_of::<usize>()],
-            access: [usize; 2],
-            bytes: usize,
-            pointer: usize,
-        }
-        /// `CUDA_CONDITIONAL_NODE_PARAMS`
-        #[repr(C)]
-        struct Conditional {
-            handle: u64,
-            kind: u32,
-            count: u32,
-            bodies: *const usize,
-        }
-        if kind == GRAPH_NODE_TYPE_MEM_ALLOC {
-            // SAFETY: the caller vouches for the structure.
-            let allocation = unsafe { (given as *mut Allocation).as_mut() }.ok_or(ERROR_INVALID_VALUE)?;
-            allocation.pointer = self.allocate(allocation.bytes as u64)? as usize;
-            Ok(Work::Inert(kind))
-        } else if kind == GRAPH_NODE_TYPE_CONDITIONAL {
-            // SAFETY: as above.
-            let conditional = unsafe { (given as *mut Conditional).as_mut() }.ok_or(ERROR_INVALID_VALUE)?;
-            let bodies: Arc<[_]> =
-                (0..conditional.count).map(|_| self.device.graphs.create() as usize).collect();
-            conditional.bodies = bodies.as_ptr();
-            Ok(Work::Conditional(bodies))
-        } else {
-            Work::read(kind, given, &self.device.code, memory)
-        }
-    }
-}
-
-/// Does the work of a launch. The program's functions are called without the simulator's lock.
-///
-/// # Safety
-/// The functions and the host memory that the nodes name must be valid.
-pub(crate) unsafe fn run_launched(works: &[Work]) -> Status {
-    for work in works {
-        if let Work::Host(function) = work {
-            // SAFETY: the caller vouches for the function.
-            unsafe { function.run() };
-        } else if let Work::Copy(_) | Work::Fill(_) | Work::Values(_) | Work::Semaphores(_) = work {
-            let run = |simulator: &mut Simulator| {
-                let call = simulator.next_call(&cuGraphLaunch, Vec::new());
-                let scene = simulator.model.scene(&call);
-                // SAFETY: the caller vouches for the memory.
-                unsafe { simulator.device.transfers(&scene).run_node(work) }
-            };
-            Simulator::with(run).unwrap_or(Err(ERROR_UNKNOWN))?;
-        }
-    }
-    Ok(())
 }

@@ -1,8 +1,8 @@
 //! Graphs.
 
 use crate::copy::{self, Direction, VolumeCopy};
-use crate::driver::{Copy3d, Driver, KernelCall, KernelNode};
-use crate::node::{Node, kernel_node, with_node};
+use crate::driver::{Copy3d, Driver, KernelCall, KernelNode, Node};
+use crate::node::{kernel_node, with_node};
 use crate::status::Status;
 use crate::types::{Address, Handle, Out, ask, given};
 use crate::{context, registry};

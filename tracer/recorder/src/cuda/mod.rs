@@ -3,7 +3,7 @@
 //! A call is decoded only if its effect is one that is followed, since most are not.
 
 mod contents;
-mod driver;
+pub mod driver;
 mod graphs;
 pub mod kernels;
 pub mod mapped_span;
@@ -56,9 +56,6 @@ impl ProcessState {
         let effect = call.effect();
         if effect.is(Property::TakesAddressSpace) {
             call.writer().facts(address_space::under_limit());
-        }
-        if effect == Effect::HostFunction && self.resources.has_mapping() {
-            ordering::watch_host_function(call);
         }
         let may_end_view = effect.is(Property::EndsHandle) || effect.is(Property::EndsContext);
         let ends_view = (effect == Effect::UnmapMemory || may_end_view && self.contents.is_some())

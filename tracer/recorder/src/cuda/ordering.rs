@@ -1,9 +1,6 @@
 //! What a trace needs, beside the arguments, to show which work a call waits for.
 #![allow(unsafe_code, reason = "the driver is asked about the program's handles")]
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-
 use cugltrace_format::geometry::Place;
 use cugltrace_format::names::cuda::MEMORYTYPE_ARRAY;
 use cugltrace_format::op::WorkOp;
@@ -11,7 +8,6 @@ use cugltrace_format::{Facts, facts};
 
 use super::driver;
 use crate::call::Call;
-use crate::thread::Thread;
 
 /// Sends what kind of memory a copy or fill has used. Whether it waits depends on that.
 pub fn send_memory_types(call: &Call) -> Option<()> {
@@ -43,25 +39,5 @@ pub fn send_batched_copies(call: &Call) {
         && let Some(copies) = call.arguments.batched_copies(|array| unsafe { driver::get()?.texel_bytes(array) })
     {
         call.writer().fact(facts::BATCHED_COPIES, copies);
-    }
-}
-
-/// Puts a host function of the recorder's own ahead of the program's, so that the trace shows when that starts.
-pub fn watch_host_function(call: &Call) -> Option<()> {
-    static WATCHED: AtomicUsize = AtomicUsize::new(0);
-    // A simulated one starts at once, which says nothing of whether the program waits for it.
-    if Thread::current()?.process.simulator.is_some() {
-        return None;
-    }
-    let (number, stream) = (WATCHED.fetch_add(1, Relaxed), call.decode().stream().handle());
-    // SAFETY: the program is about to pass the same stream, and `announce` does not call CUDA.
-    unsafe { driver::get()?.call_after(stream, announce, number) }?;
-    call.writer().fact(facts::HOST_FUNCTION, number as u64);
-    Some(())
-}
-
-extern "system" fn announce(number: usize) {
-    if let Some(thread) = Thread::current() {
-        thread.guard(|| thread.writer().fact(facts::HOST_FUNCTION_STARTS, number as u64));
     }
 }

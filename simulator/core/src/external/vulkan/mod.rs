@@ -10,7 +10,7 @@ use std::ffi::CStr;
 use std::mem::transmute;
 use std::ptr;
 
-use cugltrace_capture::simulator::Verdict;
+use cugltrace_capture::Arguments;
 use cugltrace_format::Effect;
 use cugltrace_format::names::vulkan::{ERROR_INVALID_EXTERNAL_HANDLE, ERROR_TOO_MANY_OBJECTS, SUCCESS};
 use cugltrace_sys::descriptor;
@@ -19,8 +19,6 @@ use rustc_hash::FxHashMap;
 
 pub use self::extension::{create_device, describe_semaphores, list_extensions};
 use self::types::*;
-use crate::gl_calls::arguments;
-use crate::simulator::Simulator;
 
 /// How many nanoseconds a queue gets to reach a value. The program may be yet to submit that work.
 const PATIENCE: u64 = 1_000_000_000;
@@ -45,20 +43,17 @@ pub(crate) struct Exports {
     has_given_up: bool,
 }
 
-/// See [`Table::before_vulkan`](cugltrace_capture::simulator::Table::before_vulkan).
-///
-/// # Safety
-/// `words` must be the arguments with which this thread is calling the function `id`, which is at `real`.
-pub unsafe extern "C" fn before_vulkan(id: u16, words: *const u64, real: usize) -> Verdict {
-    // SAFETY: the caller vouches for them.
-    let Some(arguments) = (unsafe { arguments(id, &words) }) else { return Verdict::Proceed };
-    let served = Simulator::with(|simulator| {
-        let exports = &mut simulator.device.external.semaphores.vulkan;
-        // SAFETY: as above.
+impl Exports {
+    /// Follows a call of Vulkan's, and gives its result if it has been made here.
+    ///
+    /// # Safety
+    /// The thread must be making that call, whose function is at `real`.
+    pub unsafe fn before(&mut self, arguments: &Arguments, real: usize) -> Option<u32> {
+        // SAFETY: the caller vouches for both.
         unsafe {
             match (arguments.function.effect, arguments.words) {
                 (Effect::CreateVulkanSemaphore, &[device, info, allocator, made]) => {
-                    return Some(exports.create(
+                    return Some(self.create(
                         real,
                         device as usize,
                         info as _,
@@ -66,23 +61,19 @@ pub unsafe extern "C" fn before_vulkan(id: u16, words: *const u64, real: usize) 
                         made as _,
                     ));
                 }
-                // That of Windows gives no file descriptor.
                 (Effect::ExportVulkanSemaphore, &[device, info, fd])
-                    if arguments.function.name.contains("Fd") =>
+                    if !arguments.function.exports_windows_handle() =>
                 {
-                    return Some(exports.export(real, device as usize, info as _, fd as _));
+                    return Some(self.export(real, device as usize, info as _, fd as _));
                 }
-                (Effect::DestroyVulkanSemaphore, &[_, handle, _]) => exports.destroy(handle),
-                (Effect::SubmitToQueue, &[queue, ..]) => exports.settle(queue as usize),
+                (Effect::DestroyVulkanSemaphore, &[_, handle, _]) => self.destroy(handle),
+                (Effect::SubmitToQueue, &[queue, ..]) => self.settle(queue as usize),
                 _ => {}
             }
         }
         None
-    });
-    served.flatten().map_or(Verdict::Proceed, |result| Verdict::Served(result.into()))
-}
+    }
 
-impl Exports {
     /// # Safety
     /// `real` must be `vkCreateSemaphore`, and the rest its arguments.
     unsafe fn create(

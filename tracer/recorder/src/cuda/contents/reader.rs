@@ -81,7 +81,8 @@ impl<'a> Reader<'a> {
     /// Waits until the stream has got here.
     pub fn wait(&self) -> Option<()> {
         // SAFETY: see `stream`.
-        self.driver.beside_captures(|| unsafe { self.contents.waits.wait_for(self.driver, self.stream) })
+        self.driver
+            .beside_captures(|| unsafe { self.contents.waits.wait_for(self.driver, self.stream, self.call) })
     }
 
     fn send_buffer(&self, resource: u64, address: u64, size: u64, hand_off: HandOff) {

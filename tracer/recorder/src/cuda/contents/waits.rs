@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use cugltrace_driver::cuda::Functions;
 
-use crate::thread::Thread;
+use crate::call::Call;
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_micros(50);
@@ -25,7 +25,7 @@ impl Waits {
 
     /// # Safety
     /// The stream must be live, and run its work.
-    pub unsafe fn wait_for(&self, driver: &Functions, stream: u64) -> Option<()> {
+    pub unsafe fn wait_for(&self, driver: &Functions, stream: u64, call: &Call) -> Option<()> {
         if !self.expects_semaphores.load(Relaxed) {
             // SAFETY: the caller vouches for the stream.
             return unsafe { driver.cuStreamSynchronize(stream as usize) }.ok();
@@ -35,7 +35,7 @@ impl Waits {
         if !self.has_given_up.load(Relaxed) && !patiently(|| is_idle() != Some(false)) {
             self.has_given_up.store(true, Relaxed);
             let text = "a stream waited long for a semaphore, so some contents are left out";
-            Thread::remark(text.to_owned());
+            call.writer().remark(text.to_owned());
         }
         is_idle()?.then_some(())
     }

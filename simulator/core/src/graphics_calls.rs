@@ -1,4 +1,4 @@
-//! The program's GL calls, which the recorder reports. [`Table`](cugltrace_capture::simulator::Table) describes them.
+//! The program's GL and Vulkan calls, which the recorder reports. [`Table`](cugltrace_capture::simulator::Table) describes them.
 
 use std::slice;
 
@@ -17,7 +17,7 @@ use crate::simulator::Simulator;
 
 /// # Safety
 /// `words` must be the arguments of a call of the function `id` that is in progress.
-pub(crate) unsafe fn arguments(id: u16, words: &*const u64) -> Option<Arguments<'_>> {
+unsafe fn arguments(id: u16, words: &*const u64) -> Option<Arguments<'_>> {
     let function = Function::by_id(id)?;
     // SAFETY: the caller vouches for one word a parameter, and for what they point to.
     let (words, memory) =
@@ -115,6 +115,20 @@ pub unsafe extern "C" fn after_gl(id: u16, words: *const u64, returned: u64, res
             simulator.device.follow_gl(&scene);
         }
     });
+}
+
+/// See [`Table::before_vulkan`](cugltrace_capture::simulator::Table::before_vulkan).
+///
+/// # Safety
+/// `words` must be the arguments with which this thread is calling the function `id`, which is at `real`.
+pub unsafe extern "C" fn before_vulkan(id: u16, words: *const u64, real: usize) -> Verdict {
+    // SAFETY: the caller vouches for them.
+    let Some(arguments) = (unsafe { arguments(id, &words) }) else { return Verdict::Proceed };
+    let served = Simulator::with(|simulator| {
+        // SAFETY: as above.
+        unsafe { simulator.device.external.semaphores.vulkan.before(&arguments, real) }
+    });
+    served.flatten().map_or(Verdict::Proceed, |result| Verdict::Served(result.into()))
 }
 
 /// The objects whose present bytes CUDA goes on seeing after this call, although GL can no longer read them.

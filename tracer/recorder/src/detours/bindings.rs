@@ -10,8 +10,8 @@ use cugltrace_sys::program::ProgramModule;
 use cugltrace_sys::{detour, process};
 
 use super::calls;
-use super::entry_points::Release;
 use super::stand_in::StandIn;
+use crate::runtime::entry_points::Release;
 use crate::simulator::Simulator;
 use crate::thread;
 

@@ -7,8 +7,8 @@ use cugltrace_sys::arch::{Frame, PASSES_COPIES};
 use cugltrace_sys::detour::{Handler, Intercepted};
 use cugltrace_sys::errno;
 
-use super::current;
 use crate::call::Pending;
+use crate::runtime::current;
 use crate::trace::{self, Traced};
 
 /// What observes the entry point of this name, and its context, if the table has the function.

@@ -7,7 +7,7 @@ use cugltrace_sys::launch::{RUNTIME_12, RUNTIME_13};
 use cugltrace_sys::loader::Library;
 use cugltrace_sys::program::ProgramModule;
 
-use super::entry_points::Release;
+use crate::runtime::entry_points::Release;
 use crate::thread::Thread;
 
 /// Gives an entry point that refuses the function of some name.
