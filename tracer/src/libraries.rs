@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use cugltrace_sys::files;
 use cugltrace_sys::launch::{LIBRARY_NAMES, Library};
 use cugltrace_sys::shared_memory::SharedMemory;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_128;
 
 /// What `build.rs` has built: for each width of program, the first so many of [`LIBRARY_NAMES`].
 static EMBEDDED: &[(u32, &[&[u8]])] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
@@ -53,7 +53,8 @@ impl Libraries {
             wanted.extend(named.map(|(name, bytes)| Embedded { pointer_bits, name, bytes }));
         }
         // Each build has a folder of its own, so that two versions can run side by side.
-        let build = wanted.iter().fold(0, |hash, library| xxh3_64_with_seed(library.bytes, hash));
+        let build =
+            wanted.iter().fold(0, |hash, library| XxHash3_128::oneshot_with_seed(hash, library.bytes) as u64);
         for folder in files::private_folders() {
             let write = |&Embedded { pointer_bits, name, bytes }: &Embedded| {
                 let path = folder.join(format!("{build:016x}")).join(pointer_bits.to_string()).join(name);

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use cugltrace_channel::KnownBlobs;
 use cugltrace_format::record::{Contents, Owner};
 use cugltrace_sys::log;
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
+use twox_hash::XxHash3_128;
 
 use crate::lock::Lock;
 use crate::writer::Writer;
@@ -26,7 +26,7 @@ impl Blobs {
     }
 
     pub fn send(&self, writer: &RefCell<Writer>, of: Owner, bytes: &[u8]) {
-        self.send_hashed(writer, of, xxh3_128(bytes), bytes.len() as u64, |take| {
+        self.send_hashed(writer, of, XxHash3_128::oneshot(bytes), bytes.len() as u64, |take| {
             take(bytes);
             Some(())
         });
@@ -40,13 +40,13 @@ impl Blobs {
         of: Owner,
         mut read: impl FnMut(&mut dyn FnMut(&[u8])) -> Option<()>,
     ) {
-        let (mut hasher, mut size) = (Xxh3Default::new(), 0);
+        let (mut hasher, mut size) = (XxHash3_128::new(), 0);
         let is_read = read(&mut |part| {
-            hasher.update(part);
+            hasher.write(part);
             size += part.len() as u64;
         });
         if is_read.is_some() {
-            self.send_hashed(writer, of, hasher.digest128(), size, read);
+            self.send_hashed(writer, of, hasher.finish_128(), size, read);
         } else {
             log!("contents are left out: the driver did not give those of {of:?}");
         }

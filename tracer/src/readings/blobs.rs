@@ -8,9 +8,10 @@ use cugltrace_channel::{Header, KnownBlobs};
 use cugltrace_format::record::MAX_PIECE_BYTES;
 use cugltrace_format::wire::Buffer;
 use cugltrace_format::{Chunk, Compressor, OwnedChunk, Writer, short};
+use cugltrace_sys::arch;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use xxhash_rust::xxh3::xxh3_128;
+use twox_hash::XxHash3_128;
 
 use crate::trace_file::TraceFile;
 
@@ -53,7 +54,8 @@ impl Blobs {
             self.cores = ThreadPoolBuilder::new().num_threads(count).build().ok();
         }
         let cores = self.cores.as_ref().filter(|_| is_large);
-        let hash = cores.map_or_else(|| xxh3_128(bytes), |cores| cores.install(|| hash_parts(bytes)));
+        let hash =
+            cores.map_or_else(|| XxHash3_128::oneshot(bytes), |cores| cores.install(|| hash_parts(bytes)));
         if let Some(blob) = self.known.find(hash) {
             return Ok(blob);
         }
@@ -84,8 +86,23 @@ impl Blobs {
 }
 
 fn hash_parts(bytes: &[u8]) -> u128 {
-    let hashes: Vec<_> = bytes.par_chunks(PART).map(|part| xxh3_128(part).to_le_bytes()).collect();
-    xxh3_128(hashes.as_flattened())
+    let hashes: Vec<_> = bytes.par_chunks(PART).map(hash_pages).collect();
+    XxHash3_128::oneshot(hashes.as_flattened())
+}
+
+/// What the GPU has written is in no cache, and the processor's own prefetching stops at each page's end.
+/// So this asks for later pages while it hashes one.
+fn hash_pages(part: &[u8]) -> [u8; 16] {
+    const PAGE: usize = 4 << 10;
+    const AHEAD: usize = 2 * PAGE;
+    let hash = |page: &[u8]| {
+        for line in (0..PAGE).step_by(arch::CACHE_LINE) {
+            arch::prefetch(page.as_ptr().wrapping_add(AHEAD + line));
+        }
+        XxHash3_128::oneshot(page).to_le_bytes()
+    };
+    let hashes: Vec<_> = part.chunks(PAGE).map(hash).collect();
+    XxHash3_128::oneshot(hashes.as_flattened()).to_le_bytes()
 }
 
 fn compress(blob: u64, offset: usize, part: &[u8], is_hurried: bool) -> io::Result<OwnedChunk> {
