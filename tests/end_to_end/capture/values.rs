@@ -155,6 +155,20 @@ fn minus_one_for_a_byte_is_recorded_as_that_byte() {
 }
 
 #[test]
+fn python_code_at_the_address_of_earlier_code_has_its_own_site() {
+    for python in [PYTHON, "python3"] {
+        let script = Command::new(source("short_lived_code.py"));
+        let (_, trace) = record(&["--simulate-cuda"], &within(&[&python], &script));
+        let calls = trace.all("cuCtxSynchronize");
+        let files = calls.iter().map(|call| call.details().site.as_ref().unwrap().file.clone());
+        assert_eq!(
+            Vec::from_iter(files),
+            Vec::from_iter((10..40).map(|number| format!("/scripts/{number}.py")))
+        );
+    }
+}
+
+#[test]
 fn calls_in_progress_stay_within_what_a_reader_keeps() {
     for case in ["on_many_threads", "with_many_messages"] {
         let (run, trace) = record_unchanged(&[], scenario("large_calls", case));

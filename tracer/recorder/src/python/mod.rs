@@ -42,6 +42,8 @@ struct Layout {
     instruction: Instruction,
     file: u64,
     name: u64,
+    /// The word of a code object that holds `co_version`, which no other has had.
+    code_version: Option<u64>,
     /// Where the characters of an ASCII string start, and of any other.
     characters: (u64, u64),
 }
@@ -57,13 +59,13 @@ enum Instruction {
 static LAYOUTS: [Layout; 7] = {
     use Instruction::*;
     [
-        Layout { version: "3.8.", to_frame: &[24], previous: 24, code: 32, instruction: Index(104, 1), file: 104, name: 112, characters: (48, 72) },
-        Layout { version: "3.9.", to_frame: &[24], previous: 24, code: 32, instruction: Index(104, 1), file: 104, name: 112, characters: (48, 72) },
-        Layout { version: "3.10.", to_frame: &[24], previous: 24, code: 32, instruction: Index(96, 2), file: 104, name: 112, characters: (48, 72) },
-        Layout { version: "3.11.", to_frame: &[56, 8], previous: 48, code: 32, instruction: Pointer(56, 184), file: 112, name: 120, characters: (48, 72) },
-        Layout { version: "3.12.", to_frame: &[56, 0], previous: 8, code: 0, instruction: Pointer(56, 192), file: 112, name: 120, characters: (40, 56) },
-        Layout { version: "3.13.", to_frame: &[72], previous: 8, code: 0, instruction: Pointer(56, 200), file: 112, name: 120, characters: (40, 56) },
-        Layout { version: "3.14.", to_frame: &[72], previous: 8, code: 0, instruction: Pointer(56, 208), file: 112, name: 120, characters: (40, 56) },
+        Layout { version: "3.8.", to_frame: &[24], previous: 24, code: 32, instruction: Index(104, 1), file: 104, name: 112, code_version: None, characters: (48, 72) },
+        Layout { version: "3.9.", to_frame: &[24], previous: 24, code: 32, instruction: Index(104, 1), file: 104, name: 112, code_version: None, characters: (48, 72) },
+        Layout { version: "3.10.", to_frame: &[24], previous: 24, code: 32, instruction: Index(96, 2), file: 104, name: 112, code_version: None, characters: (48, 72) },
+        Layout { version: "3.11.", to_frame: &[56, 8], previous: 48, code: 32, instruction: Pointer(56, 184), file: 112, name: 120, code_version: None, characters: (48, 72) },
+        Layout { version: "3.12.", to_frame: &[56, 0], previous: 8, code: 0, instruction: Pointer(56, 192), file: 112, name: 120, code_version: Some(88), characters: (40, 56) },
+        Layout { version: "3.13.", to_frame: &[72], previous: 8, code: 0, instruction: Pointer(56, 200), file: 112, name: 120, code_version: Some(88), characters: (40, 56) },
+        Layout { version: "3.14.", to_frame: &[72], previous: 8, code: 0, instruction: Pointer(56, 208), file: 112, name: 120, code_version: Some(88), characters: (40, 56) },
     ]
 };
 

@@ -57,26 +57,43 @@ impl Snapshot {
                 return Some(());
             }
         }
-        let mut files = Vec::new();
+        let (mut files, mut has_code) = (Vec::new(), false);
         for (depth, frame) in Stack::current(memory)?.frames().enumerate() {
             self.add(memory, address + instruction)?;
             self.add(memory, address + layout.code)?;
+            // Other code may come to have this one's address.
             if depth < FRAMES_WITH_FILES && interpreter.is_code(memory, frame.code) {
+                has_code = true;
                 self.add(memory, frame.code + OBJECT_TYPE)?;
-                let file = self.add(memory, frame.code + layout.file)?;
-                if !files.contains(&file) {
-                    files.push(file);
-                    self.add(memory, file + STRING_LENGTH as u64)?;
-                    // A zero follows the characters, so their last word lies within the string.
-                    for characters in interpreter.characters(memory, frame.code + layout.file)?.0.chunks(WORD)
-                    {
-                        self.add(memory, characters.as_ptr() as u64)?;
-                    }
+                match layout.code_version {
+                    Some(version) => _ = self.add(memory, frame.code + version)?,
+                    None => self.add_file(interpreter, memory, frame.code, &mut files)?,
                 }
             }
             address = self.add(memory, address + layout.previous)?;
         }
-        (!files.is_empty()).then_some(())
+        has_code.then_some(())
+    }
+
+    /// Adds the name of a code object's file. Its characters are left out if it is among the `added` ones.
+    fn add_file(
+        &mut self,
+        interpreter: &Interpreter,
+        memory: Memory,
+        code: u64,
+        added: &mut Vec<u64>,
+    ) -> Option<()> {
+        let reference = code + interpreter.layout.file;
+        let file = self.add(memory, reference)?;
+        if !added.contains(&file) {
+            added.push(file);
+            self.add(memory, file + STRING_LENGTH as u64)?;
+            // A zero follows the characters, so their last word lies within the string.
+            for characters in interpreter.characters(memory, reference)?.0.chunks(WORD) {
+                self.add(memory, characters.as_ptr() as u64)?;
+            }
+        }
+        Some(())
     }
 
     fn add(&mut self, memory: Memory, address: u64) -> Option<u64> {
