@@ -8,14 +8,19 @@ import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
+from operator import truediv
 from statistics import mean, median, stdev
 from subprocess import DEVNULL, PIPE, Popen
 
 from measure import SOURCES, Bench, Command, Row, run
 
-BATCHES = 11
+# The recording stops at once, which leaves only the cost of leading calls through the recorder.
+STOPPED = "--max-size", "4K"
 HEADING = "work", "alone, µs", "recorded, µs", "slower by", "standard error"
+LIBRARIES = "PyTorch", "CuPy", "Triton"
 SKIPPED = "skipped: needs an NVIDIA GPU and `nvcc`", "", "", "", ""
+
+Times = tuple[float, ...]
 
 
 def has_gpu() -> bool:
@@ -43,44 +48,48 @@ def launches(bench: Bench) -> Iterator[Row]:
         yield SKIPPED
         return
     training: Command = [sys.executable, SOURCES / "train_step.py"]
-    yield from compare(bench, training, {"a training step with a live view": "15"})
     kernels: Command = [sys.executable, SOURCES / "small_kernels.py"]
-    batches = {f"a small kernel of {name}'s": f"2000 {name}" for name in ("PyTorch", "CuPy", "Triton")}
-    yield from compare(bench, [*kernels, "--shared"], batches)
-    yield from compare(bench, kernels, {"PyTorch's, in a program that shares nothing": "2000 PyTorch"})
+    for ending, flags in ("", ()), (", once recording has stopped", STOPPED):
+        pairs = 3 if flags else 6
+        step = {f"a training step with a live view{ending}": "5"}
+        yield from compare(bench, training, step, *flags, pairs=pairs, turns=61)
+        batches = {f"a small kernel of {name}'s{ending}": f"500 {name}" for name in LIBRARIES}
+        yield from compare(bench, kernels, batches, *flags, pairs=pairs, turns=61)
 
 
 def compare(
-    bench: Bench, command: Command, batches: Mapping[str, str], *flags: str, pairs: int = 6
+    bench: Bench, command: Command, batches: Mapping[str, str], *flags: str, pairs: int = 6, turns: int = 11
 ) -> Iterator[Row]:
     """A row for each work, given the line of input that has the command run a batch of it."""
     commands: list[Command] = []
     for copy in range(pairs):
         trace = bench.folder / f"{copy}.cugl"
         commands += command, [bench.cugltrace, "record", *flags, "-o", trace, "--", *command]
-    rounds = [take_turns(commands, batches) for _ in range(bench.rounds)]
+    rounds = [take_turns(commands, batches, turns) for _ in range(bench.rounds)]
     for work in batches:
-        times = [time for turns in rounds for time in turns[work]]
-        alone, recorded = mean(times[::2]), mean(times[1::2])
-        added = [after - before for before, after in zip(times[::2], times[1::2], strict=True)]
-        slower, error = mean(added) / alone, stdev(added) / len(added) ** 0.5 / alone
-        yield work, f"{alone / 1e3:.2f}", f"{recorded / 1e3:.2f}", f"{slower:.1%}", f"{error:.1%}"
+        copies = [times for by_work in rounds for times in by_work[work]]
+        alone = mean(map(median, copies[::2]))
+        # A batch is compared with the one just before it, which met the same machine.
+        ratios = [median(map(truediv, *pair)) for pair in zip(copies[1::2], copies[::2], strict=True)]
+        ratio, error = mean(ratios), stdev(ratios) / len(ratios) ** 0.5
+        yield work, f"{alone / 1e3:.2f}", f"{alone * ratio / 1e3:.2f}", f"{ratio - 1:.1%}", f"{error:.1%}"
 
 
-def take_turns(commands: list[Command], batches: Mapping[str, str]) -> dict[str, list[float]]:
-    """For each work, each command's median time for one iteration."""
-    medians = {}
+def take_turns(commands: list[Command], batches: Mapping[str, str], turns: int) -> dict[str, list[Times]]:
+    """For each work and each command, the time of one iteration in each of its turns."""
+    times: dict[str, list[Times]] = {}
     with ExitStack() as stack:
         copies = [
             stack.enter_context(Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True))
             for command in commands
         ]
-        for work, batch in batches.items():
-            # They warm up side by side.
+        # They warm up side by side.
+        for batch in batches.values():
             time_batch(copies, batch)
-            rounds = [[time_batch([copy], batch)[0] for copy in copies] for _ in range(BATCHES)]
-            medians[work] = [median(times) for times in zip(*rounds, strict=True)]
-    return medians
+        for work, batch in batches.items():
+            rounds = [[time_batch([copy], batch)[0] for copy in copies] for _ in range(turns)]
+            times[work] = list(zip(*rounds, strict=True))
+    return times
 
 
 def time_batch(copies: list[Popen[str]], batch: str) -> list[float]:

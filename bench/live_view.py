@@ -1,5 +1,6 @@
 """What the GPU's Python workloads share: a texture that shows a tensor, and how they are timed."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -37,9 +38,18 @@ class LiveView:
         checked(runtime.cudaGraphicsUnmapResources(1, self.resource, 0))
 
 
-def serve(steps: Mapping[str, Callable[[], object]]) -> None:
+def confine(cores: int) -> None:
+    """Moves every thread to the cores that the other copies use, since a virtual machine's cores differ."""
+    for thread in os.listdir("/proc/self/task"):
+        os.sched_setaffinity(int(thread), sorted(os.sched_getaffinity(0))[-cores:])
+
+
+def serve(steps: Mapping[str, Callable[[], object]], cores: int) -> None:
     """For each count and name on the input, takes that step so often, and prints the nanoseconds of one."""
-    for line in sys.stdin:
+    for number, line in enumerate(sys.stdin):
+        # The first batch of each step is its warm-up.
+        if number == len(steps):
+            confine(cores)
         count, _, name = line.strip().partition(" ")
         step, start = steps[name], time.perf_counter_ns()
         for _ in range(int(count)):

@@ -1,6 +1,4 @@
-"""Launches small kernels through PyTorch, CuPy or Triton. With `--shared`, it first shares a picture."""
-
-import sys
+"""Launches small kernels through PyTorch, CuPy or Triton, with a resource registered."""
 
 import cupy
 import torch
@@ -16,13 +14,13 @@ def increment(values: tl.tensor) -> None:
 
 
 tensor, array = torch.zeros(1024, device="cuda"), cupy.zeros(1024, "f4")
-if "--shared" in sys.argv:
-    view = LiveView()
-    view.show(torch.zeros(SIDE * SIDE, 4, device="cuda"))
+view = LiveView()
+view.show(torch.zeros(SIDE * SIDE, 4, device="cuda"))
 serve(
     {
         "PyTorch": lambda: tensor.add_(1),
         "CuPy": lambda: cupy.add(array, 1, out=array),
         "Triton": lambda: increment[(1,)](tensor),
-    }
+    },
+    cores=1,
 )

@@ -21,4 +21,5 @@ def step() -> None:
     view.show(image.detach())
 
 
-serve({"": step})
+# The backward pass has a thread of its own.
+serve({"": step}, cores=2)
