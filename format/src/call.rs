@@ -114,7 +114,7 @@ impl Call {
         Self::new(&crate::table::functions::glFlush, 0, Vec::new())
     }
 
-    /// Makes it a new call with no details yet, and with arguments that are yet to be overwritten. It keeps its memory.
+    /// Makes it a new call, keeping its memory. It has no details, and its arguments are yet to be overwritten.
     #[cfg(feature = "files")]
     #[inline(always)]
     pub(crate) fn restart(&mut self, function: &'static Function, thread: u32, started: u64) {

@@ -1,6 +1,6 @@
 //! The bytes of a record: its kind, the length of its body, and the body in bincode's standard encoding.
 //!
-//! [`frame`] and [`parse`] go through bincode. [`Packer`] and [`Cursor`] write and read the same bytes by
+//! [`frame`] and [`parse`] go through bincode. `packer` and `cursor` write and read the same bytes by
 //! hand, for the records that every call makes.
 
 mod cursor;

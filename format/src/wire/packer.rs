@@ -1,4 +1,4 @@
-//! Writes numbers and values at a fraction of serde's cost: into a fixed buffer for a short record, or else a vector.
+//! Writes numbers and values into a fixed buffer or a vector, at a fraction of serde's cost.
 
 use super::{ABSENT, LARGEST_UNMARKED, LIST, MARKS_U16, MARKS_U32, MARKS_U64, NULL, NUMBER, TEXT};
 use crate::Value;
