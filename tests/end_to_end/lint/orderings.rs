@@ -27,7 +27,7 @@ fn holds(rule: &str, names: &str, findings: &[Json]) -> bool {
 
 /// Checks every line of these builds against the findings that `lint` gives for a source and a case.
 fn assert_tables_hold(sources: &[&str], builds: &[&str], lint: impl Fn(&str, &str) -> Vec<Json>) {
-    assert_lines_hold(sources, |build, _| builds.contains(&build), holds, lint);
+    assert_lines_hold(sources, |_, build, _| builds.contains(&build), holds, lint);
 }
 
 #[test]

@@ -27,18 +27,24 @@ fn holds(rule: &str, names: &str, findings: &[Json]) -> bool {
 fn assert_simulated_build_holds(api: &str) {
     let folder = tempfile::tempdir().unwrap();
     // A simulated kernel does not run, and so cannot fault.
-    let is_chosen =
-        |build: &str, rule: &str| [api, "both"].contains(&build) && !["?", "device-fault"].contains(&rule);
+    let is_chosen = |_: &str, build: &str, rule: &str| {
+        [api, "both"].contains(&build) && !["?", "device-fault"].contains(&rule)
+    };
     assert_lines_hold(SOURCES, is_chosen, holds, |source, case| {
         findings(&simulate(folder.path(), cases(source, api), case))
     });
 }
 
-fn assert_real_build_holds(api: &str) {
+/// Takes either the cases whose kernels fault, or all the others.
+fn assert_real_build_holds(api: &str, faults: bool) {
     let folder = tempfile::tempdir().unwrap();
     let trace = folder.path().join("case.cugl");
-    let is_chosen = |build: &str, rule: &str| [api, "both"].contains(&build) && rule != "?";
+    let is_chosen = |case: &str, build: &str, rule: &str| {
+        [api, "both"].contains(&build) && rule != "?" && case.ends_with("_faults") == faults
+    };
     assert_lines_hold(&["reports"], is_chosen, holds, |source, case| {
+        // A run that is cut short still shows how far it got.
+        eprintln!("{api} {case}");
         cugltrace(&[&"record", &"-o", &trace, &cases(source, api), &case]);
         findings(&trace)
     });
@@ -56,14 +62,12 @@ fn every_line_holds_in_the_runtime_build() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn every_line_holds_on_a_gpu_in_the_driver_build() {
-    assert_real_build_holds("driver");
-}
-
-#[test]
-#[ignore = "needs an NVIDIA GPU"]
-fn every_line_holds_on_a_gpu_in_the_runtime_build() {
-    assert_real_build_holds("runtime");
+fn every_line_holds_on_a_gpu() {
+    // After a kernel's fault, any program's rendering on that GPU may hang.
+    for faults in [false, true] {
+        assert_real_build_holds("driver", faults);
+        assert_real_build_holds("runtime", faults);
+    }
 }
 
 #[test]

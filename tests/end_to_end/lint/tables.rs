@@ -6,11 +6,11 @@ use serde_json::Value as Json;
 
 use crate::support::repository;
 
-/// Checks each line that `is_chosen` by its builds and rule, against what `lint` gives for its source and case.
+/// Checks each line that `is_chosen` by its case, builds and rule, against what `lint` gives for its source and case.
 /// `holds` takes the line's rule and names.
 pub fn assert_lines_hold(
     sources: &[&str],
-    is_chosen: impl Fn(&str, &str) -> bool,
+    is_chosen: impl Fn(&str, &str, &str) -> bool,
     holds: fn(&str, &str, &[Json]) -> bool,
     lint: impl Fn(&str, &str) -> Vec<Json>,
 ) {
@@ -20,7 +20,7 @@ pub fn assert_lines_hold(
         for line in table.lines().skip(1) {
             let cells: Vec<_> = line.split('\t').collect();
             let (case, rule, names) = (cells[0], cells[2], cells.get(3).copied().unwrap_or_default());
-            if !is_chosen(cells[1], rule) {
+            if !is_chosen(case, cells[1], rule) {
                 continue;
             }
             let findings = lint(source, case);
