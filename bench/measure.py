@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -89,9 +90,6 @@ class Bench:
         return run(command)
 
 
-def loop_ns(runs: list[Run]) -> float:
-    return statistics.median(run.loop_ns for run in runs)
-
-
-def cpu_seconds(runs: list[Run]) -> float:
-    return statistics.median(run.cpu_seconds for run in runs)
+def share(ours: Iterable[float], peers: Iterable[float]) -> float:
+    """The median of each round's own share, since the machine's speed changes between rounds."""
+    return statistics.median(our / peer for our, peer in zip(ours, peers, strict=True))

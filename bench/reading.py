@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 
 from linting import SIZE, Line, call, map_one, register, start, unmap
-from measure import SOURCES, Bench, Command, Row, cpu_seconds, run
+from measure import SOURCES, Bench, Command, Row, run, share
 
 PAGE = SOURCES.parent / "viewer" / "page"
 READERS = ["lint", "dump"]
@@ -23,9 +23,12 @@ def speed(bench: Bench) -> Iterator[Row]:
         commands: list[Command] = [[bench.cugltrace, reader, bench.trace] for reader in READERS]
         commands.append(["apitrace", "dump", bench.peer_trace])
         rounds = [[run(command, keep_output=False) for command in commands] for _ in range(bench.rounds)]
-        *ours, peer = (calls / cpu_seconds(list(runs)) / 1e6 for runs in zip(*rounds, strict=True))
-        for reader, rate in zip(READERS, ours, strict=True):
-            yield f"mode {mode}", f"`{reader}`", f"{rate:.2f}", f"{peer:.2f}", f"{rate / peer:.1f}"
+        *ours, peers = (
+            [calls / each.cpu_seconds / 1e6 for each in runs] for runs in zip(*rounds, strict=True)
+        )
+        for reader, rates in zip(READERS, ours, strict=True):
+            medians = (f"{statistics.median(each):.2f}" for each in (rates, peers))
+            yield f"mode {mode}", f"`{reader}`", *medians, f"{share(rates, peers):.1f}"
 
 
 def memory(bench: Bench) -> Iterator[Row]:

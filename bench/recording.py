@@ -5,10 +5,10 @@ import re
 import statistics
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from measure import SOURCES, Bench, Command, Row, cpu_seconds, loop_ns, run
+from measure import SOURCES, Bench, Command, Row, Run, run, share
 
 CONTENTS = ("--contents",)
 # What glbench prints once it has read back what it wrote.
@@ -27,13 +27,19 @@ def overhead(bench: Bench) -> Iterator[Row]:
     yield "mode", "alone, ns", "cugltrace adds", "apitrace adds", "share", "share of CPU time"
     for mode, work, count, flags in WORKLOADS:
         command: Command = [bench.glbench, mode, str(count)]
-        runs = bench.interleaved(command, bench.recorded(command, *flags), bench.recorded_by_peer(command))
-        alone, ours, peers = map(loop_ns, runs)
-        cpu_alone, cpu_ours, cpu_peers = map(cpu_seconds, runs)
-        share, cpu_share = (ours - alone) / (peers - alone), (cpu_ours - cpu_alone) / (cpu_peers - cpu_alone)
+        alone, *traced = bench.interleaved(
+            command, bench.recorded(command, *flags), bench.recorded_by_peer(command)
+        )
+        wall = [added(alone, runs, lambda each: each.loop_ns) for runs in traced]
+        cpu = [added(alone, runs, lambda each: each.cpu_seconds) for runs in traced]
         name = " ".join((f"{mode}: {work}", *(f"`{flag}`" for flag in flags)))
-        times = (f"{ns:,.0f}" for ns in (alone, ours - alone, peers - alone))
-        yield name, *times, f"{share:.3f}", f"{cpu_share:.3f}"
+        times = (f"{statistics.median(ns):,.0f}" for ns in ([each.loop_ns for each in alone], *wall))
+        yield name, *times, f"{share(*wall):.3f}", f"{share(*cpu):.3f}"
+
+
+def added(alone: list[Run], traced: list[Run], figure: Callable[[Run], float]) -> list[float]:
+    """What tracing adds to a figure, in each round."""
+    return [figure(after) - figure(before) for before, after in zip(alone, traced, strict=True)]
 
 
 def persistent_writes(bench: Bench) -> Iterator[Row]:

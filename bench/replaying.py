@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from measure import Bench, Command, Row, cpu_seconds, run
+from measure import Bench, Command, Row, run, share
 
 # A glbench mode, what it does, and its count.
 WORKLOADS = [
@@ -53,9 +53,11 @@ def replay(bench: Bench) -> Iterator[Row]:
                 [bench.cugltrace, "replay", "--backend", "gl", bench.trace],
                 ["env", f"DISPLAY={display}", "eglretrace", "--benchmark", bench.peer_trace],
             )
-            ours, peers = (statistics.median(run.seconds for run in each) for each in runs)
-            cpu_ours, cpu_peers = map(cpu_seconds, runs)
-            figures = (f"{figure:.2f}" for figure in (ours, peers, ours / peers, cpu_ours / cpu_peers))
+            wall = [[each.seconds for each in side] for side in runs]
+            cpu = [[each.cpu_seconds for each in side] for side in runs]
+            figures = (
+                f"{figure:.2f}" for figure in (*map(statistics.median, wall), share(*wall), share(*cpu))
+            )
             yield f"{mode}: {count:,} {work}", *figures
     del os.environ["GLBENCH_PBUFFER"]
 
