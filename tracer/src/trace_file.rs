@@ -40,7 +40,7 @@ pub struct Tally {
 pub struct TraceFile {
     /// Gone once writing has failed.
     writer: Option<Writer<File>>,
-    pub max_size: u64,
+    max_size: u64,
     has_stopped: bool,
     /// Rises with each round that is pressing, and falls more slowly.
     pressure: u32,

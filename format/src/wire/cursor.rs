@@ -56,13 +56,9 @@ impl<'a> Cursor<'a> {
             ABSENT => Ok(Value::Absent),
             NULL => Ok(Value::Null),
             NUMBER => self.number().map(Value::Number),
-            tag => {
-                // Lending only a copy lets the compiler keep this cursor in registers.
-                let mut rest = *self;
-                let value = rest.text_or_list(tag);
-                *self = rest;
-                value
-            }
+            TEXT => self.text().map(Value::Text),
+            LIST => self.list().map(Value::List),
+            _ => Err(Malformed),
         }
     }
 
@@ -79,15 +75,6 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn finish(self) -> Result<(), Malformed> {
         if self.0.is_empty() { Ok(()) } else { Err(Malformed) }
-    }
-
-    #[inline(never)]
-    fn text_or_list(&mut self, tag: u32) -> Result<Value, Malformed> {
-        match tag {
-            TEXT => self.text().map(Value::Text),
-            LIST => self.list().map(Value::List),
-            _ => Err(Malformed),
-        }
     }
 
     fn text(&mut self) -> Result<String, Malformed> {
