@@ -8,11 +8,10 @@ import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from operator import truediv
 from statistics import mean, median, stdev
 from subprocess import DEVNULL, PIPE, Popen
 
-from measure import SOURCES, Bench, Command, Row, run
+from measure import SOURCES, Bench, Command, Row, run, share
 
 # The recording stops at once, which leaves only the cost of leading calls through the recorder.
 STOPPED = "--max-size", "4K"
@@ -70,7 +69,7 @@ def compare(
         copies = [times for by_work in rounds for times in by_work[work]]
         alone = mean(map(median, copies[::2]))
         # A batch is compared with the one just before it, which met the same machine.
-        ratios = [median(map(truediv, *pair)) for pair in zip(copies[1::2], copies[::2], strict=True)]
+        ratios = [share(*pair) for pair in zip(copies[1::2], copies[::2], strict=True)]
         ratio, error = mean(ratios), stdev(ratios) / len(ratios) ** 0.5
         yield work, f"{alone / 1e3:.2f}", f"{alone * ratio / 1e3:.2f}", f"{ratio - 1:.1%}", f"{error:.1%}"
 
